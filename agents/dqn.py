@@ -1,0 +1,84 @@
+"""DQN (Mnih et al., 2015) on TF-Agents' agents, with n-step returns."""
+
+from typing import Any
+
+import numpy as np
+
+from agents.framework import tf
+from agents.learner import Learner
+from agents.networks import QNetwork, Spec, action_count, is_discrete
+from agents.replay import Replay
+from agents.settings import DQNSettings
+
+# isort: split
+from tf_agents.agents.dqn.dqn_agent import DdqnAgent, DqnAgent
+from tf_agents.agents.tf_agent import LossInfo
+from tf_agents.trajectories import TimeStep
+
+UPDATES_AT_ONCE = 8  # Each call into TensorFlow costs about as much as one update.
+
+
+class DQN(Learner):
+    loss_names = ("td_loss",)
+
+    def __init__(
+        self, settings: DQNSettings, observation_spec: Spec, action_spec: Spec, seed: int
+    ) -> None:
+        super().__init__(settings, observation_spec, action_spec, seed)
+        if not is_discrete(self.action_spec):
+            raise ValueError("DQN needs discrete actions.")
+        self._settings = settings
+        self._actions = action_count(self.action_spec)
+        online, target = (
+            QNetwork(
+                self.observation_spec,
+                settings.layers,
+                self._actions,
+                settings.dueling,
+                self._random,
+            )
+            for _ in range(2)
+        )
+        self.networks = {"q": online}
+        self.agent = (DdqnAgent if settings.double else DqnAgent)(
+            self._time_step_spec,
+            self.action_spec,
+            online,
+            self._optimizer,
+            target_q_network=target,
+            target_update_tau=settings.target_tau,
+            target_update_period=settings.target_period,
+            gamma=settings.discount,
+            reward_scale_factor=settings.reward_scale,
+            train_step_counter=tf.Variable(0, dtype=tf.int64),
+        )
+        self.agent.initialize()
+        self._replay = Replay(settings.replay, settings.n_step, settings.discount)
+        self._samples_due = 0.0
+
+    def explore(self, observation: Any, progress: float) -> np.ndarray:
+        settings = self._settings
+        epsilon = np.interp(
+            progress, (0, settings.exploration), (settings.epsilon, settings.final_epsilon)
+        )
+        best = self.act(observation)
+        guess = self._random.integers(self._actions, size=len(best), dtype=best.dtype)
+        return np.where(self._random.random(len(best)) < epsilon, guess, best)
+
+    def learn(
+        self, time_step: TimeStep, action: np.ndarray, next_time_step: TimeStep, progress: float
+    ) -> list[np.ndarray]:
+        settings = self._settings
+        self._replay.add(time_step, action)
+        if self._replay.added < settings.warm_up or not self._replay.ready:
+            return []
+        self._samples_due += settings.replay_ratio * len(action)
+        rounds, self._samples_due = divmod(self._samples_due, UPDATES_AT_ONCE * settings.minibatch)
+        losses = []
+        for _ in range(int(rounds)):
+            minibatches = self._replay.sample((UPDATES_AT_ONCE, settings.minibatch), self._random)
+            losses += self._update(minibatches, progress)
+        return losses
+
+    def _losses(self, info: LossInfo) -> list[tf.Tensor]:
+        return [info.loss]

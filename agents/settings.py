@@ -1,0 +1,61 @@
+"""Settings of the loop and of each agent. docs/configuration.md lists them."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Weight = Annotated[float, Meta(ge=0, le=1e6)]
+Minibatch = Annotated[int, Meta(ge=2, le=65_536)]
+Layers = Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=16)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class TrainingSettings(Settings, frozen=True):
+    epochs: Annotated[int, Meta(ge=1, le=1_000_000)] = 80
+    epoch_steps: Annotated[int, Meta(ge=1, le=100_000_000)] = 65_536
+    batch_size: Annotated[int, Meta(ge=1, le=4096)] = 512  # environments stepped together
+    validate_every: Annotated[int, Meta(ge=1)] = 10  # epochs
+    minutes: Weight = 0.0  # stop after the epoch that passes this; 0 for no cap
+
+
+class PPOSettings(Settings, frozen=True):
+    layers: Layers = (128, 128)
+    learning_rate: Positive = 0.001  # falls in a line to `final_learning_rate`
+    final_learning_rate: Weight = 0.0
+    discount: Share = 0.97
+    reward_scale: Positive = 0.1
+    gae_lambda: Share = 0.85
+    clip: Positive = 0.2
+    entropy: Weight = 0.01
+    rollout: Annotated[int, Meta(ge=2, le=4096)] = 16  # steps of each environment per update
+    passes: Annotated[int, Meta(ge=1, le=100)] = 3
+    minibatch: Minibatch = 512
+
+
+class DQNSettings(Settings, frozen=True):
+    layers: Layers = (128, 128)
+    learning_rate: Positive = 0.001  # falls in a line to `final_learning_rate`
+    final_learning_rate: Weight = 0.0
+    discount: Share = 0.95
+    reward_scale: Positive = 0.1
+    double: bool = True
+    dueling: bool = True
+    n_step: Annotated[int, Meta(ge=1, le=100)] = 3
+    target_tau: Annotated[float, Meta(gt=0, le=1)] = 0.01  # share copied to the target network
+    target_period: Annotated[int, Meta(ge=1, le=10_000_000)] = 1  # updates between copies
+    epsilon: Share = 1.0
+    final_epsilon: Share = 0.02
+    exploration: Annotated[float, Meta(gt=0, le=1)] = 0.1  # share of the run in which it falls
+    replay: Annotated[int, Meta(ge=1, le=20_000_000)] = 500_000  # steps kept
+    warm_up: Annotated[int, Meta(ge=0)] = 10_000  # steps before the first update
+    replay_ratio: Annotated[float, Meta(gt=0, le=1024)] = 2.0  # samples trained on per step
+    minibatch: Minibatch = 512
+
+
+AgentSettings = PPOSettings | DQNSettings

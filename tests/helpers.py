@@ -1,0 +1,57 @@
+import numpy as np
+
+from tracking.config import configure
+from tracking.tasks.follow import Follow
+from tracking.worlds import open_world
+from unreal_blocks.builtin.world import BuiltinWorld
+from unreal_blocks.camera import Camera
+from unreal_blocks.scene import Drone, Obstacle, Person, Scene
+from unreal_blocks.world import Command
+
+SCENE_FILE = """format = 1
+
+[drone]
+position = [0, 0]
+
+[[person]]
+target = true
+speed = 1.4
+route = [[4, 0], [12, 0], [12, 8]]
+
+[[obstacle]]
+shape = "box"
+position = [8, 3]
+size = [6, 0.4, 3]
+heading = 30
+"""
+
+
+def standing(x, y, target=True):
+    return Person(((x, y),), target=target)
+
+
+def box(x, y, length, width, height=6, **more):
+    return Obstacle("box", (length, width, height), (x, y), **more)
+
+
+def scene_of(*things, at=(0, 0), heading=0, height=3):
+    people = tuple(thing for thing in things if isinstance(thing, Person))
+    obstacles = tuple(thing for thing in things if isinstance(thing, Obstacle))
+    return Scene(Drone(at, heading, height), people, obstacles)
+
+
+def world_of(*scenes, camera=None, step_seconds=0.25, seeds=None):
+    world = BuiltinWorld(len(scenes), camera or Camera(), step_seconds)
+    world.reset(range(len(scenes)), scenes, seeds or [0] * len(scenes))
+    return world
+
+
+def command(north=0.0, east=0.0, down=0.0, yaw_rate=0.0):
+    return Command(np.array([[north, east, down]]), np.array([yaw_rate]))
+
+
+def task_of(*scenes, stagger=False, **settings):
+    """Each member flies its own scene again and again."""
+    config = configure(settings)
+    world = open_world(config, len(scenes))
+    return Follow(config, world, lambda member: (scenes[member], 0), stagger=stagger)

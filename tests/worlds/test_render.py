@@ -1,0 +1,147 @@
+import numpy as np
+import pytest
+from helpers import box, command, scene_of, standing, world_of
+from hypothesis import given
+from hypothesis import strategies as st
+from ray_caster import SHAPES, cast
+
+from unreal_blocks.builtin.render import render
+from unreal_blocks.camera import Camera
+from unreal_blocks.levels import draw_scene
+from unreal_blocks.scene import Obstacle, Person
+
+SIDE_ON = Camera(width=200, height=400, fov=10, pitch=0, offset=0)
+
+
+def assert_matches_ray_caster(scene, camera=None):
+    frames, truth = world_of(scene, camera=camera).sense()
+    depth, labels = cast(scene, frames.camera, frames.position[0], frames.rotation[0])
+
+    # A ray that grazes an outline may fall either way in float32.
+    assert (~np.isclose(frames.depth[0], depth, rtol=1e-3)).sum() <= 1
+    assert (frames.people[0] != (labels > 0)).sum() <= 1
+    assert abs(truth.target_pixels[0] - (labels == 1).sum()) <= 1
+    return frames, truth, labels
+
+
+@pytest.mark.parametrize("level", ["clutter", "dense", "crowd"])
+@pytest.mark.parametrize("index", range(4))
+def test_levels_match_the_ray_caster(level, index):
+    _, truth, labels = assert_matches_ray_caster(draw_scene(level, index=index))
+
+    rows, columns = np.nonzero(labels == 1)
+    expected = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+    assert truth.target_box[0].tolist() == expected
+
+
+@pytest.mark.parametrize("heading", [0, 7, 45, 91, 135, 180, 263])
+def test_camera_close_beside_a_long_wall(heading):
+    wall = box(0, 0.75, length=200, width=0.4)
+    frames, _, _ = assert_matches_ray_caster(scene_of(wall, standing(4, -1), heading=heading))
+
+    assert (frames.depth.min() < 1) == (heading != 263)
+
+
+@given(st.integers(0, 2**32))
+def test_any_camera_among_raised_and_overlapping_shapes(seed):
+    random = np.random.default_rng(seed)
+    obstacles = []
+    for shape in SHAPES * 3:
+        size = random.uniform(0.2, 5, 3)
+        size = size[{"box": [0, 1, 2], "sphere": [0, 0, 0]}.get(shape, [0, 0, 2])]
+        place, turn, raised = random.normal(0, 3, 2), random.uniform(0, 360), random.uniform(-1, 6)
+        obstacles.append(Obstacle(shape, tuple(size), tuple(place), turn, raised))
+    scene = scene_of(
+        standing(3, 1), *obstacles, heading=random.uniform(0, 360), height=random.uniform(0.6, 12)
+    )
+    width, height = random.integers(8, 60, 2).tolist()
+    camera = Camera(width, height, random.uniform(30, 140), random.uniform(-90, 90))
+
+    assert_matches_ray_caster(scene, camera)
+
+
+@pytest.mark.parametrize(("height", "pitch"), [(12, -80), (1, 80)])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_from_straight_above_and_below(shape, height, pitch):
+    floating = Obstacle(shape, (3, 3, 3), (0.6, 0.1), elevation=4)
+    scene = scene_of(floating, height=height)
+    frames, _, _ = assert_matches_ray_caster(scene, Camera(pitch=pitch))
+
+    assert frames.depth.min() < 6
+
+
+def test_a_rolled_camera():
+    scene, camera = draw_scene("clutter"), Camera()
+    frames, _ = world_of(scene).sense()
+    rotation = frames.rotation @ np.array([[1, 0, 0], [0, 0.8, -0.6], [0, 0.6, 0.8]])
+    bodies = scene.layout.bodies[None]
+    outputs = frames.depth, frames.people, np.zeros(1, int), np.zeros((1, 4), int)
+    render(frames.position, rotation, camera.focal, bodies, np.array([bodies.size]), *outputs)
+
+    depth, _ = cast(scene, camera, frames.position[0], rotation[0])
+    assert (~np.isclose(frames.depth[0], depth, rtol=1e-3)).sum() <= 1
+
+
+def test_depth_is_along_the_optical_axis():
+    frames, _ = world_of(scene_of(box(10.5, 0, 1, 100, 100)), camera=Camera(pitch=0)).sense()
+
+    assert frames.depth[0, :42] == pytest.approx(10 - 0.46)
+
+
+def test_default_camera_sits_ahead_and_looks_down():
+    frames, _ = world_of(scene_of(heading=90), camera=Camera(85, 85)).sense()
+
+    assert frames.position[0] == pytest.approx([0, 0.46, -3])
+    assert frames.depth[0, 42, 42] == pytest.approx(3 / np.sin(np.radians(20)))
+    assert frames.depth[0, 0, 42] == 1024
+
+
+def test_east_is_right_when_facing_north():
+    _, truth = world_of(scene_of(standing(5, 2))).sense()
+
+    assert truth.target_box[0, 0] > 50
+
+
+def test_the_mask_marks_everyone_but_the_truth_counts_the_target_alone():
+    hidden = scene_of(standing(5, -3, target=False), standing(8, 2), box(6, 2, 0.4, 3))
+    nobody_chosen = scene_of(standing(5, 0, target=False))
+    frames, truth = world_of(hidden, nobody_chosen).sense()
+
+    assert frames.people.any(axis=(1, 2)).all()
+    assert not truth.target_pixels.any()
+    assert not truth.target_box.any()
+
+
+def size_at_20_metres(truth):
+    left, top, right, bottom = truth.target_box[0]
+    return np.array([right - left, bottom - top]) * 20 / SIDE_ON.focal
+
+
+def test_a_person_has_the_benchmarks_size():
+    _, truth = world_of(scene_of(standing(20, 0), height=0.9), camera=SIDE_ON).sense()
+    across, tall = size_at_20_metres(truth)
+
+    assert 0.4 <= across <= 0.55
+    assert tall == pytest.approx(1.75, abs=0.03)
+
+
+def test_legs_swing():
+    walker = Person(((20, -0.4), (20, 10)), speed=1.5, target=True)
+    world = world_of(scene_of(walker, height=0.9), camera=SIDE_ON)
+    together = size_at_20_metres(world.sense()[1])[0]
+    world.step(command())  # a quarter of a stride
+
+    assert size_at_20_metres(world.sense()[1])[0] > together + 0.4
+
+
+def test_colour_comes_on_request_and_the_seed_changes_only_the_people():
+    scene = scene_of(standing(4, 0), box(8, 3, 2, 2))
+    world = world_of(scene, scene, scene, seeds=[1, 1, 2])
+    frames, _ = world.sense(colour=True)
+    first, same, other = frames.colour
+
+    assert world.sense()[0].colour is None
+    assert (first == same).all()
+    assert ((first != other).any(axis=-1) <= frames.people[0]).all()
+    assert (first != other).any(axis=-1).sum() > frames.people[0].sum() / 2
+    assert first[0, 0].argmax() == 2  # blue sky, so the order is RGB

@@ -1,0 +1,3 @@
+from tracking.cli.commands import main
+
+main()

@@ -1,0 +1,118 @@
+"""Test episodes, and the files that record them. docs/evaluation.md describes those."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tracking.config import Config, ConfigSource
+from tracking.flights import RECORD, fly_scenes
+from tracking.metrics import summarise
+from tracking.outputs import output_path, save
+from tracking.pilots.loading import PolicyName, choose_pilot
+from tracking.plots import reward_chart, save_figure
+from tracking.progress import progress_bar
+from tracking.scenes import evaluation_scenes
+from tracking.tasks.follow import ENDINGS
+from tracking.worlds import backend_name
+from unreal_blocks.inputs import InputError
+
+FORMAT = 1
+DEFAULT_EPISODES = 100
+MAX_EPISODES = 20_000
+MAX_STEPS = 10_000_000  # over all episodes
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    summary: dict[str, Any]  # what summary.json holds
+    scenes: list[str] = field(repr=False)  # each episode's
+    flights: list[np.ndarray] = field(repr=False)  # each episode's steps, as `flights.RECORD`
+
+    def save(self, folder: str | Path) -> Path:
+        """Write steps.csv, reward.png and summary.json."""
+        folder = Path(folder)
+        save(folder / "steps.csv", self._steps_table().encode(errors="backslashreplace"))
+        chart = reward_chart(self.summary, self.scenes, self.flights)
+        save_figure(chart, folder / "reward.png")
+        save(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
+        return folder
+
+    def _steps_table(self) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["episode", "scene", "step", *RECORD.names or ()])
+        for episode, (scene, flight) in enumerate(zip(self.scenes, self.flights, strict=True)):
+            # A spreadsheet would run such a name as a formula.
+            name = f"'{scene}" if scene.startswith(tuple("=+-@\t\r")) else scene
+            for step, (*values, end) in enumerate(flight.tolist(), start=1):
+                writer.writerow([episode, name, step, *(round(v, 5) for v in values), ENDINGS[end]])
+        return text.getvalue()
+
+
+def evaluate(
+    policy: PolicyName,
+    config: ConfigSource = None,
+    *,
+    out: str | Path | None = None,
+    level: str | Sequence[str] | None = None,
+    scenes: str | Path | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    progress: bool = True,
+) -> Evaluation:
+    """Fly `episodes` test scenes of `level`, or each file of `scenes` once. `out` saves it all.
+
+    `policy` is a run folder, a policy file in one, or "hover", "random" or "pid".
+    """
+    settings, make_pilot = choose_pilot(
+        policy, config, level=level, scenes=scenes, steps=steps, seed=seed
+    )
+    folder = None if out is None else output_path(out, "evaluation")
+    if settings.scenes.path and episodes is not None:
+        raise InputError("episodes, scenes: each scene file is flown once. Leave episodes out.")
+    episodes = DEFAULT_EPISODES if episodes is None else episodes
+    if not settings.scenes.path:
+        _check_size(episodes, settings)
+    named = evaluation_scenes(settings, episodes)
+    _check_size(len(named), settings)
+
+    flights: list[np.ndarray] = []
+    with progress_bar("Episodes", len(named), progress) as report:
+        for batch in fly_scenes(make_pilot(), settings, [scene for _, scene in named]):
+            flights += batch
+            report(len(flights), "")
+
+    summary = {
+        "format": FORMAT,
+        "policy": os.fspath(policy),
+        "backend": backend_name(settings),
+        "scenes": settings.scenes.path or ", ".join(settings.scenes.levels),
+        "seed": settings.seed,
+        "episodes": len(flights),
+        "steps": settings.follow.steps,
+        **summarise(flights, settings),
+        "rules": {
+            name: msgspec.to_builtins(getattr(settings, name))
+            for name in ("follow", "camera", "control")
+        },
+    }
+    evaluation = Evaluation(summary, [name for name, _ in named], flights)
+    if folder is not None:
+        evaluation.save(folder)
+    return evaluation
+
+
+def _check_size(episodes: int, config: Config) -> None:
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"episodes: found {episodes:,}. Choose from 1 to {MAX_EPISODES:,}.")
+    if episodes * config.follow.steps > MAX_STEPS:
+        raise InputError(f"episodes, steps: over {MAX_STEPS:,} steps in all. Lower one of them.")

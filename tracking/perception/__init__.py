@@ -1,0 +1,1 @@
+"""From frames alone to what a pilot observes."""

@@ -1,0 +1,86 @@
+"""The observation vector. `FollowEnv`'s docstring has its table."""
+
+import math
+
+import numpy as np
+
+from tracking.perception.track import Track
+from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.lanes import WIDTH, larger, load, smaller, sqrt, store, where
+from unreal_blocks.scene import DRONE_RADIUS
+
+# Where each feature starts. Pairs are (forward, right) in the drone's level frame.
+SEEN, UNSEEN, DISTANCE, DIRECTION, TARGET, TARGET_VELOCITY = 0, 1, 2, 3, 5, 7
+VELOCITY, ACCELERATION, YAW_RATE, HEIGHT, NEAREST, RING = 9, 11, 13, 14, 15, 18
+
+METRES, METRES_PER_SECOND, SECONDS = 4.0, 2.0, 5.0  # what reads as 1
+LIMIT = 5.0  # Every feature is clipped to this.
+CLOSE = 3.0  # m: the gap at which closeness has fallen to a quarter
+
+
+@inline_kernel
+def _put(out: np.ndarray, at: int, north: float, east: float, cos: float, sin: float) -> None:
+    out[at], out[at + 1] = north * cos + east * sin, east * cos - north * sin
+
+
+@inline_kernel
+def _closeness(gap: float) -> float:
+    """1 at contact, falling to 0."""
+    return (CLOSE / (CLOSE + max(gap, 0.0))) ** 2
+
+
+@kernel
+def describe_motion(
+    out: np.ndarray,
+    track: Track,
+    position: np.ndarray,
+    velocity: np.ndarray,
+    acceleration: np.ndarray,
+    yaw: float,
+    yaw_rate: float,
+    height: float,
+) -> None:
+    """The features before NEAREST."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    north, east = track.x - position[0], track.y - position[1]
+    distance = max(math.hypot(north, east), 1e-6)
+    out[SEEN], out[UNSEEN] = track.box[2] > 0, track.unseen / SECONDS
+    out[DISTANCE] = distance / METRES
+    _put(out, DIRECTION, north / distance, east / distance, cos, sin)
+    _put(out, TARGET, north / METRES, east / METRES, cos, sin)
+    cos, sin = cos / METRES_PER_SECOND, sin / METRES_PER_SECOND
+    _put(out, TARGET_VELOCITY, track.vx, track.vy, cos, sin)
+    _put(out, VELOCITY, velocity[0], velocity[1], cos, sin)
+    _put(out, ACCELERATION, acceleration[0], acceleration[1], cos, sin)
+    out[YAW_RATE], out[HEIGHT] = yaw_rate, -position[2] - height
+    for index in range(NEAREST):
+        out[index] = min(max(out[index], -LIMIT), LIMIT)
+
+
+@kernel
+def describe_obstacles(
+    out: np.ndarray, points: np.ndarray, position: np.ndarray, yaw: float, directions: np.ndarray
+) -> None:
+    """The features from NEAREST on. `directions` is (2, sectors): forward and right."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    sectors = directions.shape[1]
+    free = np.full(sectors, np.inf, np.float32)
+    nearest, towards_north, towards_east = np.inf, 0.0, 0.0
+    for index in range(points.shape[1]):
+        north, east = points[0, index] - position[0], points[1, index] - position[1]
+        squared = north**2 + east**2
+        if squared < nearest:
+            nearest, towards_north, towards_east = squared, north, east
+        forward, right = north * cos + east * sin, east * cos - north * sin
+        for sector in range(0, sectors, WIDTH):  # How far the drone slides before it meets it.
+            ahead = forward * load(directions, sector) + right * load(directions, sectors + sector)
+            overlap = ahead * ahead - (squared - DRONE_RADIUS**2)
+            travel = where((overlap > 0) & (ahead > 0), ahead - sqrt(larger(overlap, 0)), np.inf)
+            store(free, sector, smaller(travel, load(free, sector)))
+
+    distance = max(math.sqrt(nearest), 1e-6)
+    out[NEAREST] = closeness = _closeness(distance - DRONE_RADIUS)
+    scale = closeness / distance
+    _put(out, NEAREST + 1, towards_north * scale, towards_east * scale, cos, sin)
+    for sector in range(len(free)):
+        out[RING + sector] = _closeness(free[sector])

@@ -1,0 +1,81 @@
+"""A memory of obstacles: points in the world, at the heights where the drone flies.
+
+The camera faces the target while the drone flies sideways or backwards, so most of what it could
+hit has left the view. A point is kept until the camera looks at its place again.
+"""
+
+import math
+
+import numpy as np
+
+from unreal_blocks.kernels import kernel
+from unreal_blocks.lanes import WIDTH, count_up, load, smaller, spread, store, where
+from unreal_blocks.rays import View, pixel_ray, project
+from unreal_blocks.vectors import along
+
+CAPACITY = 256  # points; the oldest go first
+SPACING = 0.2  # m between neighbouring points of one frame
+BELOW, ABOVE = 0.7, 1.0  # m around the cruising height: the drone's radius, and how it strays
+HIDDEN = 0.3  # m behind a visible surface from which a point counts as out of sight
+
+
+@kernel
+def _nearest_rows(view: View, depth: np.ndarray, height: float) -> np.ndarray:
+    """For each column, the row of its nearest pixel at the drone's heights; -1 if it has none."""
+    top, bottom = -height - ABOVE - view.position[2], -height + BELOW - view.position[2]
+    whole = (view.width + WIDTH - 1) // WIDTH * WIDTH
+    rows, least = np.full(whole, -1, np.float32), np.full(whole, np.inf, np.float32)
+    per_column = view.axes[1][2] / view.focal
+    for row in range(view.height):
+        north, east, sink = pixel_ray(view, row, (view.width - 1) / 2)
+        level = math.sqrt(north**2 + east**2)  # Ranges are compared over the ground.
+        sinks = sink + per_column * (count_up() - (view.width - 1) / 2)
+        for column in range(0, view.width, WIDTH):
+            start = min(column, view.width - WIDTH)  # The last strip overlaps the one before it.
+            measured, nearest = load(depth, row * view.width + start), load(least, column)
+            down, ahead = measured * (sinks + per_column * spread(start)), measured * level
+            ahead = where((down > top) & (down < bottom) & (ahead > 0), ahead, np.inf)
+            store(least, column, smaller(ahead, nearest))
+            store(rows, column, where(ahead < nearest, row, load(rows, column)))
+    store(rows, view.width - WIDTH, load(rows, whole - WIDTH))
+    return rows
+
+
+@kernel
+def remember(
+    points: np.ndarray, count: int, view: View, depth: np.ndarray, height: float, reach: float
+) -> int:
+    """Update the first `count` of `points` (3, CAPACITY) m, world, from one depth frame.
+
+    Returns the new count.
+    """
+    old, kept = points[:, :count].copy(), 0
+    north, east, _ = view.position
+    rows = _nearest_rows(view, depth, height)
+    for column in range(view.width):
+        row = int(rows[column])
+        if row < 0 or kept == CAPACITY:
+            continue
+        x, y, z = along(view.position, pixel_ray(view, row, column), depth[row, column])
+        if (x - north) ** 2 + (y - east) ** 2 > reach**2:
+            continue
+        # The last point of a surface stays however close, because edges are what the drone clips.
+        if (
+            kept > 1
+            and (x - points[0, kept - 2]) ** 2 + (y - points[1, kept - 2]) ** 2 < SPACING**2
+        ):
+            kept -= 1
+        points[0, kept], points[1, kept], points[2, kept] = x, y, z
+        kept += 1
+
+    for index in range(count):
+        x, y, z = old[0, index], old[1, index], old[2, index]
+        if kept == CAPACITY or (x - north) ** 2 + (y - east) ** 2 > reach**2:
+            continue
+        row_at, column_at, ahead = project(view, (x, y, z))
+        in_view = ahead > 0 and 0 <= row_at < view.height and 0 <= column_at < view.width
+        if in_view and depth[int(row_at), int(column_at)] > max(ahead - HIDDEN, 0.0):
+            continue
+        points[0, kept], points[1, kept], points[2, kept] = x, y, z
+        kept += 1
+    return kept

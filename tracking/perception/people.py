@@ -1,0 +1,69 @@
+"""Finding people: the mask's pixels, placed by depth and grouped by where they stand."""
+
+import numpy as np
+
+from unreal_blocks.kernels import kernel
+from unreal_blocks.rays import View, pixel_ray
+from unreal_blocks.vectors import along
+from unreal_blocks.world import MAX_DEPTH
+
+MAX_PEOPLE = 64  # in one frame
+PERSON_REACH = 0.7  # m: a pixel farther than this from a person's middle is someone else's
+SKIN_DEPTH = 0.1  # m from the surface that we see to the middle of the body
+
+SIGHTING = np.dtype(
+    [
+        ("x", float),  # m, world
+        ("y", float),
+        ("pixels", np.int64),
+        ("box", np.int64, 4),  # pixel edges: left, top, right, bottom
+    ]
+)
+
+
+@kernel
+def _marked_pixels(mask: np.ndarray) -> np.ndarray:
+    """Like np.flatnonzero, but it skips eight empty pixels at a time."""
+    flat = mask.reshape(-1)
+    words = flat[: len(flat) // 8 * 8].view(np.uint64)
+    pixels, count = np.empty(len(flat), np.int32), 0
+    for word in range(len(words)):
+        if words[word]:
+            for pixel in range(8 * word, 8 * word + 8):
+                pixels[count] = pixel
+                count += flat[pixel]
+    for pixel in range(8 * len(words), len(flat)):
+        pixels[count] = pixel
+        count += flat[pixel]
+    return pixels[:count]
+
+
+@kernel
+def find_people(view: View, depth: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """A SIGHTING for each person in one frame."""
+    sightings, count = np.empty(MAX_PEOPLE, SIGHTING), 0
+    for pixel in _marked_pixels(mask):
+        row, column = divmod(pixel, view.width)
+        if not 0 < depth[row, column] < MAX_DEPTH:
+            continue
+        x, y, _ = along(
+            view.position, pixel_ray(view, row, column), depth[row, column] + SKIN_DEPTH
+        )
+
+        nearest, least = count, PERSON_REACH**2
+        for index in range(count):
+            gap = (sightings[index].x - x) ** 2 + (sightings[index].y - y) ** 2
+            if gap < least:
+                nearest, least = index, gap
+        if nearest == MAX_PEOPLE:
+            continue
+        person, box = sightings[nearest], sightings[nearest].box
+        if nearest == count:
+            count += 1
+            person.x, person.y, person.pixels = x, y, 0
+            box[0], box[1], box[2] = column, row, column + 1
+        person.pixels += 1
+        person.x += (x - person.x) * (1 / person.pixels)
+        person.y += (y - person.y) * (1 / person.pixels)
+        box[0], box[2], box[3] = min(box[0], column), max(box[2], column + 1), row + 1
+    return sightings[:count]

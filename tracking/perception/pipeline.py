@@ -1,0 +1,116 @@
+"""Perception over a batch: frames -> people -> track, depth -> obstacles, both -> observation."""
+
+import math
+
+import numba
+import numpy as np
+
+from tracking.config import Config
+from tracking.perception.observation import RING, describe_motion, describe_obstacles
+from tracking.perception.obstacles import CAPACITY, remember
+from tracking.perception.people import find_people
+from tracking.perception.track import TRACK, start_track, update_track
+from unreal_blocks.kernels import batch_kernel
+from unreal_blocks.rays import view_of
+from unreal_blocks.world import Frames
+
+FIRST_GUESS = 4.0  # m ahead, for a target that the first frame does not show
+
+
+def observation_size(config: Config) -> int:
+    return RING + config.perception.sectors
+
+
+class Perception:
+    """Keeps each member's track and obstacle memory from one frame to the next."""
+
+    def __init__(self, config: Config, batch_size: int) -> None:
+        self._config = config
+        self.tracks = np.zeros(batch_size, TRACK)
+        self._points = np.zeros((batch_size, 3, CAPACITY))
+        self._point_counts = np.zeros(batch_size, np.int64)
+        self._last_velocity = np.zeros((batch_size, 3))
+        angles = np.linspace(0, math.tau, config.perception.sectors, endpoint=False)
+        self._directions = np.array([np.cos(angles), np.sin(angles)], np.float32)
+
+    def obstacles(self, member: int) -> np.ndarray:
+        """(N, 3) m, world: the points that one member remembers."""
+        return self._points[member, :, : self._point_counts[member]].T.copy()
+
+    def observe(self, frames: Frames, first: np.ndarray, first_box: np.ndarray) -> np.ndarray:
+        """(B, size) float32. Members marked in `first` (B,) start anew from `first_box` (B, 4)."""
+        config, drone = self._config, frames.drone
+        acceleration = (drone.velocity - self._last_velocity) / config.control.step_seconds
+        acceleration[first] = 0
+        self._last_velocity = drone.velocity.copy()
+        self._point_counts[first] = 0
+        observation = np.empty((len(first), observation_size(config)), np.float32)
+        _observe(
+            frames.position,
+            frames.rotation,
+            frames.camera.focal,
+            frames.depth,
+            frames.people,
+            drone.position,
+            drone.velocity,
+            acceleration,
+            drone.yaw,
+            drone.yaw_rate,
+            first,
+            first_box,
+            config.control.step_seconds,
+            config.control.height,
+            config.perception.reach,
+            self._directions,
+            self.tracks,
+            self._points,
+            self._point_counts,
+            observation,
+        )
+        return observation
+
+
+@batch_kernel
+def _observe(
+    camera_position: np.ndarray,
+    camera_rotation: np.ndarray,
+    focal: float,
+    depth: np.ndarray,
+    mask: np.ndarray,
+    position: np.ndarray,
+    velocity: np.ndarray,
+    acceleration: np.ndarray,
+    yaw: np.ndarray,
+    yaw_rate: np.ndarray,
+    first: np.ndarray,
+    first_box: np.ndarray,
+    seconds: float,
+    height: float,
+    reach: float,
+    directions: np.ndarray,
+    tracks: np.ndarray,
+    points: np.ndarray,
+    counts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for i in numba.prange(len(out)):
+        view = view_of(camera_position[i], camera_rotation[i], focal, depth[i])
+        people = find_people(view, depth[i], mask[i])
+        if first[i]:
+            north = position[i, 0] + FIRST_GUESS * math.cos(yaw[i])
+            east = position[i, 1] + FIRST_GUESS * math.sin(yaw[i])
+            start_track(tracks[i], people, first_box[i], north, east)
+        else:
+            update_track(tracks[i], people, seconds)
+        counts[i] = remember(points[i], counts[i], view, depth[i], height, reach)
+        describe_motion(
+            out[i],
+            tracks[i],
+            position[i],
+            velocity[i],
+            acceleration[i],
+            yaw[i],
+            yaw_rate[i],
+            height,
+        )
+        describe_obstacles(out[i], points[i, :, : counts[i]], position[i], yaw[i], directions)

@@ -1,0 +1,1 @@
+"""What flies: a trained policy or a scripted baseline."""

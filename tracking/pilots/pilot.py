@@ -1,0 +1,27 @@
+"""The `Pilot` protocol."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+
+class Pilot(Protocol):
+    def reset(self, seeds: Sequence[int]) -> None:
+        """A batch of episodes begins, with one seed each."""
+
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        """One action for each row of `observation`."""
+
+
+class Reflex:
+    """A pilot without memory: any function from observations to actions."""
+
+    def __init__(self, policy: Callable[[np.ndarray], np.ndarray]) -> None:
+        self._policy = policy
+
+    def reset(self, seeds: Sequence[int]) -> None:
+        pass
+
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        return self._policy(observation)

@@ -1,0 +1,99 @@
+"""The figures: reward per training epoch, and reward per step of test episodes."""
+
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from agents.run import Run
+from tracking.outputs import file_kind, output_path, save
+from tracking.tasks.follow import ENDINGS
+from unreal_blocks.inputs import InputError
+
+CURVES = {"reward_min": "Minimum", "reward_max": "Maximum", "reward_mean": "Mean"}
+KINDS = ("png", "pdf", "svg")
+MAX_RUNS = 50
+
+
+def plot(*runs: str | os.PathLike[str], out: str | Path | None = None) -> Path:
+    """Draw the minimum, maximum and mean episode reward per epoch, with every run on each."""
+    path = output_path(out, "training", ".png")
+    if not 1 <= len(runs) <= MAX_RUNS:
+        raise InputError(f"runs: found {len(runs)}. Name from 1 to {MAX_RUNS} run folders.")
+    return save_figure(training_curves([Run(Path(run)) for run in runs]), path)
+
+
+def save_figure(figure: Figure, path: Path) -> Path:
+    content = io.BytesIO()
+    figure.savefig(content, format=file_kind(path, KINDS), dpi=120)
+    return save(path, content.getvalue())
+
+
+def training_curves(runs: Sequence[Run]) -> Figure:
+    logs = [run.read_log("epoch", *CURVES) for run in runs]
+    figure = Figure((12, 3.9), layout="constrained")
+    panels = figure.subplots(1, len(CURVES), sharey=True)
+    for axes, (column, title) in zip(panels, CURVES.items(), strict=True):
+        lines = []
+        for log in logs:
+            known = ~np.isnan(log[column])  # No episode ended in the other epochs.
+            lines += axes.plot(log["epoch"][known], log[column][known], marker=".", markersize=3)
+        _style(axes, f"{title} episode reward", "Epoch")
+    panels[0].set_ylabel("Reward, unshaped")
+
+    names = [run.folder.resolve().name for run in runs]
+    labels = names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
+    legend = figure.legend(
+        lines, [" "] * len(lines), loc="outside lower center", ncols=4, frameon=False
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
+    return figure
+
+
+def reward_chart(
+    summary: dict[str, Any], scenes: Sequence[str], flights: Sequence[np.ndarray]
+) -> Figure:
+    """A bar for each step's reward, with a smoothed line: the first episode, then the mean."""
+    steps = summary["steps"]
+    percents = np.zeros((len(flights), steps))  # Steps after a failure count 0.
+    for row, flight in zip(percents, flights, strict=True):
+        row[: len(flight)] = 100 * flight["reward"]
+    charts = {f"First episode ({scenes[0]}): {ENDINGS[flights[0]['end'][-1]]}": percents[0]}
+    if len(flights) > 1:
+        charts[f"Mean of {len(flights)} episodes"] = percents.mean(axis=0)
+
+    figure = Figure((10, 0.6 + 2.7 * len(charts)), layout="constrained")
+    title = f"{summary['policy']} on {summary['scenes']} ({summary['backend']} backend)"
+    figure.suptitle(title, parse_math=False)
+    panels = figure.subplots(len(charts), squeeze=False)[:, 0]
+    numbers = np.arange(1, steps + 1)
+    for axes, (title, values) in zip(panels, charts.items(), strict=True):
+        # One outline for all the bars stays quick however many there are.
+        half = 0.4 if steps <= 125 else 0.5
+        edges = np.column_stack([numbers - half, numbers + half]).ravel()
+        axes.fill_between(edges, np.repeat(values, 2) * np.tile((1, 0), steps), step="post", lw=0)
+        axes.plot(numbers, smooth(values, max(steps // 50, 2)), color="red")
+        axes.set(ylabel="Reward (%)", xlim=(0, steps + 1), ylim=(0, 103))
+        _style(axes, f"{title}, {values.mean():.1f}%", "Step")
+    return figure
+
+
+def smooth(values: np.ndarray, radius: int) -> np.ndarray:
+    """The mean of the values within `radius` places, fewer near the ends."""
+    places, sums = np.arange(len(values)), np.concatenate([[0], np.cumsum(values)])
+    low, high = np.maximum(places - radius, 0), np.minimum(places + radius + 1, len(values))
+    return (sums[high] - sums[low]) / (high - low)
+
+
+def _style(axes: Any, title: str, x_label: str) -> None:
+    axes.set_title(title, parse_math=False, fontsize="medium")
+    axes.set_xlabel(x_label)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.3)

@@ -1,0 +1,38 @@
+"""Progress on standard error: a live bar on a terminal or in Jupyter, plain lines in a log."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from rich import progress
+from rich.console import Console
+
+LINES = 10  # that a log gets, spread over the job
+
+
+@contextlib.contextmanager
+def progress_bar(title: str, total: int, show: bool) -> Iterator[Callable[[int, str], None]]:
+    """Yields a function that takes how much is done, and a status to show beside the bar."""
+    console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
+    live = console.is_interactive or console.is_jupyter
+    bar = progress.Progress(
+        progress.TextColumn(title, markup=False),
+        progress.BarColumn(bar_width=20),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[status]}", markup=False),
+        progress.TimeRemainingColumn(compact=True, elapsed_when_finished=True),
+        console=console,
+        refresh_per_second=2,
+        disable=not (show and live),
+    )
+    job = bar.add_task(title, total=total, status="starting")
+
+    def report(done: int, status: str) -> None:
+        before = bar.tasks[0].completed
+        bar.update(job, completed=done, status=status)
+        if not live and done * LINES // total > before * LINES // total:
+            left = bar.tasks[0].time_remaining
+            ending = f"  {left:.0f} s left" if left else ""
+            console.print(f"{title} {done}/{total}  {status}{ending}", soft_wrap=True)
+
+    with bar if not bar.disable else contextlib.nullcontext():
+        yield report

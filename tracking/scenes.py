@@ -1,0 +1,78 @@
+"""Which scenes are flown: for training, for validation and for tests."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tracking.config import Config
+from tracking.tasks.follow import NextScene, check_scene
+from unreal_blocks.inputs import InputError
+from unreal_blocks.levels import draw_scene, draw_scenes
+from unreal_blocks.scene import Scene, load_scene, scene_files
+
+HOLD_OUT = 10  # Of a user's own scenes, every tenth is kept back for validation.
+
+Named = list[tuple[str, Scene]]
+
+
+def read_scenes(path: str | Path) -> Named:
+    named = []
+    for file in scene_files(path):
+        named.append((file.stem, scene := load_scene(file)))
+        check_scene(scene, file)
+    return named
+
+
+def training_scenes(config: Config) -> list[Scene]:
+    settings = config.scenes
+    if not settings.path:
+        return draw_scenes(settings.levels, settings.training, "training", config.seed)
+    return [scene for _, scene in read_scenes(settings.path)]
+
+
+def split_scenes(config: Config) -> tuple[list[Scene], list[Scene]]:
+    """The scenes to train on, and those to pick the best policy on."""
+    settings, scenes = config.scenes, training_scenes(config)
+    if not settings.path:
+        return scenes, draw_scenes(settings.levels, settings.validation, "validation")
+    held_out = scenes[HOLD_OUT - 1 :: HOLD_OUT]
+    del scenes[HOLD_OUT - 1 :: HOLD_OUT]
+    return scenes, held_out or scenes
+
+
+def evaluation_scenes(config: Config, episodes: int) -> Named:
+    """Each of the user's files once, or `episodes` scenes of the levels' test stream."""
+    levels = config.scenes.levels
+    if config.scenes.path:
+        return read_scenes(config.scenes.path)
+    scenes = draw_scenes(levels, episodes, "test", config.seed)
+    return [(f"{levels[i % len(levels)]}-{i:03}", scene) for i, scene in enumerate(scenes)]
+
+
+def evaluation_scene(config: Config, episode: int) -> Scene:
+    """One of `evaluation_scenes`, without the others."""
+    levels, path = config.scenes.levels, config.scenes.path
+    count = len(scene_files(path)) if path else 2**32
+    if not 0 <= episode < count:
+        raise InputError(f"episode: found {episode}. Choose from 0 to {count - 1}.")
+    if path:
+        return read_scenes(scene_files(path)[episode])[0][1]
+    return draw_scene(levels[episode % len(levels)], "test", config.seed, episode)
+
+
+def at_random(scenes: Sequence[Scene], seed: int) -> NextScene:
+    """Each member picks from `scenes` by a generator of its own, whatever the batch's size."""
+    for scene in scenes:
+        _ = scene.layout  # Work it out now, so that no restart holds up the batch.
+
+    @functools.cache
+    def generator(member: int) -> np.random.Generator:
+        return np.random.default_rng([seed, member])
+
+    def next_scene(member: int) -> tuple[Scene, int]:
+        episode_seed = int(generator(member).bit_generator.random_raw())
+        return scenes[episode_seed % len(scenes)], episode_seed
+
+    return next_scene

@@ -1,0 +1,56 @@
+"""The demo: train both agents briefly, test them beside the baselines, and draw it all."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.run import check_unused
+from tracking.clips import watch
+from tracking.config import ConfigSource, configure
+from tracking.evaluation import Evaluation, evaluate
+from tracking.outputs import output_path
+from tracking.pilots.loading import PolicyName
+from tracking.plots import plot
+from tracking.training import train
+
+BRIEF = {"training.epochs": 20, "training.validate_every": 20, "scenes.training": 600}
+LEVEL = "blocks"
+CLIP_STEPS = 160
+
+
+@dataclass(frozen=True)
+class Demo:
+    evaluations: dict[str, Evaluation]  # by the pilot's name
+    pictures: dict[str, Path]  # by what they show
+
+
+def demo(
+    config: ConfigSource = None,
+    *,
+    out: str | Path | None = None,
+    seed: int | None = None,
+    epochs: int | None = None,
+    progress: bool = True,
+) -> Demo:
+    """Everything goes into the new folder `out`."""
+    settings = configure([BRIEF, config], seed=seed, epochs=epochs)
+    folder = output_path(out, "demo")
+    check_unused(folder)
+
+    policies: dict[str, PolicyName] = {
+        agent.upper(): train(settings, agent=agent, out=folder / agent, progress=progress)
+        for agent in ("dqn", "ppo")
+    }
+    pictures = {"Training curves": plot(*policies.values(), out=folder / "training.png")}
+    evaluations = {}
+    for name, policy in (policies | {"pid": "pid", "hover": "hover"}).items():
+        results = folder / "tests" / name.lower()
+        evaluations[name] = evaluate(
+            policy, config, level=LEVEL, seed=0, out=results, progress=False
+        )
+        if name in policies:
+            pictures[f"{name}'s test episodes"] = results / "reward.png"
+    steps = min(CLIP_STEPS, settings.follow.steps)
+    pictures["Clip of PPO"] = watch(
+        policies["PPO"], level="clutter", steps=steps, out=folder / "ppo.gif", progress=progress
+    )
+    return Demo(evaluations, pictures)

@@ -1,0 +1,1 @@
+"""Rewards and endings over a batch of worlds, in NumPy."""

@@ -1,0 +1,143 @@
+"""The Follow task: keep a walking person in view, ahead and at a set distance."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracking import control
+from tracking.config import Config, FollowSettings
+from tracking.perception.pipeline import Perception
+from unreal_blocks.inputs import InputError
+from unreal_blocks.scene import Scene
+from unreal_blocks.world import Frames, Truth, World
+
+ENDINGS = ("", "success", "collision", "lost")
+FLYING, SUCCESS, COLLISION, LOST = range(len(ENDINGS))
+
+NextScene = Callable[[int], tuple[Scene, int]]  # a member -> its next episode's scene and seed
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of every member. A pilot may see `observation`, and nothing else."""
+
+    observation: np.ndarray  # (B, size) float32
+    first: np.ndarray  # (B,) bool: the member has just started; its action was ignored
+    end: np.ndarray  # (B,) index into ENDINGS
+    cut_short: np.ndarray  # (B,) bool: a success only because `stagger` shortened the episode
+    reward: np.ndarray  # (B,) from 0 to 1: the benchmark's
+    shaped_reward: np.ndarray  # (B,) what agents train on
+    visible: np.ndarray  # (B,) bool
+    distance: np.ndarray  # (B,) m, horizontal, true
+    bearing: np.ndarray  # (B,) rad, true; positive when the target is to the right
+    sticks: np.ndarray  # (B, 3) forward, right and turn as flown, in shares of their limits
+    frames: Frames
+    truth: Truth
+
+
+def check_scene(scene: Scene, source: object) -> None:
+    if scene.target is None:
+        raise InputError(
+            f"{source}: person.target: there is nobody to follow. "
+            "Add a [[person]] with target = true."
+        )
+
+
+def framing(distance: np.ndarray, bearing: np.ndarray, rules: FollowSettings) -> np.ndarray:
+    """The reward for a visible target at `distance` (m) and `bearing` (rad)."""
+    facing = 1 - (bearing / math.radians(rules.bearing_tolerance)) ** 2
+    in_range = 1 - ((distance - rules.standoff) / rules.distance_tolerance) ** 2
+    return np.maximum(facing, 0) * np.maximum(in_range, 0)
+
+
+class Follow:
+    """A member whose episode has ended restarts on its next step, as in TF-Agents.
+
+    `stagger` cuts the members' first episodes to different lengths, so that later ones do not
+    all end together. `colour` adds the colour image to each step's frames.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        world: World,
+        next_scene: NextScene,
+        *,
+        stagger: bool = False,
+        colour: bool = False,
+    ) -> None:
+        self.config, self.world = config, world
+        self.perception = Perception(config, world.batch_size)
+        self._next_scene, self._stagger, self._colour = next_scene, stagger, colour
+        self._age = np.zeros(world.batch_size, np.int64)  # steps flown in this episode
+        self._unseen = np.zeros_like(self._age)  # steps in a row
+        self._limit = np.zeros_like(self._age)  # steps
+        self._sticks = np.zeros((world.batch_size, 3))
+
+    def reset(self) -> Step:
+        size = self.world.batch_size
+        everyone = np.ones(size, bool)
+        self._restart(everyone)
+        if self._stagger:
+            self._limit = np.ceil(self._limit * np.arange(size, 0, -1) / size).astype(np.int64)
+        return self._observe(everyone, np.zeros((size, 3)))
+
+    def step(self, actions: np.ndarray) -> Step:
+        config, size = self.config, self.world.batch_size
+        actions, shape = np.asarray(actions), (size,) if config.discrete else (size, 3)
+        if actions.shape != shape:
+            raise ValueError(f"The actions must have the shape {shape}, not {actions.shape}.")
+        sticks = control.to_sticks(actions, config.discrete, config.control)
+        self.world.step(control.to_command(sticks, self._drone, config.control))
+        if self._ended.any():
+            self._restart(self._ended)
+            sticks[self._ended] = 0
+        return self._observe(self._ended, sticks)
+
+    def _restart(self, chosen: np.ndarray) -> None:
+        members = chosen.nonzero()[0].tolist()
+        scenes, seeds = zip(*map(self._next_scene, members), strict=True)
+        self.world.reset(members, scenes, seeds)
+        self._sticks = self._sticks * ~chosen[:, None]
+        self._limit[chosen] = self.config.follow.steps
+
+    def _observe(self, first: np.ndarray, sticks: np.ndarray) -> Step:
+        rules = self.config.follow
+        frames, truth = self.world.sense(self._colour)
+        observation = self.perception.observe(frames, first, truth.target_box * first[:, None])
+
+        north, east = (truth.people[:, 0] - frames.drone.position[:, :2]).T
+        distance = np.hypot(north, east)
+        bearing = (np.arctan2(east, north) - frames.drone.yaw + math.pi) % math.tau - math.pi
+        visible = truth.target_pixels >= rules.visible_pixels
+        flown = ~first
+        reward = framing(distance, bearing, rules) * (visible & flown & ~truth.collided)
+
+        self._age = (self._age + 1) * flown
+        self._unseen = (self._unseen + 1) * (flown & ~visible)
+        end = (self._age >= self._limit) * SUCCESS
+        end[self._unseen >= rules.lost_steps] = LOST
+        end[truth.collided & flown] = COLLISION
+        cut_short = (end == SUCCESS) & (self._age < rules.steps)
+        # A perfect step earns 0, which keeps values near 0, where networks start.
+        shaped = reward - flown - rules.failure_penalty * (end > SUCCESS)
+        change = sticks - self._sticks
+        shaped -= rules.jerk_penalty * np.einsum("ij,ij->i", change, change)
+
+        self._drone, self._ended, self._sticks = frames.drone, end != FLYING, sticks
+        return Step(
+            observation,
+            first,
+            end,
+            cut_short,
+            reward,
+            shaped,
+            visible,
+            distance,
+            bearing,
+            sticks,
+            frames,
+            truth,
+        )

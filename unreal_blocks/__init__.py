@@ -1,0 +1,1 @@
+"""Worlds for a drone. They move and sense, and know no reward."""

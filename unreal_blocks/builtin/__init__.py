@@ -1,0 +1,1 @@
+"""The embedded simulator: AirSim's flight response and a renderer, as Numba kernels."""

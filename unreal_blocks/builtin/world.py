@@ -1,0 +1,112 @@
+"""The built-in `World`: the arrays of a batch, and the kernels that work on them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from unreal_blocks.bodies import BODY
+from unreal_blocks.builtin.flight import DRONE, fly
+from unreal_blocks.builtin.render import render
+from unreal_blocks.builtin.shade import choose_paints, shade
+from unreal_blocks.camera import Camera
+from unreal_blocks.kernels import kernel
+from unreal_blocks.rays import camera_pose
+from unreal_blocks.scene import Scene
+from unreal_blocks.world import Command, DroneState, Frames, Truth
+
+
+class BuiltinWorld:
+    """See `World`. The colour image has `colour_scale` times the camera's width and height."""
+
+    backend = "builtin"
+
+    def __init__(
+        self, batch_size: int, camera: Camera, step_seconds: float, colour_scale: int = 1
+    ) -> None:
+        self.batch_size = batch_size
+        self._camera = camera
+        self._step_seconds = float(step_seconds)
+        self._colour_scale = colour_scale
+        self._drones = np.zeros(batch_size, DRONE)
+        self._bodies = np.zeros((batch_size, 1), BODY)
+        self._routes = np.zeros((batch_size, 1, 3))
+        self._body_counts = np.zeros(batch_size, np.int64)
+        self._people_counts = np.zeros(batch_size, np.int64)
+        self._has_target = np.zeros(batch_size, bool)
+        self._seeds = [0] * batch_size
+
+    def reset(self, members: Sequence[int], scenes: Sequence[Scene], seeds: Sequence[int]) -> None:
+        for member, scene, seed in zip(members, scenes, seeds, strict=True):
+            layout, drone = scene.layout, scene.drone
+            self._bodies = _store(self._bodies, member, layout.bodies)
+            self._routes = _store(self._routes, member, layout.routes)
+            self._body_counts[member] = len(layout.bodies)
+            self._people_counts[member] = layout.people
+            self._has_target[member] = layout.has_target
+            self._seeds[member] = seed
+            yaw = math.remainder(math.radians(drone.heading), math.tau)
+            self._drones[member] = (*drone.position, -drone.height), 0, 0, yaw, 0, 0, False
+
+    def step(self, command: Command) -> None:
+        velocity = np.ascontiguousarray(command.velocity, float).reshape(self.batch_size, 3)
+        yaw_rate = np.ascontiguousarray(command.yaw_rate, float).reshape(self.batch_size)
+        fly(
+            self._drones,
+            velocity,
+            yaw_rate,
+            self._step_seconds,
+            self._bodies,
+            self._body_counts,
+            self._routes,
+        )
+
+    def sense(self, colour: bool = False) -> tuple[Frames, Truth]:
+        camera, drones = self._camera, self._drones
+        drone = DroneState(*(drones[f].copy() for f in ("position", "velocity", "yaw", "yaw_rate")))
+        pose = camera_pose(drone.position, drone.yaw, float(camera.pitch), float(camera.offset))
+        shape = self.batch_size, camera.height, camera.width
+        depth, people = np.empty(shape, np.float32), np.empty(shape, bool)
+        pixels, box = np.empty(self.batch_size, np.int64), np.empty((self.batch_size, 4), np.int64)
+        render(*pose, camera.focal, self._bodies, self._body_counts, depth, people, pixels, box)
+
+        frames = Frames(camera, *pose, drone, depth, people, self._shade(pose) if colour else None)
+        if not self._has_target.all():
+            pixels[~self._has_target] = box[~self._has_target] = 0
+        positions = _people_positions(self._bodies, self._people_counts)
+        return frames, Truth(drones["collided"].copy(), positions, pixels, box)
+
+    def close(self) -> None:
+        pass
+
+    def _shade(self, pose: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        camera, scale = self._camera, self._colour_scale
+        paints = [
+            choose_paints(seed, people, self._bodies.shape[1])
+            for seed, people in zip(self._seeds, self._people_counts, strict=True)
+        ]
+        size = camera.height * scale, camera.width * scale
+        image = np.empty((self.batch_size, *size, 3), np.uint8)
+        shade(*pose, camera.focal * scale, self._bodies, self._body_counts, np.stack(paints), image)
+        return image
+
+
+@kernel
+def _people_positions(bodies: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    positions = np.full((len(counts), max(counts.max(), 1), 2), np.nan)
+    for i, count in enumerate(counts):
+        for person in range(count):
+            positions[i, person, 0] = bodies[i, person].x
+            positions[i, person, 1] = bodies[i, person].y
+    return positions
+
+
+def _store(table: np.ndarray, member: int, rows: np.ndarray) -> np.ndarray:
+    """Write one member's rows into a padded table, which grows if it must."""
+    if len(rows) > table.shape[1]:
+        grown = np.zeros((len(table), len(rows) * 5 // 4, *table.shape[2:]), table.dtype)
+        grown[:, : table.shape[1]] = table
+        table = grown
+    # As bytes, because NumPy copies records one field at a time.
+    table[member, : len(rows)].view(np.uint8)[:] = rows.view(np.uint8)
+    return table

@@ -1,0 +1,24 @@
+"""A pinhole camera, and where it sits on the drone.
+
+Camera frame: forward (the optical axis), right, down. Row 0 is the top of the image, and a
+pixel's centre is at its index plus 0.5.
+"""
+
+import math
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+
+class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    width: Annotated[int, Meta(ge=8, le=4096)] = 84  # pixels
+    height: Annotated[int, Meta(ge=8, le=4096)] = 84  # pixels
+    fov: Annotated[float, Meta(ge=10, le=150)] = 90.0  # degrees, horizontal
+    pitch: Annotated[float, Meta(ge=-90, le=90)] = -20.0  # degrees, negative looks down
+    offset: Annotated[float, Meta(ge=0, le=0.5)] = 0.46  # m ahead of the drone's centre
+
+    @property
+    def focal(self) -> float:
+        """Focal length in pixels, on both axes."""
+        return self.width / 2 / math.tan(math.radians(self.fov) / 2)

@@ -1,0 +1,145 @@
+"""Eight float32 values that kernels treat as one number: a SIMD register.
+
+Image rows are too short for LLVM's loop vectoriser, whose set-up and remainders then cost more
+than the work. Lanes take + - * / < > with each other and with plain numbers. A comparison gives
+a mask, for & and `where`. All of this exists only inside kernels.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from unreal_blocks.kernels import inline_kernel
+
+WIDTH = 8
+Lanes = Any
+
+_REGISTER = ir.VectorType(ir.FloatType(), WIDTH)
+_FLAGS = ("contract", "nsz")
+
+
+class _LanesType(types.Type):
+    def __init__(self, element: str) -> None:
+        super().__init__(f"lanes({element})")
+
+
+_FLOATS, _MASK = _LanesType("float32"), _LanesType("bool")
+
+
+@register_model(_LanesType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
+        mask = ir.VectorType(ir.IntType(1), WIDTH)
+        super().__init__(manager, kind, _REGISTER if kind == _FLOATS else mask)
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, kind: types.Type) -> Any:
+    """Repeat a plain number in every lane."""
+    if isinstance(kind, _LanesType):
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(_REGISTER(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _emitter(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_as_lanes(context, builder, *pair) for pair in pairs))
+
+    return generate
+
+
+def _define(operation: Any, result: _LanesType, emit: Callable[..., Any]) -> None:
+    type_callable(operation)(
+        lambda _: lambda a, b: result if _LanesType in (type(a), type(b)) else None
+    )
+    for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        lower_builtin(operation, *kinds)(_emitter(emit))
+
+
+_define(operator.add, _FLOATS, lambda builder, a, b: builder.fadd(a, b, flags=_FLAGS))
+_define(operator.sub, _FLOATS, lambda builder, a, b: builder.fsub(a, b, flags=_FLAGS))
+_define(operator.mul, _FLOATS, lambda builder, a, b: builder.fmul(a, b, flags=_FLAGS))
+_define(operator.truediv, _FLOATS, lambda builder, a, b: builder.fdiv(a, b, flags=_FLAGS))
+_define(operator.lt, _MASK, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
+_define(operator.gt, _MASK, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
+_define(operator.and_, _MASK, lambda builder, a, b: builder.and_(a, b))
+
+
+@intrinsic
+def spread(_: Any, number: Any) -> Any:
+    """The number in every lane."""
+    return _FLOATS(number), _emitter(lambda builder, lanes: lanes)
+
+
+@intrinsic
+def count_up(_: Any) -> Any:
+    """0, 1, 2, ..."""
+    return _FLOATS(), _emitter(lambda builder: _REGISTER(list(range(WIDTH))))
+
+
+@intrinsic
+def first_lane(_: Any, lanes: Any) -> Any:
+    emit = _emitter(lambda builder, lanes: builder.extract_element(lanes, ir.IntType(32)(0)))
+    return types.float32(lanes), emit
+
+
+@intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    return _FLOATS(mask, a, b), _emitter(lambda builder, *operands: builder.select(*operands))
+
+
+def _call(builder: Any, name: str, lanes: Any) -> Any:
+    kind, symbol = ir.FunctionType(_REGISTER, [_REGISTER]), f"llvm.{name}.v{WIDTH}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), [lanes])
+
+
+@intrinsic
+def sqrt(_: Any, lanes: Any) -> Any:
+    return _FLOATS(lanes), _emitter(lambda builder, lanes: _call(builder, "sqrt", lanes))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind = signature.args[0]
+    if (kind.dtype, kind.layout) != (types.float32, "C"):
+        raise TypeError("Lanes need a C-contiguous float32 array.")
+    data = context.make_array(kind)(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), _REGISTER.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """array.flat[start : start + WIDTH], with no bounds check."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return _FLOATS(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """array.flat[start : start + WIDTH] = lanes, with no bounds check."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        # The fence stops LLVM from making this a masked store, five times slower on AMD's Zen 3.
+        lanes = _call(builder, "arithmetic.fence", values[2])
+        builder.store(lanes, _address(context, builder, signature, values), align=4)
+
+    return types.void(array, types.intp, lanes), generate
+
+
+@inline_kernel
+def larger(a: Lanes, b: Lanes) -> Lanes:
+    return where(a > b, a, b)
+
+
+@inline_kernel
+def smaller(a: Lanes, b: Lanes) -> Lanes:
+    return where(a < b, a, b)

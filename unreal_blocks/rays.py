@@ -1,0 +1,59 @@
+"""Between pixels and the world, inside kernels. `camera.py` states the conventions."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.vectors import Axes, Vector, columns, into, minus, out_of, vector
+
+
+class View(NamedTuple):
+    """One camera at one pose."""
+
+    position: Vector  # m, world
+    axes: Axes  # forward, right, down, in the world frame
+    focal: float  # pixels
+    width: int
+    height: int
+
+
+@kernel
+def camera_pose(
+    position: np.ndarray, yaw: np.ndarray, pitch: float, offset: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The level camera of drones at `position` (B, 3) m and `yaw` (B,) rad. See `Camera`.
+
+    Returns its position (B, 3) m, world, and its rotation (B, 3, 3), camera to world.
+    """
+    eye, rotation = position.copy(), np.empty((len(yaw), 3, 3))
+    level, rise = math.cos(math.radians(pitch)), math.sin(math.radians(pitch))
+    for i in range(len(yaw)):
+        north, east = math.cos(yaw[i]), math.sin(yaw[i])
+        eye[i, 0] += offset * north
+        eye[i, 1] += offset * east
+        rotation[i, 0, 0], rotation[i, 0, 1], rotation[i, 0, 2] = north * level, -east, north * rise
+        rotation[i, 1, 0], rotation[i, 1, 1], rotation[i, 1, 2] = east * level, north, east * rise
+        rotation[i, 2, 0], rotation[i, 2, 1], rotation[i, 2, 2] = -rise, 0.0, level
+    return eye, rotation
+
+
+@inline_kernel
+def view_of(position: np.ndarray, rotation: np.ndarray, focal: float, image: np.ndarray) -> View:
+    return View(vector(position), columns(rotation), focal, image.shape[1], image.shape[0])
+
+
+@inline_kernel
+def pixel_ray(view: View, row: float, column: float) -> Vector:
+    """The world direction through a pixel's centre, scaled to one metre of depth."""
+    right, down = column + 0.5 - view.width / 2, row + 0.5 - view.height / 2
+    return out_of(view.axes, (1.0, right / view.focal, down / view.focal))
+
+
+@inline_kernel
+def project(view: View, point: Vector) -> Vector:
+    """A world point's row and column (in pixel edges) and its depth (m)."""
+    depth, right, down = into(view.axes, minus(point, view.position))
+    scale = view.focal / depth
+    return view.height / 2 + down * scale, view.width / 2 + right * scale, depth

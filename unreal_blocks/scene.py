@@ -1,0 +1,139 @@
+"""A scene, and its TOML file. docs/scenes.md describes the format."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import msgspec
+import tomli_w
+from msgspec import Meta
+
+from unreal_blocks.inputs import InputError, convert, read_toml
+
+if TYPE_CHECKING:
+    from unreal_blocks.bodies import Layout
+
+FORMAT = 1
+MAX_OBJECTS = 10_000
+MAX_ROUTE_POINTS = 100_000
+DRONE_RADIUS = 0.5  # m
+
+Coordinate = Annotated[float, Meta(ge=-10_000, le=10_000)]  # m
+Point = tuple[Coordinate, Coordinate]  # north, east
+Length = Annotated[float, Meta(ge=0.001, le=10_000)]  # m
+Heading = Annotated[float, Meta(ge=-3600, le=3600)]  # degrees from north toward east
+Speed = Annotated[float, Meta(ge=0, le=100)]  # m/s
+Shape = Literal["box", "cylinder", "cone", "sphere"]
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Drone(_Table, frozen=True):
+    position: Point
+    heading: Heading = 0.0
+    height: Length = 3.0
+
+
+class Person(_Table, frozen=True):
+    route: Annotated[tuple[Point, ...], Meta(min_length=1)]
+    speed: Speed | None = None
+    target: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.route) > 1 and self.speed is None:
+            raise ValueError("a route needs a speed. Add one, such as speed = 1.4")
+
+
+class Obstacle(_Table, frozen=True):
+    shape: Shape
+    size: tuple[Length, Length, Length]  # length along its heading, width, height
+    position: Point | None = None
+    heading: Heading = 0.0
+    elevation: Coordinate = 0.0
+    route: tuple[Point, ...] = ()
+    speed: Speed | None = None
+
+    def __post_init__(self) -> None:
+        if (self.position is None) != bool(self.route) or (self.speed is None) == bool(self.route):
+            raise ValueError("give either a position, or a route and a speed")
+        length, width, height = self.size
+        if self.shape == "sphere" and not length == width == height:
+            raise ValueError("the size of a sphere is its diameter three times")
+        if self.shape != "box" and length != width:
+            raise ValueError(f"the size of a {self.shape} is [diameter, diameter, height]")
+
+
+class Scene(_Table, frozen=True, dict=True):
+    drone: Drone
+    people: tuple[Person, ...] = msgspec.field(default=(), name="person")
+    obstacles: tuple[Obstacle, ...] = msgspec.field(default=(), name="obstacle")
+
+    def __post_init__(self) -> None:
+        if sum(person.target for person in self.people) > 1:
+            raise ValueError("person.target: several people are the target. Keep it on one.")
+        if (objects := len(self.people) + len(self.obstacles)) > MAX_OBJECTS:
+            raise ValueError(
+                f"obstacle, person: {objects:,} objects, over the limit of {MAX_OBJECTS:,}. "
+                "Remove some."
+            )
+        points = sum(len(p.route) for p in self.people) + sum(len(o.route) for o in self.obstacles)
+        if points > MAX_ROUTE_POINTS:
+            raise ValueError(
+                f"route: {points:,} points in all, over the limit of {MAX_ROUTE_POINTS:,}. "
+                "Shorten the routes."
+            )
+
+    @property
+    def target(self) -> Person | None:
+        return next((person for person in self.people if person.target), None)
+
+    @cached_property
+    def layout(self) -> "Layout":
+        """The scene as arrays for kernels."""
+        from unreal_blocks.bodies import lay_out  # Numba is slow to import
+
+        return lay_out(self)
+
+
+def load_scene(path: str | Path) -> Scene:
+    table = read_toml(Path(path), FORMAT)
+    if table.pop("format", None) != FORMAT:
+        raise InputError(f"{path}: format: a scene file starts with the line format = {FORMAT}")
+    scene = convert(table, Scene, path)
+    _check_start(scene, path)
+    return scene
+
+
+def save_scene(scene: Scene, path: str | Path) -> None:
+    text = tomli_w.dumps({"format": FORMAT, **msgspec.to_builtins(scene)})
+    Path(path).write_text(text, encoding="utf-8")
+
+
+def scene_files(path: str | Path) -> list[Path]:
+    """The file itself, or a folder's scene files in name order."""
+    path = Path(path)
+    if not path.is_dir():
+        return [path]
+    files = [f for f in path.iterdir() if f.suffix.lower() == ".toml" and f.name[0] != "."]
+    if not files:
+        raise InputError(f"{path}: holds no .toml file. Name a scene file or a folder of them.")
+    return sorted(files, key=lambda file: file.name)
+
+
+def _check_start(scene: Scene, source: object) -> None:
+    from unreal_blocks.bodies import distance_to
+
+    drone = scene.drone
+    if drone.height <= DRONE_RADIUS:
+        raise InputError(f"{source}: drone.height: the drone starts in the ground. Raise it.")
+    centre = (*drone.position, -drone.height)
+    for index, body in enumerate(scene.layout.bodies):
+        if distance_to(body, centre) <= DRONE_RADIUS:
+            obstacle = index - len(scene.people)
+            touched = f"obstacle[{obstacle}]" if obstacle >= 0 else "a person"
+            raise InputError(
+                f"{source}: drone.position: the drone starts inside {touched}. "
+                f"Move it more than {DRONE_RADIUS} m clear."
+            )

@@ -1,0 +1,77 @@
+"""The `World` protocol and its records. B is the number of worlds in the batch.
+
+World frame, as in AirSim: north, east, down, in metres, with the ground at z = 0.
+A box is (left, top, right, bottom) in pixel edges, so right - left is its width; all 0 if empty.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from unreal_blocks.camera import Camera
+from unreal_blocks.scene import Scene
+
+MAX_DEPTH = 1024.0  # m; the sky, and anything farther, reads as this
+
+
+@dataclass(frozen=True)
+class Command:
+    """What each drone is asked to do for one step. Worlds hold no height and know no limits."""
+
+    velocity: np.ndarray  # (B, 3) m/s, world
+    yaw_rate: np.ndarray  # (B,) rad/s, positive toward east
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite(self.velocity).all() and np.isfinite(self.yaw_rate).all()):
+            raise ValueError("A command must be finite, but this one holds NaN or infinity.")
+
+
+@dataclass(frozen=True)
+class DroneState:
+    position: np.ndarray  # (B, 3) m, world
+    velocity: np.ndarray  # (B, 3) m/s, world
+    yaw: np.ndarray  # (B,) rad in [-pi, pi], 0 = north, positive toward east
+    yaw_rate: np.ndarray  # (B,) rad/s
+
+
+@dataclass(frozen=True)
+class Frames:
+    """All that a follower may use."""
+
+    camera: Camera  # the model of `depth` and `people`
+    position: np.ndarray  # (B, 3) m, world: the camera's
+    rotation: np.ndarray  # (B, 3, 3), camera to world
+    drone: DroneState
+    depth: np.ndarray  # (B, H, W) float32, m along the optical axis; 0 means no return
+    people: np.ndarray  # (B, H, W) bool: the segmentation, which marks all people alike
+    colour: np.ndarray | None = None  # (B, H', W', 3) uint8 RGB: the same view, maybe finer
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What only rewards and metrics may use."""
+
+    collided: np.ndarray  # (B,) bool: touched anything during the last step
+    people: np.ndarray  # (B, P, 2) m, world; the target first, NaN past a scene's last person
+    target_pixels: np.ndarray  # (B,) pixels of the noiseless frame that show the target
+    target_box: np.ndarray  # (B, 4) pixels
+
+
+class World(Protocol):
+    """A batch of independent worlds, one drone in each. It never restarts a member by itself."""
+
+    backend: str  # the name that results carry
+    batch_size: int
+
+    def reset(self, members: Sequence[int], scenes: Sequence[Scene], seeds: Sequence[int]) -> None:
+        """Start each member at rest in its scene. Its seed decides what a scene leaves open."""
+
+    def step(self, command: Command) -> None:
+        """Fly every member for one step of simulated time."""
+
+    def sense(self, colour: bool = False) -> tuple[Frames, Truth]:
+        """Look at the present instant. The arrays are the caller's to keep."""
+
+    def close(self) -> None: ...

@@ -14,6 +14,7 @@ from agents.settings import DQNSettings
 from tf_agents.agents.dqn.dqn_agent import DdqnAgent, DqnAgent
 from tf_agents.agents.tf_agent import LossInfo
 from tf_agents.trajectories import TimeStep
+from tf_agents.utils import common
 
 UPDATES_AT_ONCE = 8  # Each call into TensorFlow costs about as much as one update.
 
@@ -48,6 +49,7 @@ class DQN(Learner):
             target_q_network=target,
             target_update_tau=settings.target_tau,
             target_update_period=settings.target_period,
+            td_errors_loss_fn=common.element_wise_squared_loss,  # Huber would shrug off rare crashes.
             gamma=settings.discount,
             reward_scale_factor=settings.reward_scale,
             train_step_counter=tf.Variable(0, dtype=tf.int64),

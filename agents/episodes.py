@@ -15,7 +15,7 @@ class EpisodeStatistics:
 
     - `unshaped_reward`: the step's reward before shaping. By default, the reward itself.
     - `success`: on an episode's last step, whether it went well.
-    - `cut_short`: on its last step, that it was only a part of an episode. It is left out.
+    - `partial`: on its last step, that the episode was given less than its time. It is left out.
     """
 
     def __init__(self, batch_size: int) -> None:
@@ -27,7 +27,7 @@ class EpisodeStatistics:
         self._sums[:, 1] += time_step.reward
         self._sums[:, 2] += 1
         self._sums[time_step.is_first()] = 0  # A restart is no step of any episode.
-        ended = time_step.is_last() & np.logical_not(info.get("cut_short", False))
+        ended = time_step.is_last() & np.logical_not(info.get("partial", False))
         if ended.any():
             success = info.get("success", np.full(len(ended), math.nan))
             self._ended.append(np.column_stack([self._sums[ended], success[ended]]))

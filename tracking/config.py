@@ -47,7 +47,7 @@ class FollowSettings(Settings, frozen=True):
     visible_pixels: Annotated[int, Meta(ge=1)] = 4
     lost_steps: Steps = 20
     failure_penalty: Weight = 60.0  # training only, in steps' worth of reward
-    jerk_penalty: Weight = 0.0  # training only, per squared change of the sticks
+    jerk_penalty: Weight = 0.05  # training only, per squared change of the sticks
 
 
 class ControlSettings(Settings, frozen=True):

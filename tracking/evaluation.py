@@ -48,7 +48,7 @@ class Evaluation:
     def _steps_table(self) -> str:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["episode", "scene", "step", *RECORD.names or ()])
+        writer.writerow(["episode", "scene", "step", *(RECORD.names or ())])
         for episode, (scene, flight) in enumerate(zip(self.scenes, self.flights, strict=True)):
             # A spreadsheet would run such a name as a formula.
             name = f"'{scene}" if scene.startswith(tuple("=+-@\t\r")) else scene

@@ -1,12 +1,13 @@
 """Progress on standard error: a live bar on a terminal or in Jupyter, plain lines in a log."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 
 from rich import progress
 from rich.console import Console
 
-LINES = 10  # that a log gets, spread over the job
+LINE_SECONDS = 15  # between the lines that a log gets
 
 
 @contextlib.contextmanager
@@ -25,14 +26,16 @@ def progress_bar(title: str, total: int, show: bool) -> Iterator[Callable[[int, 
         disable=not (show and live),
     )
     job = bar.add_task(title, total=total, status="starting")
+    line_due = time.monotonic() + LINE_SECONDS
 
     def report(done: int, status: str) -> None:
-        before = bar.tasks[0].completed
+        nonlocal line_due
         bar.update(job, completed=done, status=status)
-        if not live and done * LINES // total > before * LINES // total:
+        if not live and (done == total or time.monotonic() > line_due):
+            line_due = time.monotonic() + LINE_SECONDS
             left = bar.tasks[0].time_remaining
             ending = f"  {left:.0f} s left" if left else ""
             console.print(f"{title} {done}/{total}  {status}{ending}", soft_wrap=True)
 
-    with bar if not bar.disable else contextlib.nullcontext():
+    with bar:
         yield report

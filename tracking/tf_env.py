@@ -27,11 +27,64 @@ def specs(config: Config) -> tuple[BoundedArraySpec, BoundedArraySpec]:
     observation = BoundedArraySpec(shape, np.float32, -LIMIT, LIMIT, "observation")
     if config.discrete:
         return observation, BoundedArraySpec((), np.int32, 0, len(DISCRETE_ACTIONS) - 1, "action")
-    return observation, BoundedArraySpec((3,), np.float32, -1, 1, "action")
+    return observation, BoundedArraySpec((3,), np.float32, -1.0, 1.0, "action")
 
 
 class FollowEnv(PyEnvironment):
-    """SPEC"""
+    """Follow a walking person with a camera drone, 4 m behind, without hitting anything.
+
+    The numbers below are the defaults; docs/configuration.md lists their keys. A step is 0.25 s.
+
+    ## Actions
+
+    Continuous: float32 (3,) in [-1, 1]: forward and right speed in shares of 3 m/s (together
+    at most that), and the rate of turn to the right in shares of 90 degrees/s. More is clipped.
+
+    Discrete: int32 9 * f + 3 * r + t, where f, r and t are 0, 1 or 2 for back, none or forward;
+    left, none or right; and turning left, not at all or right at 45 degrees/s. 13 hovers.
+
+    The drone holds its height of 3 m by itself. NaN or infinity raises ValueError.
+
+    ## Observation
+
+    float32 (50,) in [-5, 5], made from the frames and the drone's own motion alone. A pair is
+    (forward, right). Closeness is (3 m / (3 m + gap))^2: 1 at contact, 0 with nothing there.
+
+    | Index | Feature                                                      | 1 stands for |
+    |-------|--------------------------------------------------------------|--------------|
+    | 0     | whether the target is seen in this frame                     | yes          |
+    | 1     | time since it was last seen                                  | 5 s          |
+    | 2     | its horizontal distance, estimated like all about it         | 4 m          |
+    | 3-4   | its direction                                                | unit vector  |
+    | 5-6   | its position                                                 | 4 m          |
+    | 7-8   | its velocity over the ground                                 | 2 m/s        |
+    | 9-10  | the drone's velocity                                         | 2 m/s        |
+    | 11-12 | the drone's acceleration over the last step                  | 2 m/s^2      |
+    | 13    | its rate of turn                                             | 1 rad/s      |
+    | 14    | its height above the one it holds                            | 1 m          |
+    | 15    | closeness of the nearest remembered obstacle                 | contact      |
+    | 16-17 | that obstacle's direction, times its closeness               | contact      |
+    | 18-49 | closeness along 32 straight paths, clockwise from ahead      | contact      |
+
+    ## Reward
+
+    With d the true horizontal distance to the target and b its angle off the heading:
+
+        unshaped = visible * max(0, 1 - (b / 45 deg)^2) * max(0, 1 - ((d - 4 m) / 4 m)^2)
+
+    Visible means 4 pixels or more, and a collision earns 0. The time step holds the shaped reward:
+
+        unshaped - 1 - 0.05 * |change of the continuous action|^2 - 60 if the episode failed
+
+    `get_info()` has `unshaped_reward`, `success` and `partial` (see `Follow`).
+
+    ## Start and end
+
+    An episode starts at rest, in a scene picked at random, with the target's first box given.
+    It fails, with discount 0, on a collision or after 20 steps in a row without a visible target.
+    It succeeds after 500 steps; that is a time limit, so its discount stays 1. A member that has
+    ended restarts on its next step, which ignores its action.
+    """
 
     def __init__(self, task: Follow, batched: bool = True) -> None:
         super().__init__()
@@ -75,8 +128,8 @@ class FollowEnv(PyEnvironment):
     def _time_step(self, step: Step) -> TimeStep:
         self._info = {
             "unshaped_reward": step.reward,
-            "success": (step.end == SUCCESS) & ~step.cut_short,
-            "cut_short": step.cut_short,
+            "success": step.end == SUCCESS,
+            "partial": step.partial,
         }
         step_type = np.where(step.end, StepType.LAST, StepType.MID)
         step_type[step.first] = StepType.FIRST

@@ -1,4 +1,4 @@
-"""Training on the Follow task: the scenes, the environment and the validation that `agents` needs."""
+"""Training on the Follow task: the environment and the validation that `agents` is given."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,6 +16,8 @@ from tracking.progress import progress_bar
 from tracking.scenes import at_random, split_scenes
 from tracking.tasks.follow import Follow
 from tracking.worlds import open_world
+
+STAGGER_FROM = 16  # worlds; fewer make no waves, and need every episode for their log
 
 
 def train(
@@ -58,7 +60,8 @@ def train(
 
         learner = training.make_learner(settings.agent_settings, *specs(settings), settings.seed)
         world = open_world(settings, settings.training.batch_size)
-        follow = Follow(settings, world, at_random(practice, settings.seed), stagger=True)
+        stagger = world.batch_size >= STAGGER_FROM
+        follow = Follow(settings, world, at_random(practice, settings.seed), stagger=stagger)
         with FollowEnv(follow) as env:
             run = Run.create(folder, settings.to_toml())
             shown: Row = {}

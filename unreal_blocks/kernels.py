@@ -1,6 +1,7 @@
 """How the project compiles its hot loops."""
 
 import inspect
+import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +9,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import is_jitted
+
+# Idle OpenMP threads spin for milliseconds by default, on cores that the learner needs next.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -28,7 +28,7 @@ Stream = Literal["training", "validation", "test"]
 
 def draw_scenes(levels: Sequence[str], count: int, stream: Stream, seed: int = 0) -> list[Scene]:
     """`count` scenes, from each of `levels` in turn."""
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
+    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
         return list(
             pool.map(lambda i: draw_scene(levels[i % len(levels)], stream, seed, i), range(count))
         )

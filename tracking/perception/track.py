@@ -10,7 +10,7 @@ from unreal_blocks.kernels import kernel
 GATE = 1.0  # m from the expected place within which a sighting may be the target
 GATE_GROWTH = 4.0  # m/s since the last sighting
 VELOCITY_LAG = 0.2  # s: smooths the velocity over the jitter of swinging limbs
-COAST = 4.0  # s: a hidden target's velocity fades with this time constant
+COAST = 8.0  # s: a hidden target's velocity fades with this time constant
 
 TRACK = np.dtype(
     [
@@ -20,6 +20,7 @@ TRACK = np.dtype(
         ("vy", float),
         ("unseen", float),  # s since the last sighting
         ("sightings", np.int64),  # so far; at 0 the rest is only a guess
+        ("pixels", np.int64),  # of the last sighting
         ("box", np.int64, 4),  # pixel edges in this frame; all 0 while hidden
     ]
 )
@@ -38,6 +39,7 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> float:
 def _take(track: Track, sighting: Any) -> None:
     track.x, track.y, track.unseen = sighting.x, sighting.y, 0.0
     track.sightings += 1
+    track.pixels = sighting.pixels
     track.box[:] = sighting.box
 
 
@@ -76,6 +78,8 @@ def update_track(track: Track, sightings: np.ndarray, seconds: float) -> None:
     sighting = sightings[chosen]
     if track.sightings:
         lag = VELOCITY_LAG if track.sightings > 1 else 0.0
-        track.vx += (sighting.x - track.x) / (track.unseen + lag)
-        track.vy += (sighting.y - track.y) / (track.unseen + lag)
+        # Someone who is slipping behind an edge shrinks, and their middle seems to slow down.
+        trust = min(sighting.pixels / track.pixels, 1.0) ** 2
+        track.vx += trust * (sighting.x - track.x) / (track.unseen + lag)
+        track.vy += trust * (sighting.y - track.y) / (track.unseen + lag)
     _take(track, sighting)

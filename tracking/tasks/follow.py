@@ -26,7 +26,7 @@ class Step:
     observation: np.ndarray  # (B, size) float32
     first: np.ndarray  # (B,) bool: the member has just started; its action was ignored
     end: np.ndarray  # (B,) index into ENDINGS
-    cut_short: np.ndarray  # (B,) bool: a success only because `stagger` shortened the episode
+    partial: np.ndarray  # (B,) bool: `stagger` gave this episode less than the full time
     reward: np.ndarray  # (B,) from 0 to 1: the benchmark's
     shaped_reward: np.ndarray  # (B,) what agents train on
     visible: np.ndarray  # (B,) bool
@@ -55,8 +55,9 @@ def framing(distance: np.ndarray, bearing: np.ndarray, rules: FollowSettings) ->
 class Follow:
     """A member whose episode has ended restarts on its next step, as in TF-Agents.
 
-    `stagger` cuts the members' first episodes to different lengths, so that later ones do not
-    all end together. `colour` adds the colour image to each step's frames.
+    With `stagger`, the members' whole episodes start at evenly spread turns, so they never end in
+    waves. A member that is out of turn, at the start or after a failure, flies a partial episode
+    until its turn comes. `colour` adds the colour image to each step's frames.
     """
 
     def __init__(
@@ -75,14 +76,13 @@ class Follow:
         self._unseen = np.zeros_like(self._age)  # steps in a row
         self._limit = np.zeros_like(self._age)  # steps
         self._sticks = np.zeros((world.batch_size, 3))
+        self._clock = 0  # steps of the batch
 
     def reset(self) -> Step:
-        size = self.world.batch_size
-        everyone = np.ones(size, bool)
+        everyone = np.ones(self.world.batch_size, bool)
+        self._clock = 0
         self._restart(everyone)
-        if self._stagger:
-            self._limit = np.ceil(self._limit * np.arange(size, 0, -1) / size).astype(np.int64)
-        return self._observe(everyone, np.zeros((size, 3)))
+        return self._observe(everyone, np.zeros_like(self._sticks))
 
     def step(self, actions: np.ndarray) -> Step:
         config, size = self.config, self.world.batch_size
@@ -91,6 +91,7 @@ class Follow:
             raise ValueError(f"The actions must have the shape {shape}, not {actions.shape}.")
         sticks = control.to_sticks(actions, config.discrete, config.control)
         self.world.step(control.to_command(sticks, self._drone, config.control))
+        self._clock += 1
         if self._ended.any():
             self._restart(self._ended)
             sticks[self._ended] = 0
@@ -100,8 +101,11 @@ class Follow:
         members = chosen.nonzero()[0].tolist()
         scenes, seeds = zip(*map(self._next_scene, members), strict=True)
         self.world.reset(members, scenes, seeds)
-        self._sticks = self._sticks * ~chosen[:, None]
-        self._limit[chosen] = self.config.follow.steps
+        steps = self.config.follow.steps
+        for member in members:
+            turn = member * (steps + 1) // self.world.batch_size  # The restart takes a step too.
+            until_turn = (turn - self._clock - 1) % (steps + 1)
+            self._limit[member] = until_turn if self._stagger and until_turn else steps
 
     def _observe(self, first: np.ndarray, sticks: np.ndarray) -> Step:
         rules = self.config.follow
@@ -120,24 +124,23 @@ class Follow:
         end = (self._age >= self._limit) * SUCCESS
         end[self._unseen >= rules.lost_steps] = LOST
         end[truth.collided & flown] = COLLISION
-        cut_short = (end == SUCCESS) & (self._age < rules.steps)
+
+        jerk = np.square(sticks - self._sticks).sum(axis=1)
         # A perfect step earns 0, which keeps values near 0, where networks start.
-        shaped = reward - flown - rules.failure_penalty * (end > SUCCESS)
-        change = sticks - self._sticks
-        shaped -= rules.jerk_penalty * np.einsum("ij,ij->i", change, change)
+        cost = 1 + rules.jerk_penalty * jerk + rules.failure_penalty * (end > SUCCESS)
 
         self._drone, self._ended, self._sticks = frames.drone, end != FLYING, sticks
         return Step(
-            observation,
-            first,
-            end,
-            cut_short,
-            reward,
-            shaped,
-            visible,
-            distance,
-            bearing,
-            sticks,
-            frames,
-            truth,
+            observation=observation,
+            first=first,
+            end=end,
+            partial=self._limit < rules.steps,
+            reward=reward,
+            shaped_reward=reward - cost * flown,
+            visible=visible,
+            distance=distance,
+            bearing=bearing,
+            sticks=sticks,
+            frames=frames,
+            truth=truth,
         )

@@ -83,8 +83,8 @@ def _fly(
     drone.collided = False
     for _ in range(substeps):
         drone.time += substep
-        for index in nearby:
-            move(bodies[index], routes, drone.time)
+        for near in nearby:
+            move(bodies[near], routes, drone.time)
         _respond(drone, velocity, yaw_rate, substep)
         before = vector(drone.position)
         for axis in range(3):

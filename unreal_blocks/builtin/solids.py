@@ -56,9 +56,7 @@ def solid_of(body: Body, part: int) -> Solid:
     forward, right, up = (body.cos, body.sin, 0.0), (-body.sin, body.cos, 0.0), (0.0, 0.0, -1.0)
     if body.kind != PERSON:
         half = body.half_length, body.half_width, body.half_height
-        return Solid(
-            body.kind, np.int64(PLAIN), (body.x, body.y, body.z), (forward, right, up), half
-        )
+        return Solid(body.kind, int(PLAIN), (body.x, body.y, body.z), (forward, right, up), half)
 
     shape, paint, ahead, aside, height, drop, swing, length, width, tall = FIGURE[part]
     joint = along(along((body.x, body.y, body.z + body.half_height), forward, ahead), right, aside)

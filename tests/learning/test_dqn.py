@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from toys import DISCRETE, OBSERVATION, rows
+
+from agents.dqn import DQN
+from agents.framework import tf
+from agents.networks import QNetwork
+from agents.replay import Replay
+from agents.settings import DQNSettings
+
+
+def replay_of(steps, n_step, capacity=100):
+    replay = Replay(capacity, n_step, discount=0.5)
+    for index in range(len(steps.reward)):
+        replay.add(tf.nest.map_structure(lambda x, i=index: x[i : i + 1], steps), np.int32([0]))
+    return replay
+
+
+@pytest.mark.parametrize(
+    ("kinds", "discounts", "reward", "discount", "arrival"),
+    [
+        ("FMMM", [1, 1, 1, 1], 8 + 4 + 2, 0.25, 3),  # The agent multiplies by 0.5 once more.
+        ("FMLF", [1, 1, 1, 1], 8 + 4, 0.5, 2),  # a time limit
+        ("FMLF", [1, 1, 0, 1], 8 + 4, 0, 2),  # a death
+        ("FLFM", [1, 1, 1, 1], 8, 1, 1),
+    ],
+)
+def test_n_step_returns_stop_at_the_episodes_end(kinds, discounts, reward, discount, arrival):
+    replay = replay_of(rows(kinds, [0, 8, 8, 8], discounts), n_step=3)
+    end = replay.transitions(np.array([0])).next_time_step
+
+    assert (end.reward, end.discount, end.observation[0, 0]) == (reward, discount, arrival)
+
+
+def test_a_full_ring_gives_only_whole_recent_windows():
+    replay = replay_of(rows("M" * 13, [0] * 13, [1] * 13), n_step=2, capacity=5)
+    start, _, end = replay.sample((200,), np.random.default_rng(0))
+
+    assert set(start.observation[:, 0]) == {8, 9, 10}
+    assert (end.observation[:, 0] == start.observation[:, 0] + 2).all()
+
+
+def learner_with_tables(online, target, **settings):
+    """Q is a table with a row for each of two one-hot states."""
+    settings = DQNSettings(layers=(), dueling=False, discount=0.5, reward_scale=2.0, **settings)
+    learner = DQN(settings, OBSERVATION, DISCRETE, seed=0)
+    learner.networks["q"].set_weights([np.array(target), np.zeros(2)])
+    learner.agent.initialize()
+    learner.networks["q"].set_weights([np.array(online), np.zeros(2)])
+    return learner
+
+
+def td_error(learner, kinds="FMM"):
+    steps = rows(kinds, [0, 1, 2], [1, 1, 1], [[1, 0], [0, 0], [0, 1]])
+    transition = replay_of(steps, n_step=2).transitions(np.array([0]))
+    return float(
+        learner.agent.train(tf.nest.map_structure(tf.constant, transition)).extra.td_error[0]
+    )
+
+
+@pytest.mark.parametrize(("double", "next_value"), [(True, 8), (False, 40)])
+def test_targets(double, next_value):
+    learner = learner_with_tables([[3, 0], [9, 1]], [[0, 0], [8, 40]], double=double)
+
+    assert td_error(learner) == pytest.approx(2 * (1 + 0.5 * 2) + 0.25 * next_value - 3)
+
+
+def test_the_jump_between_episodes_teaches_nothing():
+    assert td_error(learner_with_tables([[3, 0], [9, 1]], [[0, 0], [8, 40]]), "LFM") == 0
+
+
+def test_the_target_network_lags():
+    learner = learner_with_tables(
+        [[0, 0], [100, 0]], [[0, 0], [0, 0]], target_tau=0.25, learning_rate=1e-9
+    )
+    first, second = td_error(learner), td_error(learner)
+
+    assert second - first == pytest.approx(0.25 * (0.25 * 100))
+
+
+def test_the_dueling_head():
+    spec = tf.TensorSpec((2,))
+    network = QNetwork(spec, (), actions=2, dueling=True, random=np.random.default_rng(0))
+
+    assert network.head(tf.constant([10.0, 1.0, 5.0])).numpy().tolist() == [8, 12]
+
+
+def test_exploration_falls_on_schedule():
+    learner = learner_with_tables([[1, 0]] * 2, [[1, 0]] * 2, final_epsilon=0.2, exploration=0.5)
+    observations = np.ones((4000, 2), np.float32)
+    wrong = [learner.explore(observations, progress).mean() for progress in (0, 0.25, 0.5, 1)]
+
+    assert wrong == pytest.approx([0.5, 0.3, 0.1, 0.1], abs=0.025)

@@ -1,0 +1,185 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from helpers import SCENE_FILE
+from PIL import Image
+
+import tracking
+from agents.run import Run
+from tracking.cli.commands import main
+from tracking.plots import training_curves
+
+TINY = """
+scenes = {training = 8, validation = 4}
+follow = {steps = 20}
+training = {epochs = 3, epoch_steps = 1024, batch_size = 32}
+dqn = {warm_up = 100, minibatch = 32}
+"""
+
+
+def python(*arguments, **options):
+    # Without the variables that importing the package has set in this process.
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    return subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, env=clean, **options
+    )
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("démo [1] $x$")
+    (folder / "tiny.toml").write_text(TINY)
+    result = python("-m", "tracking", "demo", "--config", "tiny.toml", cwd=folder)
+    assert result.returncode == 0, result.stderr
+    return folder / "runs" / "demo-1", result
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Runs the command line in `tmp_path`, and gives its status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tracking-drone", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_the_demo_ends_with_a_table_and_its_pictures(demo):
+    folder, result = demo
+    lines = result.stdout.splitlines()
+    pictures = [line.split()[-1] for line in lines if line.endswith((".png", ".gif"))]
+
+    assert [line.split()[0] for line in lines if "[0." in line] == ["DQN", "PPO", "pid", "hover"]
+    assert "not training seeds" in result.stdout
+    assert len(pictures) == 4
+    assert all(np.ptp(Image.open(folder.parents[1] / picture)) for picture in pictures)
+
+
+def test_it_prints_nothing_but_progress_on_standard_error(demo):
+    titles = {line.split()[0] for line in demo[1].stderr.splitlines()}
+
+    assert titles - {"Steps"} == {"DQN", "PPO"}
+
+
+def test_a_run_keeps_its_whole_configuration(demo):
+    text = (demo[0] / "dqn" / "config.toml").read_text()
+
+    assert text.startswith("format = 1")
+    assert 'agent = "dqn"' in text
+    assert "double = true" in text
+
+
+def test_a_moved_run_gives_the_same_score(demo, command, tmp_path):
+    shutil.copytree(demo[0] / "ppo", tmp_path / "moved")
+    status, printed = command("evaluate", "moved", "--level", "blocks", "--out", "again")
+    before, after = (
+        json.loads((folder / "summary.json").read_text())
+        for folder in (demo[0] / "tests" / "ppo", tmp_path / "again")
+    )
+
+    assert status == 0
+    assert "Closest approach" in printed
+    assert after == before | {"policy": "moved"}
+
+
+def test_train_on_a_scene_file_and_never_over_a_run(command, tmp_path):
+    (tmp_path / "tiny.toml").write_text(TINY)
+    (tmp_path / "yard.toml").write_text(SCENE_FILE)
+    train = "train", "--config", "tiny.toml", "--scenes", "yard.toml", "--out", "run"
+    assert command(*train, "--set", "actions=discrete", "--epochs", 2)[0] == 0
+    log = (tmp_path / "run/log.csv").read_bytes()
+
+    status, printed = command(*train)
+    assert status == 2
+    assert "run: already exists" in printed
+    assert (tmp_path / "run/log.csv").read_bytes() == log
+    assert Run("run").read_log()["steps"].tolist() == [1024, 2048]
+
+
+def test_the_curves_show_each_runs_log_under_its_own_name(demo, tmp_path):
+    runs = [Run(demo[0] / "dqn"), Run(shutil.copytree(demo[0] / "ppo", tmp_path / r"_$\x$"))]
+    figure = training_curves(runs)
+    figure.draw_without_rendering()
+
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["dqn", r"_$\x$"]
+    for axes, column in zip(figure.axes, ["reward_min", "reward_max", "reward_mean"], strict=True):
+        drawn = [line.get_ydata().tolist() for line in axes.lines]
+        assert drawn == [run.read_log()[column].tolist() for run in runs]
+
+
+@pytest.mark.parametrize("name", ["-clip %d.GIF", "clip.mp4"])
+def test_watch_films_every_step(tmp_path, name):
+    path = tracking.watch("pid", level="open", steps=6, out=tmp_path / name)
+    video, frames = cv2.VideoCapture(str(path.rename(tmp_path / f"plain{path.suffix}"))), []
+    while (frame := video.read()[1]) is not None:
+        frames.append(frame)
+
+    assert np.shape(frames) == (1 + 6 + 10, 320, 960, 3)  # The ending is held for a second.
+    blue, green, red = frames[0][24:, :320].T.astype(int)
+    assert ((red > 220) & (green > 200) & (blue < 120)).sum() > 100  # the yellow box
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train --scenes nobody.toml", "nobody.toml: person.target"),
+        ("evaluate pid --scenes nobody.toml", "nobody.toml: person.target"),
+        ("watch pid --scenes missing.toml", "missing.toml: cannot be read"),
+        ("train --config nobody.toml", "nobody.toml: drone: unknown key"),
+        ("train --set ppo.clip=nan", "ppo.clip: Expected"),
+        ("train --set ppo.clip", "KEY=VALUE"),
+        ("train --epochs 0", "training.epochs"),
+        ("train --out nobody.toml/run", "nobody.toml: is a file"),
+        ("evaluate nowhere", "neither a run nor a baseline"),
+        ("evaluate pid --level forest", "blocks, clutter, crowd, dense, open"),
+        ("evaluate pid --episodes 0", "episodes: found 0"),
+        ("evaluate pid --episodes 20000 --steps 9000", "steps in all"),
+        ("watch pid --out clip.avi", ".gif or .mp4"),
+        ("watch pid --episode -1", "episode: found -1"),
+        ("plot .", "has no log.csv"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(command, tmp_path, arguments, message):
+    (tmp_path / "nobody.toml").write_text(SCENE_FILE.replace("target = true", ""))
+    status, printed = command(*arguments.split())
+
+    assert status == 2
+    assert message in printed
+    assert [file.name for file in tmp_path.iterdir()] == ["nobody.toml"]
+
+
+def test_settings_that_do_not_fit_the_policy_are_refused(demo, command):
+    status, printed = command("evaluate", demo[0] / "ppo", "--set", "perception.sectors=16")
+
+    assert status == 2
+    assert "does not fit the configuration" in printed
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import tracking.cli.commands", {"tensorflow", "numba", "matplotlib"}),
+        ("import tracking; tracking.evaluate('pid', episodes=1); tracking.plot", {"tensorflow"}),
+    ],
+)
+def test_slow_libraries_load_only_when_needed(code, unwanted):
+    loaded = python("-c", f"{code}; import sys; print(*sys.modules)").stdout.split()
+
+    assert "tracking" in loaded
+    assert not unwanted & set(loaded)
+
+
+def test_importing_tensorflow_first_gets_one_clear_message():
+    result = python("-c", "import tensorflow, tracking; tracking.make_env()")
+
+    assert "import this package first" in result.stderr.splitlines()[-1]

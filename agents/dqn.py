@@ -49,7 +49,8 @@ class DQN(Learner):
             target_q_network=target,
             target_update_tau=settings.target_tau,
             target_update_period=settings.target_period,
-            td_errors_loss_fn=common.element_wise_squared_loss,  # Huber would shrug off rare crashes.
+            # The stock Huber loss heads for the median, and so overlooks rare large penalties.
+            td_errors_loss_fn=common.element_wise_squared_loss,
             gamma=settings.discount,
             reward_scale_factor=settings.reward_scale,
             train_step_counter=tf.Variable(0, dtype=tf.int64),

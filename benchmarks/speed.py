@@ -34,13 +34,13 @@ def simulate(threads: int, turns: Any, results: Any) -> None:
 
     config = configure(level="clutter")
     task = Follow(config, open_world(config, WORLDS), at_random(training_scenes(config), seed=0))
-    step = task.reset()
+    observation = task.reset().observation
     while turns.get():
         seconds = 0.0
         for _ in range(STEPS):
-            actions = pid(step.observation, config)  # Not timed. Its crashes cause restarts.
+            actions = pid(observation, config)  # Not timed. Its crashes cause restarts.
             began = time.perf_counter()
-            step = task.step(actions)
+            observation = task.step(actions).observation
             seconds += time.perf_counter() - began
         results.put(WORLDS * STEPS / seconds)
 
@@ -53,7 +53,7 @@ def simulation(rounds: int) -> None:
     def rate(*workers: int) -> float:
         for worker in workers:
             turns[worker].put(True)
-        return sum(results.get(timeout=300) for _ in workers)
+        return sum(results.get(timeout=120) for _ in workers)
 
     rate(0, 1, 2)  # Warm up.
     samples = [(rate(0), rate(2), rate(0, 1)) for _ in range(rounds)]

@@ -91,6 +91,15 @@ def first_lane(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def any_lane(_: Any, mask: Any) -> Any:
+    def emit(builder: Any, mask: Any) -> Any:
+        bits = builder.bitcast(mask, ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(mask), _emitter(emit)
+
+
+@intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return _FLOATS(mask, a, b), _emitter(lambda builder, *operands: builder.select(*operands))
 

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from unreal_blocks.kernels import kernel
-from unreal_blocks.lanes import WIDTH, count_up, load, smaller, spread, store, where
+from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.lanes import WIDTH, any_lane, count_up, load, smaller, spread, store, where
 from unreal_blocks.rays import View, pixel_ray, project
 from unreal_blocks.vectors import along
 
@@ -19,17 +19,29 @@ BELOW, ABOVE = 0.7, 1.0  # m around the cruising height: the drone's radius, and
 HIDDEN = 0.3  # m behind a visible surface from which a point counts as out of sight
 
 
+@inline_kernel
+def _any_nearer(depth: np.ndarray, row: int, limit: float) -> bool:
+    width, nearest = depth.shape[1], spread(np.inf)
+    for column in range(0, width, WIDTH):
+        nearest = smaller(load(depth, row * width + min(column, width - WIDTH)), nearest)
+    return any_lane(nearest < limit)
+
+
 @kernel
-def _nearest_rows(view: View, depth: np.ndarray, height: float) -> np.ndarray:
+def _nearest_rows(view: View, depth: np.ndarray, height: float, reach: float) -> np.ndarray:
     """For each column, the row of its nearest pixel at the drone's heights; -1 if it has none."""
     top, bottom = -height - ABOVE - view.position[2], -height + BELOW - view.position[2]
     whole = (view.width + WIDTH - 1) // WIDTH * WIDTH
     rows, least = np.full(whole, -1, np.float32), np.full(whole, np.inf, np.float32)
-    per_column = view.axes[1][2] / view.focal
+    middle, per_column = (view.width - 1) / 2, view.axes[1][2] / view.focal
     for row in range(view.height):
-        north, east, sink = pixel_ray(view, row, (view.width - 1) / 2)
+        north, east, sink = pixel_ray(view, row, middle)
+        # Most rows hold nothing near enough to matter, which is quick to rule out.
+        flattest = max(abs(sink) - abs(per_column) * middle, 1e-9)
+        if not _any_nearer(depth, row, min(reach, max(bottom, -top) / flattest)):
+            continue
         level = math.sqrt(north**2 + east**2)  # Ranges are compared over the ground.
-        sinks = sink + per_column * (count_up() - (view.width - 1) / 2)
+        sinks = sink + per_column * (count_up() - middle)
         for column in range(0, view.width, WIDTH):
             start = min(column, view.width - WIDTH)  # The last strip overlaps the one before it.
             measured, nearest = load(depth, row * view.width + start), load(least, column)
@@ -51,7 +63,7 @@ def remember(
     """
     old, kept = points[:, :count].copy(), 0
     north, east, _ = view.position
-    rows = _nearest_rows(view, depth, height)
+    rows = _nearest_rows(view, depth, height, reach)
     for column in range(view.width):
         row = int(rows[column])
         if row < 0 or kept == CAPACITY:

@@ -42,8 +42,11 @@ def _marked_pixels(mask: np.ndarray) -> np.ndarray:
 def find_people(view: View, depth: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """A SIGHTING for each person in one frame."""
     sightings, count = np.empty(MAX_PEOPLE, SIGHTING), 0
+    row = 0
     for pixel in _marked_pixels(mask):
-        row, column = divmod(pixel, view.width)
+        while pixel >= (row + 1) * view.width:
+            row += 1
+        column = pixel - row * view.width
         if not 0 < depth[row, column] < MAX_DEPTH:
             continue
         x, y, _ = along(

@@ -10,7 +10,7 @@ from tracking.perception.observation import RING, describe_motion, describe_obst
 from tracking.perception.obstacles import CAPACITY, remember
 from tracking.perception.people import find_people
 from tracking.perception.track import TRACK, start_track, update_track
-from unreal_blocks.kernels import batch_kernel
+from unreal_blocks.kernels import batch_kernel, claim, new_counter
 from unreal_blocks.rays import view_of
 from unreal_blocks.world import Frames
 
@@ -93,24 +93,28 @@ def _observe(
     counts: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for i in numba.prange(len(out)):
-        view = view_of(camera_position[i], camera_rotation[i], focal, depth[i])
-        people = find_people(view, depth[i], mask[i])
-        if first[i]:
-            north = position[i, 0] + FIRST_GUESS * math.cos(yaw[i])
-            east = position[i, 1] + FIRST_GUESS * math.sin(yaw[i])
-            start_track(tracks[i], people, first_box[i], north, east)
-        else:
-            update_track(tracks[i], people, seconds)
-        counts[i] = remember(points[i], counts[i], view, depth[i], height, reach)
-        describe_motion(
-            out[i],
-            tracks[i],
-            position[i],
-            velocity[i],
-            acceleration[i],
-            yaw[i],
-            yaw_rate[i],
-            height,
-        )
-        describe_obstacles(out[i], points[i, :, : counts[i]], position[i], yaw[i], directions)
+    claimed = new_counter()
+    for _ in numba.prange(len(out)):
+        i = claim(claimed)
+        while i < len(out):
+            view = view_of(camera_position[i], camera_rotation[i], focal, depth[i])
+            people = find_people(view, depth[i], mask[i])
+            if first[i]:
+                north = position[i, 0] + FIRST_GUESS * math.cos(yaw[i])
+                east = position[i, 1] + FIRST_GUESS * math.sin(yaw[i])
+                start_track(tracks[i], people, first_box[i], north, east)
+            else:
+                update_track(tracks[i], people, seconds)
+            counts[i] = remember(points[i], counts[i], view, depth[i], height, reach)
+            describe_motion(
+                out[i],
+                tracks[i],
+                position[i],
+                velocity[i],
+                acceleration[i],
+                yaw[i],
+                yaw_rate[i],
+                height,
+            )
+            describe_obstacles(out[i], points[i, :, : counts[i]], position[i], yaw[i], directions)
+            i = claim(claimed)

@@ -7,7 +7,7 @@ import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
-from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
+from unreal_blocks.kernels import batch_kernel, claim, inline_kernel, kernel, new_counter
 from unreal_blocks.lanes import WIDTH, count_up, larger, load, spread, store, where
 from unreal_blocks.rays import View, pixel_ray, view_of
 from unreal_blocks.vectors import Axes, Vector, along, into, minus, times
@@ -94,32 +94,33 @@ def _fill(
         for pixel in range(top * view.width + start, bottom * view.width, view.width):
             found = nearness(shape, origin, along(top_rays, per_row, rows))
             nearest = load(near, pixel)
-            store(owner, pixel, where(found > nearest, name, load(owner, pixel)))
+            if owner.size:
+                store(owner, pixel, where(found > nearest, name, load(owner, pixel)))
             store(near, pixel, larger(found, nearest))
             rows = rows + 1
 
 
-@inline_kernel
-def _fill_ground(view: View, near: np.ndarray, owner: np.ndarray) -> None:
+@kernel
+def draw_ground(view: View, near: np.ndarray) -> None:
+    """Start an image of nearness (1/m) with the ground and the sky."""
     altitude = max(-view.position[2], _NEAR)
     per_column = view.axes[1][2] / view.focal / altitude
-    per_row = view.axes[2][2] / view.focal / altitude
-    for column in range(0, view.width, WIDTH):
-        start = min(column, view.width - WIDTH)
-        top = pixel_ray(view, 0, start)[2] / altitude + per_column * count_up()
-        rows = spread(0)
-        for pixel in range(start, near.size, view.width):
-            store(near, pixel, larger(top + per_row * rows, 1 / MAX_DEPTH))
-            store(owner, pixel, spread(NOBODY))
-            rows = rows + 1
+    for row in range(view.height):
+        left = spread(pixel_ray(view, row, 0)[2] / altitude)
+        columns = count_up()
+        for pixel in range(row * view.width, (row + 1) * view.width - WIDTH, WIDTH):
+            store(near, pixel, larger(left + per_column * columns, 1 / MAX_DEPTH))
+            columns = columns + WIDTH
+        last = left + per_column * (count_up() + (view.width - WIDTH))
+        store(near, (row + 1) * view.width - WIDTH, larger(last, 1 / MAX_DEPTH))
 
 
 @kernel
-def trace(view: View, bodies: np.ndarray) -> tuple[np.ndarray, np.ndarray, Rectangle]:
-    """Each pixel's nearness (1/m) and owner (body * PARTS + part), and where people may be."""
-    near = np.empty((view.height, view.width), np.float32)
-    owner = np.empty_like(near)
-    _fill_ground(view, near, owner)
+def draw(view: View, bodies: np.ndarray, near: np.ndarray, owner: np.ndarray) -> Rectangle:
+    """Draw bodies over `near`, and return a rectangle that holds them all.
+
+    Unless `owner` is empty, the pixels they win get body * PARTS + part in it, as float32.
+    """
     left, top, right, bottom = view.width, view.height, 0, 0
     for index, body in enumerate(bodies):
         if not _may_see(view, (body.x, body.y, body.z), body.radius):
@@ -138,27 +139,33 @@ def trace(view: View, bodies: np.ndarray) -> tuple[np.ndarray, np.ndarray, Recta
                 _fill(SPHERE, view, solid, area, name, near, owner)
             else:
                 _fill(CONE, view, solid, area, name, near, owner)
-            if body.kind == PERSON:
-                left, top = min(left, area[0]), min(top, area[1])
-                right, bottom = max(right, area[2]), max(bottom, area[3])
-    return near, owner, (left, top, right, bottom)
+            left, top = min(left, area[0]), min(top, area[1])
+            right, bottom = max(right, area[2]), max(bottom, area[3])
+    return left, top, right, bottom
 
 
 @kernel
 def _render(
     view: View, bodies: np.ndarray, depth: np.ndarray, people: np.ndarray, box: np.ndarray
 ) -> int:
-    near, owner, area = trace(view, bodies)
-    for pixel in range(0, near.size, WIDTH):
-        start = min(pixel, near.size - WIDTH)
-        store(depth, start, 1 / load(near, start))
+    count = 0
+    while count < len(bodies) and bodies[count].kind == PERSON:
+        count += 1
+    draw_ground(view, depth)
+    owner = np.empty_like(depth)
+    draw(view, bodies[count:], depth, owner[:0])  # Without owners, the image fits the L1 cache.
+    owner.reshape(-1)[:] = NOBODY
+    area = draw(view, bodies[:count], depth, owner)
+    flat = depth.reshape(-1)
+    for pixel in range(len(flat)):
+        flat[pixel] = np.float32(1) / flat[pixel]
 
     people.reshape(-1)[:] = False
     pixels, left, top, right, bottom = 0, view.width, view.height, 0, 0
     for row in range(area[1], area[3]):
         for column in range(area[0], area[2]):
             name = int(owner[row, column])
-            if name != NOBODY and bodies[name // PARTS].kind == PERSON:
+            if name != NOBODY:
                 people[row, column] = True
                 if name < PARTS:
                     pixels += 1
@@ -180,6 +187,10 @@ def render(
     pixels: np.ndarray,  # out: (B,) that show the first person
     box: np.ndarray,  # out: (B, 4) around them
 ) -> None:
-    for i in numba.prange(len(depth)):
-        view = view_of(position[i], rotation[i], focal, depth[i])
-        pixels[i] = _render(view, bodies[i, : body_counts[i]], depth[i], people[i], box[i])
+    claimed = new_counter()
+    for _ in numba.prange(len(depth)):
+        i = claim(claimed)
+        while i < len(depth):
+            view = view_of(position[i], rotation[i], focal, depth[i])
+            pixels[i] = _render(view, bodies[i, : body_counts[i]], depth[i], people[i], box[i])
+            i = claim(claimed)

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, SPHERE
-from unreal_blocks.builtin.render import NOBODY, trace
+from unreal_blocks.builtin.render import NOBODY, draw, draw_ground
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.lanes import first_lane, spread
@@ -72,7 +72,10 @@ def _in_shadow(point: Vector, bodies: np.ndarray) -> bool:
 
 @kernel
 def _shade(view: View, bodies: np.ndarray, paints: np.ndarray, image: np.ndarray) -> None:
-    near, owner, _ = trace(view, bodies)
+    near = np.empty((view.height, view.width), np.float32)
+    owner = np.full_like(near, NOBODY)
+    draw_ground(view, near)
+    draw(view, bodies, near, owner)
     for row in range(view.height):
         for column in range(view.width):
             ray = pixel_ray(view, row, column)

@@ -33,7 +33,7 @@ class BuiltinWorld:
         self._routes = np.zeros((batch_size, 1, 3))
         self._body_counts = np.zeros(batch_size, np.int64)
         self._people_counts = np.zeros(batch_size, np.int64)
-        self._has_target = np.zeros(batch_size, bool)
+        self._has_target = [False] * batch_size
         self._seeds = [0] * batch_size
 
     def reset(self, members: Sequence[int], scenes: Sequence[Scene], seeds: Sequence[int]) -> None:
@@ -71,8 +71,9 @@ class BuiltinWorld:
         render(*pose, camera.focal, self._bodies, self._body_counts, depth, people, pixels, box)
 
         frames = Frames(camera, *pose, drone, depth, people, self._shade(pose) if colour else None)
-        if not self._has_target.all():
-            pixels[~self._has_target] = box[~self._has_target] = 0
+        if False in self._has_target:
+            untargeted = np.logical_not(self._has_target)
+            pixels[untargeted] = box[untargeted] = 0
         positions = _people_positions(self._bodies, self._people_counts)
         return frames, Truth(drones["collided"].copy(), positions, pixels, box)
 

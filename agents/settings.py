@@ -17,10 +17,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class TrainingSettings(Settings, frozen=True):
-    epochs: Annotated[int, Meta(ge=1, le=1_000_000)] = 70
+    epochs: Annotated[int, Meta(ge=1, le=1_000_000)] = 56
     epoch_steps: Annotated[int, Meta(ge=1, le=100_000_000)] = 65_536
     batch_size: Annotated[int, Meta(ge=1, le=4096)] = 512  # environments stepped together
-    validate_every: Annotated[int, Meta(ge=1)] = 10  # epochs
+    validate_every: Annotated[int, Meta(ge=1)] = 8  # epochs
     minutes: Weight = 0.0  # stop after the epoch that passes this; 0 for no cap
 
 

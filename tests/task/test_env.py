@@ -28,7 +28,7 @@ def test_it_passes_tf_agents_validation(actions, batch_size):
 def test_the_documented_call():
     env = tracking.make_env("follow", level="clutter", batch_size=128)
 
-    assert env.reset().observation.shape == (128, 50)
+    assert env.reset().observation.shape == (128, 66)
     assert env.action_spec().dtype == np.float32
 
 

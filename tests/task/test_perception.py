@@ -112,7 +112,17 @@ def test_a_wall_is_remembered_after_it_leaves_the_view():
     )
 
     watcher.look(world_of(scene_of()).sense()[0], True, np.zeros((1, 4), int))
-    assert not watcher.observation[features.NEAREST :].any()  # A new episode forgets.
+    assert not watcher.observation[features.RING :].any()  # A new episode forgets.
+
+
+def test_unseen_space_is_told_from_free_space():
+    watcher = Watcher(scene_of(heading=30))
+    assert watcher.observation[features.UNKNOWN : features.RING].tolist() == ([0] + [1] * 7) * 2
+
+    watcher.step(10, north=2 * np.cos(np.radians(30)), east=2 * np.sin(np.radians(30)))
+    near, far = watcher.observation[features.UNKNOWN : features.RING].reshape(2, 8)
+    assert not near[[0, 1, 2, 4, 6, 7]].any()  # About 3 m on, it has seen what is now behind it,
+    assert far[3:6].all()  # but not what was beside and behind it at the start.
 
 
 def test_an_obstacle_that_moved_on_leaves_no_ghost():

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tracking.perception.coverage import PROBES
 from tracking.perception.track import Track
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.lanes import WIDTH, larger, load, smaller, sqrt, store, where
@@ -11,7 +12,8 @@ from unreal_blocks.scene import DRONE_RADIUS
 
 # Where each feature starts. Pairs are (forward, right) in the drone's level frame.
 SEEN, UNSEEN, DISTANCE, DIRECTION, TARGET, TARGET_VELOCITY = 0, 1, 2, 3, 5, 7
-VELOCITY, ACCELERATION, YAW_RATE, HEIGHT, NEAREST, RING = 9, 11, 13, 14, 15, 18
+VELOCITY, ACCELERATION, YAW_RATE, HEIGHT, NEAREST, UNKNOWN = 9, 11, 13, 14, 15, 18
+RING = UNKNOWN + PROBES
 
 METRES, METRES_PER_SECOND, SECONDS = 4.0, 2.0, 5.0  # what reads as 1
 LIMIT = 5.0  # Every feature is clipped to this.
@@ -61,7 +63,7 @@ def describe_motion(
 def describe_obstacles(
     out: np.ndarray, points: np.ndarray, position: np.ndarray, yaw: float, directions: np.ndarray
 ) -> None:
-    """The features from NEAREST on. `directions` is (2, sectors): forward and right."""
+    """NEAREST and RING. `directions` is (2, sectors): forward and right."""
     cos, sin = math.cos(yaw), math.sin(yaw)
     sectors = directions.shape[1]
     free = np.full(sectors, np.inf, np.float32)

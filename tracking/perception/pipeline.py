@@ -6,7 +6,8 @@ import numba
 import numpy as np
 
 from tracking.config import Config
-from tracking.perception.observation import RING, describe_motion, describe_obstacles
+from tracking.perception.coverage import LOOKS, describe_unseen, note_look
+from tracking.perception.observation import RING, UNKNOWN, describe_motion, describe_obstacles
 from tracking.perception.obstacles import CAPACITY, remember
 from tracking.perception.people import find_people
 from tracking.perception.track import TRACK, start_track, update_track
@@ -29,6 +30,8 @@ class Perception:
         self.tracks = np.zeros(batch_size, TRACK)
         self._points = np.zeros((batch_size, 3, CAPACITY))
         self._point_counts = np.zeros(batch_size, np.int64)
+        self._looks = np.zeros((batch_size, LOOKS, 4))
+        self._look_counts = np.zeros(batch_size, np.int64)
         self._last_velocity = np.zeros((batch_size, 3))
         angles = np.linspace(0, math.tau, config.perception.sectors, endpoint=False)
         self._directions = np.array([np.cos(angles), np.sin(angles)], np.float32)
@@ -43,7 +46,6 @@ class Perception:
         acceleration = (drone.velocity - self._last_velocity) / config.control.step_seconds
         acceleration[first] = 0
         self._last_velocity = drone.velocity.copy()
-        self._point_counts[first] = 0
         observation = np.empty((len(first), observation_size(config)), np.float32)
         _observe(
             frames.position,
@@ -65,6 +67,8 @@ class Perception:
             self.tracks,
             self._points,
             self._point_counts,
+            self._looks,
+            self._look_counts,
             observation,
         )
         return observation
@@ -91,6 +95,8 @@ def _observe(
     tracks: np.ndarray,
     points: np.ndarray,
     counts: np.ndarray,
+    looks: np.ndarray,
+    look_counts: np.ndarray,
     out: np.ndarray,
 ) -> None:
     claimed = new_counter()
@@ -100,6 +106,7 @@ def _observe(
             view = view_of(camera_position[i], camera_rotation[i], focal, depth[i])
             people = find_people(view, depth[i], mask[i])
             if first[i]:
+                counts[i] = look_counts[i] = 0
                 north = position[i, 0] + FIRST_GUESS * math.cos(yaw[i])
                 east = position[i, 1] + FIRST_GUESS * math.sin(yaw[i])
                 start_track(tracks[i], people, first_box[i], north, east)
@@ -117,4 +124,7 @@ def _observe(
                 height,
             )
             describe_obstacles(out[i], points[i, :, : counts[i]], position[i], yaw[i], directions)
+            look_counts[i] = note_look(looks[i], look_counts[i], view)
+            unknown = out[i, UNKNOWN:RING]
+            describe_unseen(unknown, looks[i], look_counts[i], view, position[i], yaw[i], reach)
             i = claim(claimed)

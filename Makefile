@@ -1,5 +1,6 @@
 # Every target first creates .venv, with the versions in constraints.txt.
 BIN := .venv/bin
+PIP := bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 INSTALLED := .venv/.installed
 SUITABLE := import sys, venv, ensurepip; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 10)])
 PYENV_ROOT ?= $(HOME)/.pyenv
@@ -7,7 +8,7 @@ CANDIDATES := python3.11 python3.10 python3 python "$(PYENV_ROOT)"/versions/3.1[
 PYTHON ?= $(shell for p in $(CANDIDATES); do \
 	"$$p" -c '$(SUITABLE)' 2>/dev/null && echo "$$p" && break; done)
 
-.PHONY: demo install test lint bench
+.PHONY: demo install test test-airsim-client lint bench
 
 demo: install
 	@$(BIN)/tracking-drone demo
@@ -16,6 +17,10 @@ install: $(INSTALLED)
 
 test: install
 	$(BIN)/python -m pytest -q
+
+# The official client has an environment of its own: its old tornado would break Jupyter.
+test-airsim-client: install .venv-airsim/.installed
+	$(BIN)/python -m pytest -q -k official_client
 
 lint: install
 	$(BIN)/ruff check .
@@ -29,5 +34,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(if $(PYTHON),,$(error Python 3.11 or 3.10 with venv is needed: get it from python.org or with 'uv python install 3.11'))
 	"$(PYTHON)" -m venv .venv
 	@echo "Installing TensorFlow and the rest. This takes a few minutes, once."
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	.venv/$(PIP) -e ".[dev]"
+	@touch $@
+
+# Its setup.py imports the package, hence the two steps.
+.venv-airsim/.installed: constraints.txt | $(INSTALLED)
+	$(BIN)/python -m venv .venv-airsim
+	.venv-airsim/$(PIP) numpy numba msgspec tomli tomli-w msgpack-rpc-python opencv-python-headless wheel setuptools
+	.venv-airsim/$(PIP) --no-build-isolation --no-deps airsim==1.8.1
 	@touch $@

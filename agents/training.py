@@ -19,6 +19,7 @@ from agents.settings import AgentSettings, DQNSettings, TrainingSettings
 
 # isort: split
 from tf_agents.environments import BatchedPyEnvironment, PyEnvironment
+from tf_agents.trajectories import StepType
 
 Policy = Callable[[Any], np.ndarray]  # a batch of observations to a batch of actions
 
@@ -58,6 +59,9 @@ def train(
                 progress = step / (settings.epochs * epoch_length)
                 action = learner.explore(time_step.observation, progress)
                 next_time_step = env.step(np.clip(action, *bounds))
+                # `score` may have borrowed the environment. Its episodes then hit a time limit.
+                kinds = np.where(next_time_step.is_first(), StepType.LAST, time_step.step_type)
+                time_step = time_step._replace(step_type=kinds)
                 losses += learner.learn(time_step, action, next_time_step, progress)
                 episodes.add(next_time_step, _info(env))
                 time_step = next_time_step

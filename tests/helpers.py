@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 
 from tracking.config import configure
@@ -7,6 +9,15 @@ from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
 from unreal_blocks.scene import Drone, Obstacle, Person, Scene
 from unreal_blocks.world import Command
+
+DATA = Path(__file__).parent / "data"
+RECORDING = np.genfromtxt(
+    DATA / "step_response.csv",
+    delimiter=",",
+    names=True,
+    dtype=None,
+    encoding="utf-8",
+)
 
 SCENE_FILE = """format = 1
 

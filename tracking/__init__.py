@@ -8,18 +8,30 @@ import agents  # noqa: F401 - it chooses Keras 2, which must precede any import 
 if TYPE_CHECKING:
     from tracking.clips import watch
     from tracking.config import Config, configure
+    from tracking.diagnosis import doctor
     from tracking.evaluation import evaluate
     from tracking.plots import plot
     from tracking.showcase import demo
     from tracking.tf_env import make_env
     from tracking.training import train
 
-__all__ = ["Config", "configure", "demo", "evaluate", "make_env", "plot", "train", "watch"]
+__all__ = [
+    "Config",
+    "configure",
+    "demo",
+    "doctor",
+    "evaluate",
+    "make_env",
+    "plot",
+    "train",
+    "watch",
+]
 
 _MODULES = {
     "Config": "config",
     "configure": "config",
     "demo": "showcase",
+    "doctor": "diagnosis",
     "evaluate": "evaluation",
     "make_env": "tf_env",
     "plot": "plots",

@@ -10,7 +10,7 @@ import imageio_ffmpeg
 import numpy as np
 
 from agents.run import replacing
-from tracking.config import ConfigSource
+from tracking.config import AirSims, ConfigSource
 from tracking.flights import episode_seed, fly
 from tracking.outputs import file_kind, output_path
 from tracking.panels import SIDE, Panels
@@ -47,11 +47,20 @@ def watch(
     episode: int = 0,
     steps: int | None = None,
     seed: int | None = None,
+    airsim: AirSims = None,
+    target: str | None = None,
     progress: bool = True,
 ) -> Path:
     """Film the episode that `evaluate` gives this number, into a .gif or an .mp4 file."""
     settings, make_pilot = choose_pilot(
-        policy, config, level=level, scenes=scenes, steps=steps, seed=seed
+        policy,
+        config,
+        level=level,
+        scenes=scenes,
+        steps=steps,
+        seed=seed,
+        airsim=airsim,
+        target=target,
     )
     path = output_path(out, "clip", ".gif")
     kind = file_kind(path, tuple(ENCODERS))
@@ -59,17 +68,17 @@ def watch(
         raise InputError(f"steps: a clip holds at most {MAX_STEPS:,}. Ask for fewer.")
     start = evaluation_scene(settings, episode), episode_seed(settings, episode)
     seconds = settings.control.step_seconds
-    world = open_world(settings, 1, math.ceil(OVERSAMPLING * SIDE / settings.camera.height))
+    pilot, scale = make_pilot(), math.ceil(OVERSAMPLING * SIDE / settings.camera.height)
 
     with (
-        contextlib.closing(world),
+        contextlib.closing(open_world(settings, 1, airsim, colour_scale=scale)) as world,
         progress_bar("Steps", settings.follow.steps, progress) as report,
     ):
         task = Follow(settings, world, lambda member: start, colour=True)
         panels = Panels(start[0], task.perception, seconds)
 
         def pictures() -> Iterator[np.ndarray]:
-            for number, step in enumerate(fly(make_pilot(), task, [start[1]])):
+            for number, step in enumerate(fly(pilot, task, [start[1]])):
                 yield (picture := panels.draw(step))
                 report(number, "")
             yield from [picture] * math.ceil(SPEED_UP / seconds)  # Hold the ending for a second.

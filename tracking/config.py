@@ -21,6 +21,7 @@ from agents.settings import (
     TrainingSettings,
     Weight,
 )
+from unreal_blocks.airsim.settings import AirSimSettings, parse_address
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError, convert, read_toml
 
@@ -74,6 +75,7 @@ class Config(Settings, frozen=True):
     camera: Camera = Camera()
     control: ControlSettings = ControlSettings()
     perception: PerceptionSettings = PerceptionSettings()
+    airsim: AirSimSettings = AirSimSettings()
     training: TrainingSettings = TrainingSettings()
     ppo: PPOSettings = PPOSettings()
     dqn: DQNSettings = DQNSettings()
@@ -92,8 +94,11 @@ class Config(Settings, frozen=True):
 
 Changes = Mapping[str, Any]  # nested like the file, or with dotted keys: {"ppo.clip": 0.1}
 ConfigSource = Config | Changes | str | Path | list["ConfigSource"] | None
+AirSims = Any  # "HOST:PORT" or an `airsim.MultirotorClient`, a list of them, or None
 
 _OPTION_KEYS = {
+    "airsim": "airsim.addresses",
+    "target": "airsim.target",
     "level": "scenes.levels",
     "scenes": "scenes.path",
     "epochs": "training.epochs",
@@ -107,7 +112,8 @@ def configure(source: ConfigSource = None, **options: Any) -> Config:
     """The defaults, changed by `source` and then by the options that are not None.
 
     A source is a `Config`, a TOML file, a dict, or a list of them to apply in turn. An option is
-    a top-level key, or a short name: level, scenes, epochs, minutes, batch_size or steps.
+    a top-level key, or a short name: level, scenes, airsim, target, epochs, minutes, batch_size
+    or steps.
     """
     config = _apply(Config(), [source, _option_changes(options)])
     # Keys that depend on each other are checked last, since any source may settle them.
@@ -118,7 +124,20 @@ def configure(source: ConfigSource = None, **options: Any) -> Config:
             f"training.batch_size: its frames exceed {MAX_BATCH_PIXELS:,} pixels. "
             "Lower it, or the camera's size."
         )
+    airsim = config.airsim
+    if len(set(map(parse_address, airsim.addresses))) < len(airsim.addresses):
+        raise InputError("airsim: an address is given twice. Each needs a simulator of its own.")
+    if airsim.target and not airsim.addresses:
+        raise InputError("target: it names a character in AirSim. Add --airsim HOST:PORT.")
+    if airsim.target and config.scenes.path:
+        raise InputError("target, scenes: a character walks in its own level. Give only one.")
     return config
+
+
+def endpoints_of(airsim: AirSims) -> list[Any]:
+    if airsim is None:
+        return []
+    return list(airsim) if isinstance(airsim, list | tuple) else [airsim]
 
 
 def _apply(config: Config, source: ConfigSource) -> Config:
@@ -145,6 +164,11 @@ def _option_changes(options: dict[str, Any]) -> Changes:
     if "level" in given:
         levels = [given["level"]] if isinstance(given["level"], str) else given["level"]
         given |= {"level": [level.lower() for level in levels], "scenes": ""}
+    if "airsim" in given:
+        given["airsim"] = [
+            endpoint if isinstance(endpoint, str) else f"official-client-{number}"
+            for number, endpoint in enumerate(endpoints_of(given["airsim"]))
+        ]
     if "agent" in given:
         given["agent"] = given["agent"].lower()
     return {_OPTION_KEYS.get(name, name): value for name, value in given.items()}

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import os
 from collections.abc import Sequence
@@ -12,17 +13,18 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from tracking.config import Config, ConfigSource
+from tracking.config import AirSims, Config, ConfigSource
 from tracking.flights import RECORD, fly_scenes
 from tracking.metrics import summarise
 from tracking.outputs import output_path, save
 from tracking.pilots.loading import PolicyName, choose_pilot
 from tracking.plots import reward_chart, save_figure
 from tracking.progress import progress_bar
-from tracking.scenes import evaluation_scenes
+from tracking.scenes import Named, evaluation_scenes
 from tracking.tasks.follow import ENDINGS
-from tracking.worlds import backend_name
+from tracking.worlds import world_for_episodes
 from unreal_blocks.inputs import InputError
+from unreal_blocks.world import World
 
 FORMAT = 1
 DEFAULT_EPISODES = 100
@@ -67,14 +69,24 @@ def evaluate(
     episodes: int | None = None,
     steps: int | None = None,
     seed: int | None = None,
+    airsim: AirSims = None,
+    target: str | None = None,
     progress: bool = True,
 ) -> Evaluation:
     """Fly `episodes` test scenes of `level`, or each file of `scenes` once. `out` saves it all.
 
     `policy` is a run folder, a policy file in one, or "hover", "random" or "pid".
+    If the flight is cut short, `out` gets the episodes flown until then.
     """
     settings, make_pilot = choose_pilot(
-        policy, config, level=level, scenes=scenes, steps=steps, seed=seed
+        policy,
+        config,
+        level=level,
+        scenes=scenes,
+        steps=steps,
+        seed=seed,
+        airsim=airsim,
+        target=target,
     )
     folder = None if out is None else output_path(out, "evaluation")
     if settings.scenes.path and episodes is not None:
@@ -85,30 +97,48 @@ def evaluate(
     named = evaluation_scenes(settings, episodes)
     _check_size(len(named), settings)
 
-    flights: list[np.ndarray] = []
-    with progress_bar("Episodes", len(named), progress) as report:
-        for batch in fly_scenes(make_pilot(), settings, [scene for _, scene in named]):
-            flights += batch
-            report(len(flights), "")
+    pilot, flown = make_pilot(), {}
+    with (
+        world_for_episodes(settings, len(named), airsim) as world,
+        progress_bar("Episodes", len(named), progress) as report,
+    ):
+        flights = fly_scenes(
+            pilot, settings, world, [scene for _, scene in named], lambda done: report(done, "")
+        )
+        try:
+            for number, flight in flights:
+                flown[number] = flight
+        finally:  # AirSim is slow, so keep what there is, however it ended.
+            if 0 in flown:
+                evaluation = _evaluation(policy, settings, world, named, flown)
+                if folder is not None:
+                    evaluation.save(folder)
+    return evaluation
 
+
+def _evaluation(
+    policy: PolicyName, config: Config, world: World, named: Named, flown: dict[int, np.ndarray]
+) -> Evaluation:
+    # Failures end first, so episodes after one that is still in the air would bias the score.
+    count = next(number for number in itertools.count() if number not in flown)
+    flights = [flown[number] for number in range(count)]
     summary = {
         "format": FORMAT,
         "policy": os.fspath(policy),
-        "backend": backend_name(settings),
-        "scenes": settings.scenes.path or ", ".join(settings.scenes.levels),
-        "seed": settings.seed,
-        "episodes": len(flights),
-        "steps": settings.follow.steps,
-        **summarise(flights, settings),
+        "backend": world.backend,
+        "scenes": config.airsim.target or config.scenes.path or ", ".join(config.scenes.levels),
+        "seed": config.seed,
+        "episodes": count,
+        "episodes_asked_for": len(named),
+        "steps": config.follow.steps,
+        **summarise(flights, config),
+        "notes": world.notes,
         "rules": {
-            name: msgspec.to_builtins(getattr(settings, name))
+            name: msgspec.to_builtins(getattr(config, name))
             for name in ("follow", "camera", "control")
         },
     }
-    evaluation = Evaluation(summary, [name for name, _ in named], flights)
-    if folder is not None:
-        evaluation.save(folder)
-    return evaluation
+    return Evaluation(summary, [name for name, _ in named[:count]], flights)
 
 
 def _check_size(episodes: int, config: Config) -> None:

@@ -1,18 +1,14 @@
 """Flying test episodes: a pilot drives the task, once through each scene."""
 
-import contextlib
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from tracking.config import MAX_BATCH_PIXELS, Config
+from tracking.config import Config
 from tracking.pilots.pilot import Pilot
 from tracking.tasks.follow import FLYING, Follow, Step
-from tracking.worlds import open_world
 from unreal_blocks.scene import Scene
-
-MAX_BATCH = 256
+from unreal_blocks.world import World
 
 RECORD = np.dtype(  # one step of a flight, and one row of steps.csv
     [
@@ -49,22 +45,29 @@ def fly(pilot: Pilot, task: Follow, seeds: Sequence[int]) -> Iterator[Step]:
         flying &= step.end == FLYING
 
 
-def fly_scenes(pilot: Pilot, config: Config, scenes: Sequence[Scene]) -> Iterator[list[np.ndarray]]:
-    """Batch after batch of flights, in the scenes' order. A flight is an array of RECORD."""
-    pixels = config.camera.width * config.camera.height
-    batches = math.ceil(len(scenes) / min(MAX_BATCH, MAX_BATCH_PIXELS // pixels))
-    size = math.ceil(len(scenes) / batches)
-    with contextlib.closing(open_world(config, size)) as world:
-        for start in range(0, len(scenes), size):
-            # Spare members of the last batch fly its last scene again, unrecorded.
-            numbers = [min(start + member, len(scenes) - 1) for member in range(size)]
-            seeds = [episode_seed(config, number) for number in numbers]
-            starts = [(scenes[number], seed) for number, seed in zip(numbers, seeds, strict=True)]
-            steps = fly(pilot, Follow(config, world, starts.__getitem__), seeds)
-            flights = np.stack([record(step, config) for step in steps][1:], axis=1)
-            yield [
-                rows[: rows["end"].nonzero()[0][0] + 1] for rows in flights[: len(scenes) - start]
-            ]
+def fly_scenes(
+    pilot: Pilot,
+    config: Config,
+    world: World,
+    scenes: Sequence[Scene | None],
+    report: Callable[[float], None] = lambda episodes_done: None,
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each scene's number and its flight, an array of RECORD, as soon as that has ended."""
+    size = world.batch_size
+    for start in range(0, len(scenes), size):
+        # Spare members of the last batch fly its last scene again, unrecorded.
+        numbers = [min(start + member, len(scenes) - 1) for member in range(size)]
+        seeds = [episode_seed(config, number) for number in numbers]
+        starts = [(scenes[number], seed) for number, seed in zip(numbers, seeds, strict=True)]
+        rows = np.empty((config.follow.steps + 1, size), RECORD)
+        flying = np.arange(size) < len(scenes) - start
+        last = start + flying.sum()
+        for age, step in enumerate(fly(pilot, Follow(config, world, starts.__getitem__), seeds)):
+            rows[age] = record(step, config)
+            for member in np.flatnonzero(flying & (step.end != FLYING)):
+                flying[member] = False
+                yield numbers[member], rows[1 : age + 1, member].copy()
+            report(last - flying.sum() * (1 - age / config.follow.steps))
 
 
 def record(step: Step, config: Config) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from tracking.perception.pipeline import Perception
 from tracking.tasks.follow import ENDINGS, Step
 from unreal_blocks.bodies import BOX, PERSON, move_all
-from unreal_blocks.scene import DRONE_RADIUS, Scene
+from unreal_blocks.scene import DRONE_RADIUS, Drone, Scene
 
 SIDE = 320  # pixels: each panel's height
 DEPTH_RANGE = 25.0  # m
@@ -24,8 +24,9 @@ _FRACTION = 4  # bits of a pixel in OpenCV's drawing coordinates
 class Panels:
     """Draws the steps of one episode of member 0, in order."""
 
-    def __init__(self, scene: Scene, perception: Perception, step_seconds: float) -> None:
-        self._bodies, self._routes = scene.layout.bodies.copy(), scene.layout.routes
+    def __init__(self, scene: Scene | None, perception: Perception, step_seconds: float) -> None:
+        layout = (scene or Scene(Drone((0, 0)))).layout
+        self._bodies, self._routes = layout.bodies.copy(), layout.routes
         self._perception, self._step_seconds = perception, step_seconds
         self._drone_trail: list[np.ndarray] = []
         self._target_trail: list[np.ndarray] = []

@@ -11,7 +11,7 @@ LINE_SECONDS = 15  # between the lines that a log gets
 
 
 @contextlib.contextmanager
-def progress_bar(title: str, total: int, show: bool) -> Iterator[Callable[[int, str], None]]:
+def progress_bar(title: str, total: int, show: bool) -> Iterator[Callable[[float, str], None]]:
     """Yields a function that takes how much is done, and a status to show beside the bar."""
     console = Console(stderr=True, quiet=not show, markup=False, highlight=False)
     live = console.is_interactive or console.is_jupyter
@@ -23,19 +23,21 @@ def progress_bar(title: str, total: int, show: bool) -> Iterator[Callable[[int, 
         progress.TimeRemainingColumn(compact=True, elapsed_when_finished=True),
         console=console,
         refresh_per_second=2,
+        speed_estimate_period=600,
         disable=not (show and live),
     )
     job = bar.add_task(title, total=total, status="starting")
     line_due = time.monotonic() + LINE_SECONDS
 
-    def report(done: int, status: str) -> None:
+    def report(done: float, status: str) -> None:
         nonlocal line_due
+        before = bar.tasks[0].completed
         bar.update(job, completed=done, status=status)
-        if not live and (done == total or time.monotonic() > line_due):
+        if not live and (time.monotonic() > line_due or done == total > before):
             line_due = time.monotonic() + LINE_SECONDS
             left = bar.tasks[0].time_remaining
             ending = f"  {left:.0f} s left" if left else ""
-            console.print(f"{title} {done}/{total}  {status}{ending}", soft_wrap=True)
+            console.print(f"{title} {int(done)}/{total}  {status}{ending}", soft_wrap=True)
 
     with bar:
         yield report

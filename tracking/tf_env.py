@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from agents.framework import tf
-from tracking.config import Config, ConfigSource, configure
+from tracking.config import AirSims, Config, ConfigSource, configure
 from tracking.control import DISCRETE_ACTIONS
 from tracking.perception.observation import LIMIT
 from tracking.perception.pipeline import observation_size
 from tracking.scenes import at_random, training_scenes
 from tracking.tasks.follow import SUCCESS, Follow, Step
 from tracking.worlds import open_world
+from unreal_blocks.inputs import InputError
 
 # isort: split
 from tf_agents.environments import PyEnvironment
@@ -47,7 +48,7 @@ class FollowEnv(PyEnvironment):
 
     ## Observation
 
-    float32 (50,) in [-5, 5], made from the frames and the drone's own motion alone. A pair is
+    float32 (66,) in [-5, 5], made from the frames and the drone's own motion alone. A pair is
     (forward, right). Closeness is (3 m / (3 m + gap))^2: 1 at contact, 0 with nothing there.
 
     | Index | Feature                                                      | 1 stands for |
@@ -64,7 +65,9 @@ class FollowEnv(PyEnvironment):
     | 14    | its height above the one it holds                            | 1 m          |
     | 15    | closeness of the nearest remembered obstacle                 | contact      |
     | 16-17 | that obstacle's direction, times its closeness               | contact      |
-    | 18-49 | closeness along 32 straight paths, clockwise from ahead      | contact      |
+    | 18-25 | 8 places 1.5 m away, clockwise from ahead                    | never seen   |
+    | 26-33 | the same, 3 m away                                           | never seen   |
+    | 34-65 | closeness along 32 straight paths, clockwise from ahead      | contact      |
 
     ## Reward
 
@@ -150,6 +153,8 @@ def make_env(
     batch_size: int | None = None,
     actions: str | None = None,
     seed: int | None = None,
+    airsim: AirSims = None,
+    target: str | None = None,
 ) -> FollowEnv:
     """An environment on training scenes: a batch of `batch_size`, or else a single one.
 
@@ -163,7 +168,12 @@ def make_env(
         batch_size=1 if batch_size is None else batch_size,
         actions=actions,
         seed=seed,
+        airsim=airsim,
+        target=target,
     )
+    simulators = len(settings.airsim.addresses)
+    if simulators and simulators != settings.training.batch_size:
+        raise InputError(f"batch_size: each AirSim is one member. Make it {simulators}.")
     next_scene = at_random(training_scenes(settings), settings.seed)
-    world = open_world(settings, settings.training.batch_size)
+    world = open_world(settings, settings.training.batch_size, airsim)
     return FollowEnv(Follow(settings, world, next_scene), batched=batch_size is not None)

@@ -1,13 +1,40 @@
 """Which world a configuration flies in."""
 
-from tracking.config import Config
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+
+from tracking.config import MAX_BATCH_PIXELS, AirSims, Config, endpoints_of
+from unreal_blocks.airsim.world import AirSimWorld
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.world import World
 
-
-def backend_name(config: Config) -> str:
-    return BuiltinWorld.backend
+MAX_TEST_BATCH = 256
 
 
-def open_world(config: Config, batch_size: int, colour_scale: int = 1) -> World:
-    return BuiltinWorld(batch_size, config.camera, config.control.step_seconds, colour_scale)
+def open_world(
+    config: Config,
+    batch_size: int,
+    airsim: AirSims = None,
+    *,
+    colour_scale: int = 1,
+    report: Callable[[str, str], None] = lambda check, finding: None,
+) -> World:
+    """In AirSim, the batch is no larger than the number of simulators.
+
+    `airsim` is what the user passed, and may hold clients, which a configuration cannot.
+    """
+    control = config.control
+    if endpoints := endpoints_of(airsim) or config.airsim.addresses:
+        timing = control.step_seconds, control.height
+        return AirSimWorld(endpoints[:batch_size], config.airsim, config.camera, *timing, report)
+    return BuiltinWorld(batch_size, config.camera, control.step_seconds, colour_scale)
+
+
+@contextlib.contextmanager
+def world_for_episodes(config: Config, episodes: int, airsim: AirSims = None) -> Iterator[World]:
+    """A world whose batches share out the episodes evenly."""
+    pixels = config.camera.width * config.camera.height
+    batches = math.ceil(episodes / min(MAX_TEST_BATCH, MAX_BATCH_PIXELS // pixels))
+    with contextlib.closing(open_world(config, math.ceil(episodes / batches), airsim)) as world:
+        yield world

@@ -18,6 +18,10 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pitch: Annotated[float, Meta(ge=-90, le=90)] = -20.0  # degrees, negative looks down
     offset: Annotated[float, Meta(ge=0, le=0.5)] = 0.46  # m ahead of the drone's centre
 
+    def __post_init__(self) -> None:
+        if self.width < 8:  # Kernels work on that many pixels at once.
+            raise ValueError("a camera is at least 8 pixels wide")
+
     @property
     def focal(self) -> float:
         """Focal length in pixels, on both axes."""

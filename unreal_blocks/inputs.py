@@ -22,7 +22,7 @@ class InputError(ValueError):
     """Something that the user gave us is wrong. The message names the cause and the remedy."""
 
 
-def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -31,9 +31,15 @@ def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path}: larger than the limit of 10 MB. Split it or shorten it.")
     try:
-        table = tomllib.loads(content.decode("utf-8-sig"))
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_toml(path: Path, newest_format: int) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML. {error}") from None
     if isinstance(table.get("format"), int) and table["format"] > newest_format:
@@ -64,6 +70,8 @@ def _explain(message: str, table: dict[str, Any], kind: type) -> str:
     """Turn msgspec's "problem - at `$.key`" into "key: problem", with what would be right."""
     problem, _, location = message.partition(" - at `$.")
     key = location.rstrip("`")
+    if "[...]" in key:  # msgspec does not tell which entry of a table it means.
+        return f"{key}: {problem}"
     value: Any = table
     expected: Any = msgspec.inspect.type_info(kind)
     for part in re.findall(r"\w+", key):

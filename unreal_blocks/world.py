@@ -65,8 +65,17 @@ class World(Protocol):
     backend: str  # the name that results carry
     batch_size: int
 
-    def reset(self, members: Sequence[int], scenes: Sequence[Scene], seeds: Sequence[int]) -> None:
-        """Start each member at rest in its scene. Its seed decides what a scene leaves open."""
+    @property
+    def notes(self) -> list[str]:
+        """How what has been flown so far differs from what was asked for."""
+
+    def reset(
+        self, members: Sequence[int], scenes: Sequence[Scene | None], seeds: Sequence[int]
+    ) -> None:
+        """Start each member at rest in its scene, or with None in the user's own AirSim level.
+
+        Its seed decides what the scene leaves open.
+        """
 
     def step(self, command: Command) -> None:
         """Fly every member for one step of simulated time."""

@@ -7,7 +7,7 @@ import pytest
 from helpers import SCENE_FILE, scene_of, standing
 
 import tracking
-from tracking import flights
+from tracking import flights, worlds
 from tracking.config import Config, configure
 from tracking.metrics import summarise, wilson_interval
 from tracking.plots import reward_chart, smooth
@@ -61,7 +61,7 @@ def test_the_score_can_be_recomputed_from_the_files(tmp_path):
 
 def test_results_do_not_depend_on_how_episodes_are_batched(monkeypatch):
     together = tracking.evaluate("random", level="clutter", episodes=5).flights
-    monkeypatch.setattr(flights, "MAX_BATCH", 2)
+    monkeypatch.setattr(worlds, "MAX_TEST_BATCH", 2)
     apart = tracking.evaluate("random", level="clutter", episodes=5).flights
 
     assert [flight.tolist() for flight in apart] == [flight.tolist() for flight in together]

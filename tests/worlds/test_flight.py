@@ -1,18 +1,8 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from helpers import box, command, scene_of, standing, world_of
+from helpers import RECORDING, box, command, scene_of, standing, world_of
 
 from unreal_blocks.scene import Obstacle
-
-RECORDING = np.genfromtxt(
-    Path(__file__).parents[1] / "data" / "step_response.csv",
-    delimiter=",",
-    names=True,
-    dtype=None,
-    encoding="utf-8",
-)
 
 
 def replay(run):

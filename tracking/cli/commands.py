@@ -1,17 +1,34 @@
-"""The commands. An option means the same in each."""
+"""The commands."""
 
+import signal
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import tracking
 from agents.run import RunError
+from tracking.cli.airsim import app as airsim_app
+from tracking.cli.options import (
+    AirSim,
+    Changes,
+    ConfigFile,
+    Epochs,
+    Levels,
+    NewFolder,
+    Policy,
+    Scenes,
+    Seed,
+    Steps,
+    Target,
+    sources,
+)
 from tracking.cli.report import print_comparison, print_summary, say
 from tracking.outputs import output_path
-from unreal_blocks.inputs import InputError, parse_value
+from unreal_blocks.airsim.settings import AirSimError
+from unreal_blocks.inputs import InputError
 
 app = typer.Typer(
     help="Teach a drone to follow a walking person.",
@@ -21,32 +38,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-LEVELS = "open, blocks, clutter, dense or crowd."
-Policy = Annotated[
-    str, Argument(help="A run folder, its best.npz or latest.npz, or hover, random or pid.")
-]
-ConfigFile = Annotated[Path | None, Option("--config", help="A TOML file of settings.")]
-Changes = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change one setting, such as ppo.clip=0.1."),
-]
-Levels = Annotated[list[str] | None, Option("--level", help=f"{LEVELS} Repeat it for a mix.")]
-Scenes = Annotated[
-    Path | None, Option(help="A scene file or a folder of them, in place of levels.")
-]
-Seed = Annotated[int | None, Option(help="Decides all that is random. Default: 0.")]
-Epochs = Annotated[int | None, Option(help="How many epochs to train for.")]
-Steps = Annotated[int | None, Option(help="Steps in an episode. Default: 500.")]
-NewFolder = Annotated[Path | None, Option(help="A new folder. Default: one in runs/.")]
-
-
-def _settings(file: Path | None, changes: list[str] | None) -> list[Any]:
-    pairs = [change.partition("=") for change in changes or ()]
-    for key, equals, _ in pairs:
-        if not equals:
-            raise InputError(f"--set {key}: no value. Write KEY=VALUE, such as ppo.clip=0.1.")
-    return [file, {key.strip(): parse_value(value.strip()) for key, _, value in pairs}]
+app.add_typer(airsim_app, name="airsim")
 
 
 @app.command()
@@ -58,7 +50,7 @@ def demo(
     changes: Changes = None,
 ) -> None:
     """Train DQN and PPO briefly, test both, and leave plots and a clip."""
-    result = tracking.demo(_settings(config, changes), out=out, seed=seed, epochs=epochs)
+    result = tracking.demo(sources(config, changes), out=out, seed=seed, epochs=epochs)
     print_comparison({name: each.summary for name, each in result.evaluations.items()})
     say("")
     for title, path in result.pictures.items():
@@ -75,20 +67,26 @@ def train(
     seed: Seed = None,
     epochs: Epochs = None,
     minutes: Annotated[float | None, Option(help="Stop early, after this long.")] = None,
+    start_from: Annotated[Path | None, Option("--from", help="A run to fine-tune.")] = None,
+    airsim: AirSim = None,
+    target: Target = None,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
     """Train an agent into a run folder."""
     run = tracking.train(
-        _settings(config, changes),
+        sources(config, changes),
         out=out,
         agent=agent,
         task=task,
         level=levels,
         scenes=scenes,
         seed=seed,
+        airsim=airsim,
+        target=target,
         epochs=epochs,
         minutes=minutes,
+        start_from=start_from,
     )
     say(f"The run is in {run.folder}. Give that folder to evaluate, watch or plot.")
 
@@ -102,6 +100,8 @@ def evaluate(
     episodes: Annotated[int | None, Option(help="Scenes to draw. Default: 100.")] = None,
     steps: Steps = None,
     seed: Seed = None,
+    airsim: AirSim = None,
+    target: Target = None,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
@@ -109,13 +109,15 @@ def evaluate(
     folder = output_path(out, "evaluation")
     evaluation = tracking.evaluate(
         policy,
-        _settings(config, changes),
+        sources(config, changes),
         out=folder,
         level=levels,
         scenes=scenes,
         episodes=episodes,
         steps=steps,
         seed=seed,
+        airsim=airsim,
+        target=target,
     )
     print_summary(evaluation.summary)
     say(f"summary.json, steps.csv and reward.png are in {folder}")
@@ -130,19 +132,23 @@ def watch(
     episode: Annotated[int, Option(help="Which of evaluate's episodes, counted from 0.")] = 0,
     steps: Steps = None,
     seed: Seed = None,
+    airsim: AirSim = None,
+    target: Target = None,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
     """Film an episode: the camera with the box, depth, and a map."""
     path = tracking.watch(
         policy,
-        _settings(config, changes),
+        sources(config, changes),
         out=out,
         level=levels,
         scenes=scenes,
         episode=episode,
         steps=steps,
         seed=seed,
+        airsim=airsim,
+        target=target,
     )
     say(f"The clip is {path}")
 
@@ -160,11 +166,12 @@ def plot(
 
 def main() -> None:
     """Exit with 0 when done, 2 on bad input, and 1 on any other failure."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up, as for Ctrl-C.
     try:
         app(prog_name="tracking-drone")
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    except (OSError, MemoryError) as error:
+    except (AirSimError, OSError, MemoryError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -39,6 +39,8 @@ def print_summary(summary: Summary) -> None:
     say(f"{summary['policy']} on {_conditions(summary)}")
     console.print(table)
     _explain_intervals()
+    for note in summary["notes"]:
+        say(note)
 
 
 def print_comparison(summaries: Mapping[str, Summary]) -> None:

@@ -16,7 +16,7 @@ from unreal_blocks.world import Frames, Truth, World
 ENDINGS = ("", "success", "collision", "lost")
 FLYING, SUCCESS, COLLISION, LOST = range(len(ENDINGS))
 
-NextScene = Callable[[int], tuple[Scene, int]]  # a member -> its next episode's scene and seed
+NextScene = Callable[[int], tuple[Scene | None, int]]  # a member -> its next scene and seed
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,12 @@ class Follow:
     ) -> None:
         self.config, self.world = config, world
         self.perception = Perception(config, world.batch_size)
-        self._next_scene, self._stagger, self._colour = next_scene, stagger, colour
+        self._next_scene, self._stagger, self.colour = next_scene, stagger, colour
         self._age = np.zeros(world.batch_size, np.int64)  # steps flown in this episode
         self._unseen = np.zeros_like(self._age)  # steps in a row
         self._limit = np.zeros_like(self._age)  # steps
         self._sticks = np.zeros((world.batch_size, 3))
+        self._ended = np.ones(world.batch_size, bool)
         self._clock = 0  # steps of the batch
 
     def reset(self) -> Step:
@@ -90,12 +91,16 @@ class Follow:
         if actions.shape != shape:
             raise ValueError(f"The actions must have the shape {shape}, not {actions.shape}.")
         sticks = control.to_sticks(actions, config.discrete, config.control)
+        sticks[self._ended] = 0
         self.world.step(control.to_command(sticks, self._drone, config.control))
         self._clock += 1
         if self._ended.any():
             self._restart(self._ended)
-            sticks[self._ended] = 0
         return self._observe(self._ended, sticks)
+
+    def abandon(self) -> None:
+        """Someone else has used the world: every member restarts on its next step."""
+        self._ended = np.ones_like(self._ended)
 
     def _restart(self, chosen: np.ndarray) -> None:
         members = chosen.nonzero()[0].tolist()
@@ -109,13 +114,14 @@ class Follow:
 
     def _observe(self, first: np.ndarray, sticks: np.ndarray) -> Step:
         rules = self.config.follow
-        frames, truth = self.world.sense(self._colour)
+        frames, truth = self.world.sense(self.colour)
         observation = self.perception.observe(frames, first, truth.target_box * first[:, None])
 
         north, east = (truth.people[:, 0] - frames.drone.position[:, :2]).T
         distance = np.hypot(north, east)
         bearing = (np.arctan2(east, north) - frames.drone.yaw + math.pi) % math.tau - math.pi
-        visible = truth.target_pixels >= rules.visible_pixels
+        finer = (frames.camera.focal / self.config.camera.focal) ** 2  # AirSim's camera may be.
+        visible = truth.target_pixels >= rules.visible_pixels * finer
         flown = ~first
         reward = framing(distance, bearing, rules) * (visible & flown & ~truth.collided)
 

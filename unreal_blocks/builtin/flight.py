@@ -59,7 +59,7 @@ def _clearance(point: Vector, bodies: np.ndarray, nearby: np.ndarray) -> float:
 
 
 @kernel
-def _fly(
+def fly_one(
     drone: DroneRecord,
     velocity: Vector,
     yaw_rate: float,
@@ -113,4 +113,4 @@ def fly(
     """Advance every drone, and the bodies around it, by `seconds`."""
     for i in numba.prange(len(drones)):
         present = bodies[i, : body_counts[i]]
-        _fly(drones[i], vector(velocity[i]), yaw_rate[i], seconds, present, routes[i])
+        fly_one(drones[i], vector(velocity[i]), yaw_rate[i], seconds, present, routes[i])

@@ -101,7 +101,7 @@ def _fill(
 
 
 @kernel
-def draw_ground(view: View, near: np.ndarray) -> None:
+def _draw_ground(view: View, near: np.ndarray) -> None:
     """Start an image of nearness (1/m) with the ground and the sky."""
     altitude = max(-view.position[2], _NEAR)
     per_column = view.axes[1][2] / view.focal / altitude
@@ -116,7 +116,7 @@ def draw_ground(view: View, near: np.ndarray) -> None:
 
 
 @kernel
-def draw(view: View, bodies: np.ndarray, near: np.ndarray, owner: np.ndarray) -> Rectangle:
+def _draw(view: View, bodies: np.ndarray, near: np.ndarray, owner: np.ndarray) -> Rectangle:
     """Draw bodies over `near`, and return a rectangle that holds them all.
 
     Unless `owner` is empty, the pixels they win get body * PARTS + part in it, as float32.
@@ -145,17 +145,27 @@ def draw(view: View, bodies: np.ndarray, near: np.ndarray, owner: np.ndarray) ->
 
 
 @kernel
+def trace(view: View, bodies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every pixel's nearness and owner."""
+    near = np.empty((view.height, view.width), np.float32)
+    owner = np.full_like(near, NOBODY)
+    _draw_ground(view, near)
+    _draw(view, bodies, near, owner)
+    return near, owner
+
+
+@kernel
 def _render(
     view: View, bodies: np.ndarray, depth: np.ndarray, people: np.ndarray, box: np.ndarray
 ) -> int:
     count = 0
     while count < len(bodies) and bodies[count].kind == PERSON:
         count += 1
-    draw_ground(view, depth)
+    _draw_ground(view, depth)
     owner = np.empty_like(depth)
-    draw(view, bodies[count:], depth, owner[:0])  # Without owners, the image fits the L1 cache.
+    _draw(view, bodies[count:], depth, owner[:0])  # Without owners, the image fits the L1 cache.
     owner.reshape(-1)[:] = NOBODY
-    area = draw(view, bodies[:count], depth, owner)
+    area = _draw(view, bodies[:count], depth, owner)
     flat = depth.reshape(-1)
     for pixel in range(len(flat)):
         flat[pixel] = np.float32(1) / flat[pixel]

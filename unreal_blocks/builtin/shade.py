@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, SPHERE
-from unreal_blocks.builtin.render import NOBODY, draw, draw_ground
+from unreal_blocks.builtin.render import NOBODY, trace
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.lanes import first_lane, spread
@@ -71,11 +71,8 @@ def _in_shadow(point: Vector, bodies: np.ndarray) -> bool:
 
 
 @kernel
-def _shade(view: View, bodies: np.ndarray, paints: np.ndarray, image: np.ndarray) -> None:
-    near = np.empty((view.height, view.width), np.float32)
-    owner = np.full_like(near, NOBODY)
-    draw_ground(view, near)
-    draw(view, bodies, near, owner)
+def shade_view(view: View, bodies: np.ndarray, paints: np.ndarray, image: np.ndarray) -> None:
+    near, owner = trace(view, bodies)
     for row in range(view.height):
         for column in range(view.width):
             ray = pixel_ray(view, row, column)
@@ -113,4 +110,4 @@ def shade(
 ) -> None:
     for i in numba.prange(len(image)):
         view = view_of(position[i], rotation[i], focal, image[i])
-        _shade(view, bodies[i, : body_counts[i]], paints[i], image[i])
+        shade_view(view, bodies[i, : body_counts[i]], paints[i], image[i])

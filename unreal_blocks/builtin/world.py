@@ -25,6 +25,7 @@ class BuiltinWorld:
         self, batch_size: int, camera: Camera, step_seconds: float, colour_scale: int = 1
     ) -> None:
         self.batch_size = batch_size
+        self.notes: list[str] = []
         self._camera = camera
         self._step_seconds = float(step_seconds)
         self._colour_scale = colour_scale
@@ -36,8 +37,11 @@ class BuiltinWorld:
         self._has_target = [False] * batch_size
         self._seeds = [0] * batch_size
 
-    def reset(self, members: Sequence[int], scenes: Sequence[Scene], seeds: Sequence[int]) -> None:
+    def reset(
+        self, members: Sequence[int], scenes: Sequence[Scene | None], seeds: Sequence[int]
+    ) -> None:
         for member, scene, seed in zip(members, scenes, seeds, strict=True):
+            assert scene is not None, "the built-in world has no level of its own"
             layout, drone = scene.layout, scene.drone
             self._bodies = _store(self._bodies, member, layout.bodies)
             self._routes = _store(self._routes, member, layout.routes)

@@ -1,0 +1,205 @@
+import contextlib
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import box, scene_of, standing
+from PIL import Image
+from simulators import OUR_SETTINGS, Simulator, captures
+
+import tracking
+from agents.run import load_weights
+from unreal_blocks.airsim.settings import AirSimSettings
+from unreal_blocks.airsim.world import AirSimWorld
+from unreal_blocks.camera import Camera
+from unreal_blocks.scene import Obstacle, save_scene
+
+FLIGHT = {"level": "clutter", "episodes": 6, "steps": 60}
+
+
+def test_a_staged_scene_is_flown_as_in_the_built_in_world():
+    direct = tracking.evaluate("pid", **FLIGHT)
+    simulators = Simulator(), Simulator(scene_of(box(9, 9, 5, 5), at=(3, 1)))
+    with simulators[0].serving(0) as first, simulators[1].serving(0) as second:
+        staged = tracking.evaluate("pid", airsim=[first, second], **FLIGHT)
+
+    assert (direct.summary["backend"], staged.summary["backend"]) == ("builtin", "airsim-stand-in")
+    assert 0 < staged.summary["collision"] == direct.summary["collision"] < 1
+    for ours, theirs in zip(direct.flights, staged.flights, strict=True):
+        assert abs(len(ours) - len(theirs)) <= 1
+        assert theirs["target_x"][:4] == pytest.approx(ours["target_x"][:4])
+    assert staged.summary["reward_percent"] == pytest.approx(
+        direct.summary["reward_percent"], abs=1
+    )
+    assert all(simulator.episodes >= 3 and simulator.is_left_clean() for simulator in simulators)
+
+
+def test_a_missing_asset_is_staged_as_a_box_and_the_result_says_so(tmp_path):
+    async def only_cubes(simulator, arguments, assets):
+        return ["Cube"]
+
+    # The drone would clear the cone's tip, but not the corner of its box.
+    save_scene(
+        scene_of(standing(12, 0), Obstacle("cone", (4, 4, 3.2), (4, 2))), tmp_path / "a.toml"
+    )
+    with Simulator(simListAssets=only_cubes).serving(0) as address:
+        summary = tracking.evaluate("pid", scenes=tmp_path, steps=30, airsim=address).summary
+
+    assert tracking.evaluate("pid", scenes=tmp_path, steps=30).summary["collision"] == 0
+    assert summary["collision"] == 1
+    assert summary["notes"] == ["Each cone was staged as its bounding box, for want of an asset."]
+
+
+def test_each_start_is_clear_and_faces_the_character():
+    # A yard open only to the north, 4 m wide.
+    walls = box(0, 2.2, 12, 0.4), box(0, -2.2, 12, 0.4), box(-3.5, 0, 4, 4)
+    simulator = Simulator(scene_of(standing(0, 0), *walls, at=(30, 30)))
+    settings = AirSimSettings(target="Person")
+    with (
+        simulator.serving(0) as address,
+        contextlib.closing(AirSimWorld([address], settings, Camera(), 0.25)) as world,
+    ):
+        for seed in range(3):
+            world.reset([0], [None], [seed])
+            frames, truth = world.sense()
+            north, east, down = frames.drone.position[0]
+
+            assert 3 <= math.hypot(north, east) <= 5
+            assert north > 2.8
+            assert abs(east) <= 1.05
+            assert down == pytest.approx(-3, abs=0.03)
+            assert frames.drone.yaw[0] == pytest.approx(math.atan2(-east, -north), abs=0.01)
+            assert truth.target_pixels[0] > 30
+    assert simulator.level.names[0] == "Person"
+    assert "simSpawnObject" not in simulator.calls
+
+
+def test_a_vehicle_and_a_camera_by_name():
+    camera = captures((1, 100, 90, 95), (5, 100, 90, 95))["CameraDefaults"] | {"X": 0.5}
+    simulator = Simulator(settings={"Vehicles": {"Bee": {"Cameras": {"track": camera}}}})
+    settings = AirSimSettings(vehicle="Bee", camera="track")
+    with (
+        simulator.serving(0) as address,
+        contextlib.closing(AirSimWorld([address], settings, Camera(), 0.25)) as world,
+    ):
+        world.reset([0], [scene_of(standing(4, 0))], [0])
+
+        assert world.sense()[0].camera == Camera(100, 90, 95)
+
+
+def test_fine_tuning_is_one_call(tmp_path):
+    small = {"scenes": {"training": 4, "validation": 1}, "follow.steps": 20, "ppo.layers": [16]}
+    brief = {"training": {"epoch_steps": 32, "validate_every": 1}, "ppo.rollout": 16}
+    base = tracking.train([small, brief, {"training.batch_size": 2}], epochs=1, out=tmp_path / "a")
+    with Simulator().serving(0) as address:
+        tuned = tracking.train(
+            [brief, {"scenes": small["scenes"]}],
+            start_from=base,
+            airsim=address,
+            epochs=2,
+            seed=5,
+            out=tmp_path / "b",
+        )
+
+    before, after = load_weights(base.best_file), load_weights(tuned.latest_file)
+    assert 0 < max(abs(after[name] - before[name]).max() for name in before) < 0.01
+    assert tuned.read_log()["steps"].tolist() == [32, 64]
+    assert "airsim-stand-in backend" in tuned.config_file.read_text()
+    assert tracking.evaluate(tuned, episodes=1).summary["backend"] == "builtin"
+
+
+def command(*arguments, **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", "tracking", *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
+    )
+
+
+def finished(process):
+    printed, _ = process.communicate(timeout=120)
+    return process.returncode, printed
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send these signals to one process.")
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_cleans_up_and_keeps_the_episodes(tmp_path, sign):
+    simulator = Simulator()
+    with simulator.serving(0) as address:
+        process = command(
+            *f"evaluate pid --level blocks --steps 20 --airsim {address} --out".split(),
+            tmp_path,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        while simulator.episodes < 3 and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(sign)
+        status, printed = finished(process)
+
+    assert status != 0
+    assert "Traceback" not in printed
+    assert 2 <= json.loads((tmp_path / "summary.json").read_text())["episodes"] < 100
+    assert simulator.is_left_clean()
+
+
+def test_from_settings_to_doctor_to_a_clip_by_the_commands(tmp_path):
+    assert finished(command("airsim", "settings", cwd=tmp_path))[0] == 0
+    assert json.loads((tmp_path / "settings.json").read_text()) == OUR_SETTINGS
+    assert OUR_SETTINGS["LocalHostIp"] == "127.0.0.1"
+
+    server = command("airsim", "serve", "--port", 0, "--settings", tmp_path / "settings.json")
+    try:
+        address = server.stdout.readline().split()[-1]
+        status, printed = finished(command("airsim", "doctor", "--airsim", address, cwd=tmp_path))
+        clip = tracking.watch("pid", steps=3, airsim=address, out=tmp_path / "clip.gif")
+    finally:
+        server.terminate()
+        finished(server)
+
+    assert status == 0
+    assert "84 x 84" in printed
+    assert "steps/s" in printed
+    for picture in tmp_path / "runs" / "doctor-1.png", clip:
+        red, green, blue = np.array(Image.open(picture).convert("RGB"))[:, :320].T
+        assert ((red > 220) & (green > 200) & (blue < 120)).sum() > 100  # the yellow box
+
+    status, printed = finished(command("airsim", "doctor", "--airsim", address, cwd=tmp_path))
+    assert status == 1
+    assert "cannot connect" in printed
+    assert "Traceback" not in printed
+
+
+def test_settings_never_overwrite_the_users_own(tmp_path):
+    (tmp_path / "settings.json").write_text("{}")
+
+    assert finished(command("airsim", "settings", cwd=tmp_path))[0] == 2
+    assert (tmp_path / "settings.json").read_text() == "{}"
+
+
+OFFICIAL = Path(__file__).parents[2] / ".venv-airsim" / "bin" / "python"
+
+
+@pytest.mark.skipif(not OFFICIAL.exists(), reason="`make test-airsim-client` installs the client.")
+@pytest.mark.parametrize("script", ["official_script.py", "official_backend.py"])
+def test_with_the_official_client(script):
+    simulator = Simulator(scene_of(box(15, 0, 2, 2, 20)), OUR_SETTINGS | {"ClockSpeed": 5})
+    with simulator.serving(0) as address:
+        result = subprocess.run(
+            [OFFICIAL, Path(__file__).with_name(script), *address.split(":")],
+            env=os.environ | {"PYTHONPATH": str(OFFICIAL.parents[2])},
+            capture_output=True,
+            text=True,
+            timeout=240,
+        )
+
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.splitlines()[-1] == "done"

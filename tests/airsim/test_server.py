@@ -1,0 +1,176 @@
+import socket
+
+import msgpack
+import numpy as np
+import pytest
+from helpers import RECORDING, box, scene_of
+from simulators import Simulator, connected
+
+from unreal_blocks.airsim import wire
+from unreal_blocks.airsim.rpc import Connection, Refusal
+from unreal_blocks.airsim.settings import AirSimError, parse_address
+from unreal_blocks.inputs import InputError
+
+STRAIGHT = wire.YawMode()
+
+
+def hovering(rpc, height=20):
+    rpc.call("simPause", True)
+    rpc.call("enableApiControl", True, "")
+    rpc.call("armDisarm", True, "")
+    rpc.call("simSetKinematics", wire.Kinematics(wire.Vector(z_val=-height)), True, "")
+
+
+def state(rpc):
+    return rpc.call("getMultirotorState", "", returns=wire.State)
+
+
+def test_it_flies_the_random_recording_like_airsim():
+    rows = RECORDING[RECORDING["run"] == "random"]
+    moves = {round(float(row["cmd_t"]), 2): row for row in rows}
+    samples = {round(float(row["t"]), 2): row for row in rows}
+    errors = []
+    with connected(Simulator()) as rpc:
+        hovering(rpc)
+        began = state(rpc).timestamp
+        for seconds in sorted(moves | samples):
+            rpc.call("simContinueForTime", seconds - (state(rpc).timestamp - began) / 1e9 + 0.0015)
+            if seconds in samples:
+                velocity = state(rpc).kinematics_estimated.linear_velocity.array()
+                errors.append(velocity[:2] - samples[seconds][["vx", "vy"]].tolist())
+            if seconds in moves:
+                *speeds, turn = moves[seconds][["cmd_vx", "cmd_vy", "cmd_vz", "cmd_yaw_rate_dps"]]
+                move = *map(float, speeds), 10, 0, wire.YawMode(True, float(turn)), ""
+                rpc.send("moveByVelocityBodyFrame", *move)
+
+    rms = np.sqrt(np.square(errors).sum(axis=1).mean())
+    print(f"horizontal velocity: {rms:.3f} m/s RMS over {len(errors)} samples")
+    assert rms <= 0.15
+
+
+def test_a_move_hangs_while_paused_and_later_calls_overtake_it():
+    with connected(Simulator(), timeout=0.3) as rpc:
+        hovering(rpc)
+        move = rpc.send("moveByVelocity", 1, 0, 0, 0.01, 0, STRAIGHT, "")
+        assert rpc.call("ping")
+        with pytest.raises(AirSimError, match="no answer to moveByVelocity"):
+            rpc.wait(move)
+
+        rpc.call("simContinueForTime", 0.1)
+        assert rpc.wait(move) is True
+
+
+def test_reset_revokes_control_and_moves_then_do_nothing():
+    with connected(Simulator()) as rpc:
+        hovering(rpc)
+        rpc.call("reset")
+        assert rpc.call("moveByVelocity", 0, 0, -3, 5, 0, STRAIGHT, "") is True
+        rpc.call("simContinueForTime", 2)
+
+        assert state(rpc).kinematics_estimated.position == wire.Vector()
+
+
+def test_the_camera_tilts_with_the_body_and_a_teleport_shows_late():
+    with connected(Simulator()) as rpc:
+        hovering(rpc)
+        assert rpc.call("simGetVehiclePose", "", returns=wire.Pose).position.z_val == 0
+
+        rpc.send("moveByVelocity", 2, 0, 0, 9, 0, STRAIGHT, "")
+        rpc.call("simContinueForTime", 0.36)
+        camera = rpc.call("simGetCameraInfo", "0", "", False, returns=wire.CameraInfo).pose
+
+    assert np.degrees(np.arcsin(camera.orientation.matrix()[2, 0])) == pytest.approx(10, abs=1)
+
+
+def test_the_collision_flag_stays_up_until_it_is_read():
+    with connected(Simulator(scene_of(box(2, 0, 1, 9, 30)))) as rpc:
+        hovering(rpc)
+        for speed in 2, -2:
+            rpc.send("moveByVelocity", speed, 0, 0, 9, 0, STRAIGHT, "")
+            rpc.call("simContinueForTime", 3)
+        first, second = (rpc.call("simGetCollisionInfo", "") for _ in range(2))
+
+    assert (first["has_collided"], first["object_name"]) == (True, "Box_0")
+    assert second == first | {"has_collided": False}
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "position", "heading"),
+    [
+        ("moveToZ", (-7, 2, 60, STRAIGHT, -1, 1), (0, 0, -7), 0),
+        ("goHome", (60,), (0, 0, -2), 0),
+        ("land", (60,), (0, 0, 0), 0),
+        ("rotateToYaw", (120, 60, 2), (0, 0, -5), 120),
+        ("moveByVelocityZ", (0, 0, -9, 5, 0, wire.YawMode(False, -40)), (0, 0, -9), -40),
+        ("moveOnPath", ([{"y_val": 9, "z_val": -5}], 3, 60, 0, STRAIGHT, -1, 1), (0, 9, -5), 0),
+    ],
+)
+def test_moves_arrive(method, arguments, position, heading):
+    with connected(Simulator()) as rpc:
+        hovering(rpc, height=5)
+        move = rpc.send(method, *arguments, "")
+        rpc.call("simContinueForTime", 20)
+        reached = state(rpc).kinematics_estimated
+
+        assert rpc.wait(move) is True
+    assert reached.position.array() == pytest.approx(position, abs=0.4)
+    assert np.degrees(wire.yaw_of(reached.orientation.matrix())) == pytest.approx(heading, abs=3)
+
+
+@pytest.mark.parametrize(
+    "request_bytes",
+    [
+        b"\xc1",
+        b"GET / HTTP/1.1\r\n\r\n",
+        msgpack.packb([0, 1, 5, []]),
+        msgpack.packb([7, 1, "ping", []]),
+        b"\x94\x00\x01\xdb\x7f\xff\xff\xff" + b"x" * 1_100_000,
+        b"\x94\x00\x01\xa4ping\xdd\x00\x0f\x00\x00" + b"\xa3abc" * 400_000,
+        b"\x91" * 5000,
+    ],
+    ids=range(7),
+)
+def test_a_malformed_or_oversized_request_costs_only_its_connection(request_bytes, caplog):
+    with Simulator().serving(0) as address:
+        other = Connection(address, 5)
+        with socket.create_connection(parse_address(address), 5) as peer:
+            try:
+                peer.sendall(request_bytes)
+                answer = peer.recv(99)
+            except ConnectionError:
+                answer = b""
+
+        assert answer == b""
+        assert other.call("ping")
+        other.close()
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("moveByVelocity", (float("nan"), 0, 0, 1, 0, STRAIGHT, "")),
+        ("simSetVehiclePose", ({"position": {"x_val": float("inf")}}, True, "")),
+        ("simListSceneObjects", ("(",)),
+        ("simSpawnObject", ("A", "Teapot", {}, {}, False, False)),
+        ("simGetImage", ("0", 77, "", False)),
+        ("simContinueForTime", (1e12,)),
+    ],
+)
+def test_senseless_arguments_get_an_error_and_change_nothing(method, arguments):
+    with connected(Simulator()) as rpc:
+        hovering(rpc)
+        with pytest.raises(Refusal):
+            rpc.call(method, *arguments)
+        rpc.call("simContinueForTime", 1)
+
+        assert state(rpc).kinematics_estimated.position.array() == pytest.approx([0, 0, -20])
+
+
+def test_it_listens_on_loopback_and_names_a_taken_port():
+    with Simulator().serving(0) as address:
+        host, port = parse_address(address)
+
+        assert host == "127.0.0.1"
+        with pytest.raises(InputError, match="Choose another"), Simulator().serving(port):
+            pass

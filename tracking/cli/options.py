@@ -1,0 +1,41 @@
+"""Options that several commands share. Each means the same in all of them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from unreal_blocks.inputs import InputError, parse_value
+
+LEVELS = "open, blocks, clutter, dense or crowd."
+Policy = Annotated[
+    str, Argument(help="A run folder, its best.npz or latest.npz, or hover, random or pid.")
+]
+ConfigFile = Annotated[Path | None, Option("--config", help="A TOML file of settings.")]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change one setting, such as ppo.clip=0.1."),
+]
+Levels = Annotated[list[str] | None, Option("--level", help=f"{LEVELS} Repeat it for a mix.")]
+Scenes = Annotated[
+    Path | None, Option(help="A scene file or a folder of them, in place of levels.")
+]
+Seed = Annotated[int | None, Option(help="Decides all that is random. Default: 0.")]
+Epochs = Annotated[int | None, Option(help="How many epochs to train for.")]
+Steps = Annotated[int | None, Option(help="Steps in an episode. Default: 500.")]
+NewFolder = Annotated[Path | None, Option(help="A new folder. Default: one in runs/.")]
+AirSim = Annotated[
+    list[str] | None,
+    Option(metavar="HOST:PORT", help="Fly in a running AirSim. Repeat it for a batch."),
+]
+Target = Annotated[
+    str | None, Option(metavar="NAME", help="With --airsim: follow this character of its level.")
+]
+
+
+def sources(file: Path | None, changes: list[str] | None) -> list[Any]:
+    pairs = [change.partition("=") for change in changes or ()]
+    for key, equals, _ in pairs:
+        if not equals:
+            raise InputError(f"--set {key}: no value. Write KEY=VALUE, such as ppo.clip=0.1.")
+    return [file, {key.strip(): parse_value(value.strip()) for key, _, value in pairs}]

@@ -1,0 +1,1 @@
+"""The backend that flies in a running AirSim. docs/airsim.md gives the reasons for its steps."""

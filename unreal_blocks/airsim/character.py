@@ -1,0 +1,87 @@
+"""Following a character who is already in the user's level."""
+
+import difflib
+import math
+import re
+
+import numpy as np
+
+from unreal_blocks.airsim import wire
+from unreal_blocks.airsim.capture import DOWN, TARGET, Eye
+from unreal_blocks.airsim.casting import Start
+from unreal_blocks.airsim.rpc import Rpc
+from unreal_blocks.airsim.settings import AirSimError
+from unreal_blocks.airsim.vehicle import object_position
+from unreal_blocks.inputs import InputError
+from unreal_blocks.scene import Scene
+
+DISTANCES = (3.1, 4.9)  # m, leaving room for a step of theirs while the drone is placed
+CLEARANCE = 1.0  # m
+PLACES = 60  # to try, for each start
+
+
+class Character:
+    """See `Casting`. The world frame is the level's, lowered to the ground under the start."""
+
+    def __init__(self, rpc: Rpc, eye: Eye, name: str, height: float) -> None:
+        self.notes: set[str] = set()
+        self._rpc, self._eye, self._name, self._height = rpc, eye, name, height
+        names = rpc.call("simListSceneObjects", ".*", returns=list[str])
+        if name not in names:
+            close = difflib.get_close_matches(name, names, n=5, cutoff=0.3)
+            raise InputError(
+                f"airsim.target: the level has no object {name!r}. Give its object name, not its "
+                f"tag or label. The nearest are: {', '.join(close) or 'none'}."
+            )
+        self._position()
+        if not eye.label(re.escape(name), TARGET):
+            raise AirSimError(f"{name} takes no segmentation id. Name the actor that has the mesh.")
+
+    def _position(self) -> np.ndarray:
+        if (position := object_position(self._rpc, self._name)) is None:
+            raise AirSimError(
+                f"the pose of {self._name} is NaN. It must be in the level from start to end."
+            )
+        return position
+
+    def begin(self, scene: Scene | None, seed: int) -> Start:
+        random, person, open_places = np.random.default_rng(seed), self._position(), 0
+        for _ in range(PLACES):
+            distance, yaw = random.uniform(*DISTANCES), random.uniform(-math.pi, math.pi)
+            facing = wire.rotation_of(yaw)
+            place = person - distance * facing[:, 0]
+            # Their pose is somewhere from feet to head, so this is above the ground and no roof.
+            below = self._eye.look_from(place - (0, 0, 1), DOWN)
+            ground = place[2] - 1 + float(np.median(below.depth))
+            place[2] = ground - self._height
+            if abs(ground - person[2]) > 2.5 or not self._is_clear(person, place, yaw, distance):
+                continue
+            open_places += 1
+            picture = self._eye.look_from(place, wire.rotation_of(yaw, math.radians(-20)))
+            if self._eye.mask(picture, TARGET).any():
+                return Start(np.array([0, 0, ground]), place - (0, 0, ground), yaw)
+        if open_places:
+            raise AirSimError(
+                f"{self._name} is missing from the mask, from {open_places} open places round its "
+                "pose. Name the actor that has the mesh, and that moves with it."
+            )
+        raise AirSimError(
+            f"no place 3-5 m from {self._name} has {CLEARANCE:g} m clear at a height of "
+            f"{self._height:g} m. Let the character walk on more open ground."
+        )
+
+    def _is_clear(self, person: np.ndarray, place: np.ndarray, yaw: float, distance: float) -> bool:
+        # Seen from the person's side, since from inside a solid nothing of it shows.
+        above, outward = np.append(person[:2], place[2]), wire.rotation_of(yaw + math.pi)
+        along, right, down = ((self._eye.look_from(above, outward).points() - above) @ outward).T
+        near_the_line = np.maximum(abs(right), abs(down)) < CLEARANCE
+        return not (near_the_line & (along < distance + CLEARANCE)).any()
+
+    def advance(self, seconds: float) -> None:
+        pass
+
+    def people(self) -> np.ndarray:
+        return self._position()[None, :2]
+
+    def check_contact(self, name: str) -> None:
+        pass

@@ -1,0 +1,189 @@
+"""One AirSim drone, stepped in simulated time while the simulator stays paused.
+
+Positions here are in the level's frame, like objects' poses, not the vehicle's own.
+"""
+
+import math
+import time
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from unreal_blocks.airsim import wire
+from unreal_blocks.airsim.rpc import Call, Refusal, Rpc
+from unreal_blocks.airsim.settings import AirSimError, SettingsFile
+from unreal_blocks.inputs import InputError
+
+TICK = 0.003  # s: AirSim's physics step
+MOVE_SECONDS = 10.0  # Far longer than a step: in a gap between moves, the controller brakes.
+SETTLE_SECONDS = 1.0  # for the thrust to build up after a reset
+DRAW_SECONDS = 0.02  # A teleport shows in images only once the world has run.
+MAX_OVERSHOOT = 0.1  # s
+PARKING_HEIGHT = 200.0  # m above where it spawned, clear of any level
+ATTEMPTS = 5  # at a reading that can fail now and then
+
+
+def check_version(rpc: Rpc) -> None:
+    supported = "Use AirSim 1.8.1, or Colosseum up to 2.2."
+    if (version := rpc.call("getServerVersion", returns=int)) != 1:
+        raise AirSimError(
+            f"this looks like Cosys-AirSim (server version {version}), "
+            f"which is not supported yet. {supported}"
+        )
+    try:
+        pose = rpc.call("simGetVehiclePose", "")
+    except Refusal:  # There is no default vehicle, which the next check explains.
+        return
+    if isinstance(pose, list):
+        raise AirSimError(
+            f"this is Colosseum 2.3 or later, which is not supported yet. {supported}"
+        )
+
+
+def object_position(rpc: Rpc, name: str) -> np.ndarray | None:
+    """(3,) m, or None if AirSim keeps answering NaN, as it does for an unknown name."""
+    for _ in range(ATTEMPTS):
+        position = rpc.call("simGetObjectPose", name, returns=wire.Pose).position.array()
+        if np.isfinite(position).all():
+            return position
+    return None
+
+
+class Vehicle:
+    def __init__(self, rpc: Rpc, name: str) -> None:
+        """Only reads. `take_over` is the first call that changes the simulator."""
+        self.rpc = rpc
+        names = rpc.call("listVehicles", returns=list[str])
+        self.name = name or next(iter(names), "")
+        if self.name not in names:
+            raise InputError(
+                f"airsim.vehicle: there is no vehicle {name!r}. Choose from: {', '.join(names)}."
+            )
+        try:
+            self._state = self.call("getMultirotorState", returns=wire.State)
+        except Refusal:
+            raise AirSimError(
+                'the vehicle is no drone. Set "SimMode": "Multirotor" in settings.json.'
+            ) from None
+        try:
+            text = rpc.call("getSettingsString", returns=str).lstrip("\ufeff")
+            settings: SettingsFile = msgspec.json.decode(text or "{}", type=SettingsFile)
+        except msgspec.DecodeError as error:
+            raise AirSimError(f"its settings.json cannot be read: {error}. Correct it.") from None
+        self.settings, self.clock_speed = settings, settings.clock_speed
+        self.origin = np.zeros(3)  # m, level: of the vehicle's own frame
+        self._move: Call | None = None
+        self._deadline = self._began = self._last_contact = 0  # ns
+
+    def call(self, method: str, *arguments: Any, returns: Any = Any) -> Any:
+        return self.rpc.call(method, *arguments, self.name, returns=returns)
+
+    def take_over(self) -> None:
+        """Pause, find the vehicle's frame, and measure the clock."""
+        self.rpc.call("simPause", True)
+        if (position := object_position(self.rpc, self.name)) is None:
+            raise AirSimError(f"{self.name} has no pose in the level. Restart the simulator.")
+        self.origin = position - self.call("simGetVehiclePose", returns=wire.Pose).position.array()
+        before = self._now()
+        self.rpc.call("simContinueForTime", 0.05)
+        # A busy machine yields less than the clock's speed, never more.
+        self.clock_speed = max(self.clock_speed, round((self._now() - before) / 0.05e9))
+
+    def park(self) -> None:
+        """Reset, and hover high above the level until the thrust has settled."""
+        self.rpc.call("simPause", True)
+        self.rpc.call("reset")  # It revokes API control, and ends the move.
+        self.call("enableApiControl", True)
+        self.call("armDisarm", True)
+        self._move = None
+        self.command(np.zeros(3), 0.0)
+        self._teleport(self.origin - (0, 0, PARKING_HEIGHT), 0.0, SETTLE_SECONDS)
+
+    def start_at(self, position: np.ndarray, yaw: float) -> None:
+        """After `park`: begin an episode at rest, with no contact left over."""
+        self._teleport(position, yaw, DRAW_SECONDS)
+        stale = self.call("simGetCollisionInfo", returns=wire.Collision)
+        self._began = self._last_contact = max(self._state.timestamp, stale.time_stamp)
+        self._deadline = self._state.timestamp
+
+    def _teleport(self, position: np.ndarray, yaw: float, seconds: float) -> None:
+        pose = wire.Pose.of(position - self.origin, wire.rotation_of(yaw))
+        # simSetVehiclePose would keep the velocity.
+        self.call("simSetKinematics", wire.Kinematics(pose.position, pose.orientation), True)
+        self.command(np.zeros(3), 0.0)
+        self._deadline = self._now()
+        self.advance(seconds)
+
+    def command(self, velocity: np.ndarray, yaw_rate: float) -> None:
+        """m/s in world axes, and rad/s."""
+        turn = wire.YawMode(True, math.degrees(yaw_rate))
+        move = *velocity.tolist(), MOVE_SECONDS, 0, turn, self.name
+        previous, self._move = self._move, self.rpc.send("moveByVelocity", *move)
+        # A move's own reply cannot come while paused. The previous one's shows that it arrived,
+        # and is false unless that move was ignored.
+        if previous and self.rpc.wait(previous):
+            raise AirSimError(
+                "the drone ignores commands, as it does without API control. "
+                "Stop other programs that use the simulator, and do not reset it by hand."
+            )
+
+    def advance(self, seconds: float) -> None:
+        """simContinueForTime counts wall-clock time, so repeat it up to a running deadline."""
+        self._deadline += round(seconds * 1e9)
+        moved = time.monotonic()
+        while (left := (self._deadline - self._state.timestamp) / 1e9) > TICK:
+            before = self._state.timestamp
+            self.rpc.call("simContinueForTime", left / self.clock_speed)
+            if self._now() > before:
+                moved = time.monotonic()
+            elif time.monotonic() - moved > self.rpc.timeout:
+                raise AirSimError("its clock has stopped. Restart the simulator.")
+        if left < -MAX_OVERSHOOT:
+            raise AirSimError(
+                f'its clock ran {-left:.2f} s past the step. Set "ClockSpeed": 1 in settings.json, '
+                "and stop other programs that unpause it."
+            )
+
+    def _now(self) -> int:
+        self._state = self.call("getMultirotorState", returns=wire.State)
+        return self._state.timestamp
+
+    def motion(self) -> tuple[np.ndarray, np.ndarray, float, float]:
+        """Position (m), velocity (m/s), yaw (rad) and yaw rate (rad/s) after the last step."""
+        state = self._state.kinematics_estimated
+        rotation = state.orientation.matrix()
+        position, velocity = state.position.array() + self.origin, state.linear_velocity.array()
+        yaw_rate = rotation[2] @ state.angular_velocity.array()
+        if not math.isfinite(position.sum() + velocity.sum() + yaw_rate):
+            raise AirSimError("the drone's state is NaN. Restart the simulator.")
+        return position, velocity, wire.yaw_of(rotation), yaw_rate
+
+    def contact(self) -> str | None:
+        """The name of what it has touched since the last call, if anything."""
+        contact = self.call("simGetCollisionInfo", returns=wire.Collision)
+        left_over = 0 < contact.time_stamp <= self._began
+        # Any reader clears the flag, but the time stamp stays.
+        touched = (
+            contact.has_collided and not left_over
+        ) or contact.time_stamp > self._last_contact
+        self._last_contact = max(self._last_contact, contact.time_stamp)
+        return contact.object_name if touched else None
+
+    def check_response(self) -> None:
+        """After `park`: it must move and turn as told."""
+        start = self.motion()[0]
+        self.command(np.array([2.0, 0, 0]), 0.5)
+        self.advance(1.0)
+        position, velocity, yaw, _ = self.motion()
+        if not (0.7 < velocity[0] < 2.2 and 0.2 < yaw < 0.6 and abs(position[2] - start[2]) < 1):
+            raise AirSimError(
+                f"told to fly north and turn, it reached {velocity[0]:.1f} m/s and "
+                f'{math.degrees(yaw):.0f} degrees. Use "VehicleType": "SimpleFlight".'
+            )
+
+    def release(self) -> None:
+        """Leave it hovering in a running simulator."""
+        self.call("cancelLastTask")
+        self.rpc.send("hover", self.name)
+        self.rpc.call("simPause", False)

@@ -1,0 +1,104 @@
+"""The AirSim `World`: one member for each simulator."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+
+from unreal_blocks.airsim.session import Session
+from unreal_blocks.airsim.settings import AirSimError, AirSimSettings
+from unreal_blocks.camera import Camera
+from unreal_blocks.scene import Scene
+from unreal_blocks.world import Command, Frames, Truth
+
+Result = TypeVar("Result")
+
+
+class AirSimWorld:
+    """See `World`. Each endpoint is HOST:PORT or an `airsim.MultirotorClient`.
+
+    Opening it runs every check of `airsim doctor`, and tells `report` of each that passes.
+    `camera` is the policy's: frames have the simulator's own size and field of view.
+    `height` (m) is where episodes without a scene start.
+    """
+
+    def __init__(
+        self,
+        endpoints: Sequence[Any],
+        settings: AirSimSettings,
+        camera: Camera,
+        step_seconds: float,
+        height: float = 3.0,
+        report: Callable[[str, str], None] = lambda check, finding: None,
+    ) -> None:
+        self.batch_size = len(endpoints)
+        self._sessions = [Session(endpoint, settings, camera, height) for endpoint in endpoints]
+        self._step_seconds = step_seconds
+        # Official clients share one event loop, which only one thread may run.
+        side_by_side = len(endpoints) > 1 and all(isinstance(it, str) for it in endpoints)
+        self._threads = ThreadPoolExecutor(len(endpoints)) if side_by_side else None
+        try:
+            for member, session in enumerate(self._sessions):
+                checks = session.prepare()
+                self._each([member], lambda _: [report(*passed) for passed in checks])  # noqa: B023
+        except BaseException:
+            self.close()
+            raise
+        self.backend = " and ".join(sorted({session.backend for session in self._sessions}))
+
+    @property
+    def notes(self) -> list[str]:
+        return sorted({note for session in self._sessions for note in session.casting.notes})
+
+    def _each(self, members: Iterable[int], work: Callable[[int], Result]) -> list[Result]:
+        def named(member: int) -> Result:
+            try:
+                return work(member)
+            except AirSimError as error:
+                raise AirSimError(f"AirSim at {self._sessions[member].name}: {error}") from None
+
+        return list(self._threads.map(named, members) if self._threads else map(named, members))
+
+    def reset(
+        self, members: Sequence[int], scenes: Sequence[Scene | None], seeds: Sequence[int]
+    ) -> None:
+        starts = dict(zip(members, zip(scenes, seeds, strict=True), strict=True))
+        self._each(members, lambda member: self._sessions[member].reset(*starts[member]))
+
+    def step(self, command: Command) -> None:
+        def fly(i: int) -> None:
+            self._sessions[i].step(command.velocity[i], command.yaw_rate[i], self._step_seconds)
+
+        self._each(range(self.batch_size), fly)
+
+    def sense(self, colour: bool = False) -> tuple[Frames, Truth]:
+        sensed = self._each(range(self.batch_size), lambda i: self._sessions[i].sense(colour))
+        frames, truths = zip(*sensed, strict=True)
+        if len({(it.camera, np.shape(it.colour)) for it in frames}) > 1:
+            raise AirSimError("The simulators' cameras differ. Give them all one settings.json.")
+        most = max(1, *(truth.people.shape[1] for truth in truths))
+        return _join(frames), _join([_with_people(truth, most) for truth in truths])
+
+    def close(self) -> None:
+        if self._threads:
+            self._threads.shutdown(cancel_futures=True)
+        for session in self._sessions:
+            session.close()
+
+
+def _with_people(truth: Truth, count: int) -> Truth:
+    people = np.full((1, count, 2), np.nan)
+    people[:, : truth.people.shape[1]] = truth.people
+    return dataclasses.replace(truth, people=people)
+
+
+def _join(records: Sequence[Any]) -> Any:
+    """One batch from batches of one."""
+    first = records[0]
+    if isinstance(first, np.ndarray):
+        return np.concatenate(records)
+    if dataclasses.is_dataclass(first):
+        return type(first)(*(_join([vars(it)[name] for it in records]) for name in vars(first)))
+    return first

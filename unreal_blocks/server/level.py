@@ -1,0 +1,105 @@
+"""The stand-in's level: named objects, and the images that they give."""
+
+import math
+import re
+import zlib
+
+import numpy as np
+
+from unreal_blocks.airsim import wire
+from unreal_blocks.bodies import BODY, BOX, CONE, CYLINDER, SPHERE, Body, distance_to
+from unreal_blocks.builtin.render import trace
+from unreal_blocks.builtin.shade import choose_paints, shade_view
+from unreal_blocks.builtin.solids import PARTS
+from unreal_blocks.rays import View
+from unreal_blocks.scene import MAX_OBJECTS, Scene
+from unreal_blocks.server.transport import Thrown
+from unreal_blocks.vectors import Vector
+from unreal_blocks.world import MAX_DEPTH
+
+ASSETS = {"Cone": CONE, "Cube": BOX, "Cylinder": CYLINDER, "Sphere": SPHERE}  # 1 m each way
+GROUND = "Ground"
+SKY_DEPTH = 16384.0  # m
+
+# RGB for each segmentation id. The first two are AirSim's; the rest are only distinct.
+PALETTE = (np.arange(256)[:, None] * (153, 108, 6) % 256).astype(np.uint8)
+
+
+class Level:
+    """Positions are in the built-in world's frame, with the ground at z = 0."""
+
+    def __init__(self, scene: Scene) -> None:
+        layout = scene.layout
+        self.bodies, self.routes, self._people = layout.bodies.copy(), layout.routes, layout.people
+        self.names = [f"Person{number or ''}" for number in range(layout.people)]
+        self.names += [f"{it.shape.title()}_{n}" for n, it in enumerate(scene.obstacles)]
+        # As in AirSim, ids start as a hash of the name, and objects can share one.
+        self.ids = {name: zlib.crc32(name.encode()) % 256 for name in (GROUND, *self.names)}
+
+    def matching(self, pattern: str, names: list[str], flags: int = 0) -> list[str]:
+        try:
+            return list(filter(re.compile(pattern, flags).fullmatch, names))
+        except (re.error, RecursionError, OverflowError):
+            raise Thrown("regex_error") from None
+
+    def body(self, name: str) -> Body | None:
+        return self.bodies[self.names.index(name)] if name in self.ids and name != GROUND else None
+
+    def spawn(self, name: str, asset: str) -> str:
+        if asset not in ASSETS:
+            raise Thrown(f"there is no asset {asset}, and real AirSim would have crashed")
+        if len(self.names) >= MAX_OBJECTS:
+            raise Thrown(f"the stand-in holds at most {MAX_OBJECTS} objects")
+        if similar := [taken for taken in self.ids if name in taken]:
+            endings = (taken[len(taken.rstrip("0123456789")) :] for taken in similar)
+            name += str(max(int(ending[-100:] or 0) for ending in endings) + 1)
+        self.bodies = np.append(self.bodies, np.zeros(1, BODY))
+        self.bodies[-1]["kind"] = ASSETS[asset]
+        self.names.append(name)
+        self.ids[name] = 0
+        return name
+
+    def destroy(self, name: str) -> bool:
+        if found := self.body(name) is not None:
+            index = self.names.index(name)
+            self.bodies = np.delete(self.bodies, index)
+            self._people -= index < self._people
+            del self.names[index], self.ids[name]
+        return found
+
+    def nearest(self, point: Vector) -> str:
+        gaps = [-point[2], *(distance_to(body, point) for body in self.bodies)]
+        return [GROUND, *self.names][int(np.argmin(gaps))]
+
+    def depth(self, view: View) -> np.ndarray:
+        """(H, W) float32, m along the optical axis."""
+        depth = 1 / trace(view, self.bodies)[0]
+        depth[depth >= MAX_DEPTH] = SKY_DEPTH
+        return depth
+
+    def segmentation(self, view: View) -> np.ndarray:
+        """(H, W, 3) uint8 RGB."""
+        near, owner = trace(view, self.bodies)
+        index = owner.astype(np.int32) // PARTS  # -1, the last colour, for the ground
+        index[near <= 1 / MAX_DEPTH] = -2
+        ids = [*(self.ids[name] for name in self.names), 0, self.ids[GROUND]]
+        return PALETTE[ids].take(index, axis=0)
+
+    def colour(self, view: View) -> np.ndarray:
+        """(H, W, 3) uint8 RGB."""
+        image = np.empty((view.height, view.width, 3), np.uint8)
+        shade_view(view, self.bodies, choose_paints(0, self._people, len(self.bodies)), image)
+        return image
+
+
+def place(body: Body, position: np.ndarray, orientation: wire.Quaternion) -> None:
+    """Bodies stay upright. One that was walking a route stops."""
+    yaw = wire.yaw_of(orientation.matrix())
+    body["x"], body["y"], body["z"] = position
+    body["cos"], body["sin"], body["speed"] = math.cos(yaw), math.sin(yaw), 0
+
+
+def resize(body: Body, size: np.ndarray) -> None:
+    half = np.maximum(abs(size), 0.001) / 2
+    body["half_length"], body["half_width"], body["half_height"] = half
+    body["radius"] = math.hypot(*half)

@@ -1,0 +1,36 @@
+"""The manual's examples are run as they stand."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tracking.config import Config, configure
+from unreal_blocks.inputs import read_toml
+from unreal_blocks.scene import load_scene
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_configuration_page_lists_every_key_with_its_default():
+    Path("listed.toml").write_text(blocks("configuration.md", "toml")[0], "utf-8")
+    Path("defaults.toml").write_text(Config().to_toml(), "utf-8")
+
+    assert read_toml(Path("listed.toml"), 1) == read_toml(Path("defaults.toml"), 1)
+    assert configure("listed.toml") == Config()
+
+
+def test_the_scenes_page():
+    Path("example.toml").write_text(blocks("scenes.md", "toml")[0], "utf-8")
+    exec(blocks("scenes.md", "python")[0], {})
+
+    assert load_scene("example.toml").target.speed == 1.4

@@ -8,15 +8,18 @@ CANDIDATES := python3.11 python3.10 python3 python "$(PYENV_ROOT)"/versions/3.1[
 PYTHON ?= $(shell for p in $(CANDIDATES); do \
 	"$$p" -c '$(SUITABLE)' 2>/dev/null && echo "$$p" && break; done)
 
-.PHONY: demo install test test-airsim-client lint bench
+.PHONY: demo install notebook test test-airsim-client lint bench
 
 demo: install
 	@$(BIN)/tracking-drone demo
 
 install: $(INSTALLED)
 
+notebook: install
+	$(BIN)/jupyter lab notebooks
+
 test: install
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile
 
 # The official client has an environment of its own: its old tornado would break Jupyter.
 test-airsim-client: install .venv-airsim/.installed
@@ -34,12 +37,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(if $(PYTHON),,$(error Python 3.11 or 3.10 with venv is needed: get it from python.org or with 'uv python install 3.11'))
 	"$(PYTHON)" -m venv .venv
 	@echo "Installing TensorFlow and the rest. This takes a few minutes, once."
-	.venv/$(PIP) -e ".[dev]"
+	.venv/$(PIP) -e ".[dev,notebook,onnx]"
 	@touch $@
 
 # Its setup.py imports the package, hence the two steps.
-.venv-airsim/.installed: constraints.txt | $(INSTALLED)
+.venv-airsim/.installed: constraints.txt Makefile | $(INSTALLED)
 	$(BIN)/python -m venv .venv-airsim
-	.venv-airsim/$(PIP) numpy numba msgspec tomli tomli-w msgpack-rpc-python opencv-python-headless wheel setuptools
+	.venv-airsim/$(PIP) numpy numba ai-edge-litert gymnasium filelock msgspec tomli tomli-w msgpack-rpc-python opencv-python-headless wheel setuptools
 	.venv-airsim/$(PIP) --no-build-isolation --no-deps airsim==1.8.1
 	@touch $@

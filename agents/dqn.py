@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from agents.framework import tf
-from agents.learner import Learner
-from agents.networks import QNetwork, Spec, action_count, is_discrete
+from agents.learner import Learner, Variables, numbered
+from agents.networks import Body, QNetwork, Spec, action_count, is_discrete
 from agents.replay import Replay
+from agents.run import Arrays
 from agents.settings import DQNSettings
 
 # isort: split
@@ -23,7 +24,12 @@ class DQN(Learner):
     loss_names = ("td_loss",)
 
     def __init__(
-        self, settings: DQNSettings, observation_spec: Spec, action_spec: Spec, seed: int
+        self,
+        settings: DQNSettings,
+        observation_spec: Spec,
+        action_spec: Spec,
+        seed: int,
+        body: Body | None = None,
     ) -> None:
         super().__init__(settings, observation_spec, action_spec, seed)
         if not is_discrete(self.action_spec):
@@ -33,7 +39,7 @@ class DQN(Learner):
         online, target = (
             QNetwork(
                 self.observation_spec,
-                settings.layers,
+                body or settings.layers,
                 self._actions,
                 settings.dueling,
                 self._random,
@@ -56,6 +62,7 @@ class DQN(Learner):
             train_step_counter=tf.Variable(0, dtype=tf.int64),
         )
         self.agent.initialize()
+        self.acting_network, self.policy, self._target = online, self.agent.policy, target
         self._replay = Replay(settings.replay, settings.n_step, settings.discount)
         self._samples_due = 0.0
 
@@ -82,6 +89,18 @@ class DQN(Learner):
             minibatches = self._replay.sample((UPDATES_AT_ONCE, settings.minibatch), self._random)
             losses += self._update(minibatches, progress)
         return losses
+
+    def state(self) -> Arrays:
+        return super().state() | self._replay.state() | {"samples_due": np.array(self._samples_due)}
+
+    def set_state(self, state: Arrays) -> None:
+        super().set_state(state)
+        self._replay.set_state(state, (self._time_step_spec, self.action_spec))
+        self._samples_due = float(state["samples_due"])
+
+    def _variables(self) -> Variables:
+        lagging = {"target": self._target.variables, "copies": self.agent._update_target.variables}
+        return super()._variables() | numbered(lagging)
 
     def _losses(self, info: LossInfo) -> list[tf.Tensor]:
         return [info.loss]

@@ -2,19 +2,16 @@
 
 import contextlib
 import io
-import os
 
-if os.environ.get("TF_USE_LEGACY_KERAS") != "1":
-    raise ImportError(
-        "TensorFlow was imported before this package could choose Keras 2, which TF-Agents needs. "
-        "Restart Python (or the notebook's kernel) and import this package first."
-    )
+from agents import check_keras
+
+check_keras()
 
 with contextlib.redirect_stderr(io.StringIO()):  # gym prints a notice
     import gym  # noqa: F401
 
-import tensorflow as tf
-import tensorflow_probability as tfp
+import tensorflow as tf  # noqa: E402
+import tensorflow_probability as tfp  # noqa: E402
 
 tf.get_logger().setLevel("ERROR")
 

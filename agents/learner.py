@@ -1,19 +1,25 @@
 """What the training loop needs of an agent."""
 
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from agents.framework import compiled, tf
 from agents.networks import Spec
+from agents.run import Arrays, RunError
 from agents.settings import AgentSettings
 
 # isort: split
 from tf_agents.agents.tf_agent import LossInfo, TFAgent
 from tf_agents.networks.network import Network
+from tf_agents.policies import TFPolicy
 from tf_agents.specs import tensor_spec
 from tf_agents.trajectories import TimeStep, time_step_spec
+
+Variables = dict[str, tf.Variable]
 
 
 class Learner(ABC):
@@ -26,6 +32,8 @@ class Learner(ABC):
     loss_names: tuple[str, ...]
     agent: TFAgent
     networks: dict[str, Network]  # what a saved policy holds
+    acting_network: Network  # the one of them that chooses actions
+    policy: TFPolicy  # greedy, and on that network alone
 
     def __init__(
         self, settings: AgentSettings, observation_spec: Spec, action_spec: Spec, seed: int
@@ -55,24 +63,31 @@ class Learner(ABC):
     def _losses(self, info: LossInfo) -> list[tf.Tensor]:
         """The values of `loss_names` after one update."""
 
-    def weights(self) -> dict[str, np.ndarray]:
-        return {name: variable.numpy() for name, variable in self._variables().items()}
+    def weights(self) -> Arrays:
+        return _read(self._network_variables())
 
-    def set_weights(self, weights: dict[str, np.ndarray]) -> None:
-        variables = self._variables()
-        shapes = {name: tuple(variable.shape) for name, variable in variables.items()}
-        if shapes != {name: array.shape for name, array in weights.items()}:
-            raise ValueError("the weights do not fit these networks")
-        for name, variable in variables.items():
-            variable.assign(weights[name])
+    def set_weights(self, weights: Arrays) -> None:
+        _assign(self._network_variables(), weights)
         self.agent.initialize()  # Target networks follow.
 
-    def _variables(self) -> dict[str, tf.Variable]:
-        return {
-            f"{name}.{index}": variable
-            for name, network in self.networks.items()
-            for index, variable in enumerate(network.variables)
-        }
+    def state(self) -> Arrays:
+        """All that it has learned, stored and counted."""
+        random = np.array(json.dumps(self._random.bit_generator.state))
+        return _read(self._variables()) | {"random": random}
+
+    def set_state(self, state: Arrays) -> None:
+        """The environment starts anew after this: episodes under way end as at a time limit."""
+        variables = self._variables()
+        _assign(variables, {name: state[name] for name in variables if name in state})
+        self._random.bit_generator.state = json.loads(state["random"].item())
+
+    def _network_variables(self) -> Variables:
+        return numbered({name: network.variables for name, network in self.networks.items()})
+
+    def _variables(self) -> Variables:
+        self._optimizer.build([v for it in self.networks.values() for v in it.trainable_weights])
+        others = {"adam": self._optimizer.variables, "updates": [self.agent.train_step_counter]}
+        return self._network_variables() | numbered(others)
 
     @compiled
     def _greedy(self, observation: Any) -> tf.Tensor:
@@ -92,6 +107,22 @@ class Learner(ABC):
             parallel_iterations=1,
             fn_output_signature=tf.float32,
         )
+
+
+def numbered(groups: dict[str, Sequence[tf.Variable]]) -> Variables:
+    return {f"{name}.{i}": each for name, group in groups.items() for i, each in enumerate(group)}
+
+
+def _read(variables: Variables) -> Arrays:
+    return {name: np.asarray(variable.numpy()) for name, variable in variables.items()}
+
+
+def _assign(variables: Variables, arrays: Arrays) -> None:
+    shapes = {name: tuple(variable.shape) for name, variable in variables.items()}
+    if shapes != {name: array.shape for name, array in arrays.items()}:
+        raise RunError("the saved weights do not fit the networks of this configuration")
+    for name, variable in variables.items():
+        variable.assign(arrays[name])
 
 
 def as_time_step(observation: Any) -> TimeStep:

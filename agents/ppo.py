@@ -6,12 +6,14 @@ import numpy as np
 
 from agents.framework import compiled, tf
 from agents.learner import Learner, as_time_step
-from agents.networks import ActorNetwork, Spec, ValueNetwork
+from agents.networks import ActorNetwork, Body, Spec, ValueNetwork
 from agents.settings import PPOSettings
 
 # isort: split
 from tf_agents.agents.ppo.ppo_clip_agent import PPOClipAgent
 from tf_agents.agents.tf_agent import LossInfo
+from tf_agents.policies.actor_policy import ActorPolicy
+from tf_agents.policies.greedy_policy import GreedyPolicy
 from tf_agents.trajectories import TimeStep, Trajectory
 from tf_agents.utils import value_ops
 
@@ -34,14 +36,19 @@ class PPO(Learner):
     loss_names = ("policy_loss", "value_loss", "entropy_loss")
 
     def __init__(
-        self, settings: PPOSettings, observation_spec: Spec, action_spec: Spec, seed: int
+        self,
+        settings: PPOSettings,
+        observation_spec: Spec,
+        action_spec: Spec,
+        seed: int,
+        body: Body | None = None,
     ) -> None:
         super().__init__(settings, observation_spec, action_spec, seed)
         self._settings = settings
         spec = self.observation_spec
         self.networks = {
-            "actor": ActorNetwork(spec, settings.layers, self.action_spec, self._random),
-            "critic": ValueNetwork(spec, settings.layers, self._random),
+            "actor": ActorNetwork(spec, body or settings.layers, self.action_spec, self._random),
+            "critic": ValueNetwork(spec, body or settings.layers, self._random),
         }
         self.agent = BootstrappingAgent(
             self._time_step_spec,
@@ -53,7 +60,6 @@ class PPO(Learner):
             lambda_value=settings.gae_lambda,
             discount_factor=settings.discount,
             entropy_regularization=settings.entropy,
-            gradient_clipping=1.0,
             use_gae=True,
             use_td_lambda_return=True,
             # The stock normalisers start at zero variance and clip rare penalties.
@@ -66,6 +72,11 @@ class PPO(Learner):
             train_step_counter=tf.Variable(0, dtype=tf.int64),
         )
         self.agent.initialize()
+        self.acting_network = actor = self.networks["actor"]
+        # The agent's own policy would take the critic along into an export.
+        self.policy = GreedyPolicy(
+            ActorPolicy(self._time_step_spec, self.action_spec, actor, clip=False)
+        )
         self._rollout: list[tuple[TimeStep, np.ndarray]] = []
 
     def explore(self, observation: Any, progress: float) -> np.ndarray:

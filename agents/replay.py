@@ -3,6 +3,8 @@
 import numpy as np
 
 from agents.framework import tf
+from agents.networks import Spec
+from agents.run import Arrays
 
 # isort: split
 from tf_agents.trajectories import PolicyStep, StepType, TimeStep, Transition
@@ -23,13 +25,34 @@ class Replay:
     def ready(self) -> bool:
         return self.added > self._n_step * self._members
 
+    def _allocate(self, members: int, example: tuple[TimeStep, np.ndarray]) -> None:
+        self._members = members
+        self._size = max(self._capacity // members, self._n_step + 1) * members
+        self._steps, self._actions = tf.nest.map_structure(
+            lambda x: np.zeros((self._size, *x.shape[1:]), x.dtype), example
+        )
+
+    def state(self) -> Arrays:
+        stores = tf.nest.flatten((self._steps, self._actions)) if self.added else []
+        filled = {f"replay.{index}": store[: self.added] for index, store in enumerate(stores)}
+        return filled | {"replay.counts": np.array([self.added, self._members])}
+
+    def set_state(self, state: Arrays, structure: Spec) -> None:
+        """The newest row becomes a time limit, because the steps that followed it are gone."""
+        self.added, members = state["replay.counts"].tolist()
+        if self.added:
+            filled = [state[f"replay.{i}"] for i in range(len(tf.nest.flatten(structure)))]
+            self._allocate(members, tf.nest.pack_sequence_as(structure, filled))
+            for store, rows in zip(
+                tf.nest.flatten((self._steps, self._actions)), filled, strict=True
+            ):
+                store[: len(rows)] = rows
+            newest = (self.added - members) % self._size
+            self._steps.step_type[newest : newest + members] = StepType.LAST
+
     def add(self, time_step: TimeStep, action: np.ndarray) -> None:
         if not self.added:
-            self._members = len(action)
-            self._size = max(self._capacity // len(action), self._n_step + 1) * len(action)
-            self._steps, self._actions = tf.nest.map_structure(
-                lambda x: np.zeros((self._size, *x.shape[1:]), x.dtype), (time_step, action)
-            )
+            self._allocate(len(action), (time_step, action))
         start = self.added % self._size
         stores = tf.nest.flatten((self._steps, self._actions))
         for store, values in zip(stores, tf.nest.flatten((time_step, action)), strict=True):

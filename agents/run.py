@@ -2,16 +2,18 @@
 
 import contextlib
 import csv
-import io
 import math
 import os
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import filelock
 import numpy as np
 
-FORMAT = 1  # of the policy files
+FORMAT = 1  # of policies and checkpoints
+LOCK, DRAFT = ".lock", ".draft-"
+
+Arrays = dict[str, np.ndarray]
 
 Row = dict[str, float]  # one epoch of the log; NaN where nothing was measured
 
@@ -20,10 +22,22 @@ class RunError(ValueError):
     """A run folder cannot be used as asked. The message names the cause and the remedy."""
 
 
+class DivergedError(ArithmeticError):
+    """A loss, a weight or an action is no longer finite."""
+
+
+class ExportError(RuntimeError):
+    """An exported form does not act like the trained policy."""
+
+
+class DamagedError(RunError):
+    pass
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write in place of `path`, so that a crash leaves the old content or the new."""
-    draft = path.with_name(f".draft-{os.getpid()}-{path.name}")
+    draft = path.with_name(f"{DRAFT}{os.getpid()}-{path.name}")
     try:
         yield draft
         draft.replace(path)
@@ -37,8 +51,10 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def check_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise RunError(f"{folder}: already exists. Choose another folder, or delete this one.")
+    contents = (path for path in folder.glob("*") if not path.name.startswith((LOCK, DRAFT)))
+    if folder.is_file() or any(contents):
+        resume = ", or add --resume" if Run(folder).config_file.exists() else ""
+        raise RunError(f"{folder}: already exists. Choose another folder{resume}.")
 
 
 class Run:
@@ -48,6 +64,7 @@ class Run:
         self.log_file = self.folder / "log.csv"
         self.best_file = self.folder / "best.npz"
         self.latest_file = self.folder / "latest.npz"
+        self.checkpoint_folder = self.folder / "checkpoints"
         self.tensorboard_folder = self.folder / "tensorboard"
 
     def __repr__(self) -> str:
@@ -56,15 +73,27 @@ class Run:
     def __fspath__(self) -> str:
         return str(self.folder)
 
-    @classmethod
-    def create(cls, folder: str | Path, configuration: str) -> "Run":
-        """Start a run in a new or empty folder. `configuration` is stored, never read."""
-        run = cls(folder)
-        check_unused(run.folder)
-        run.folder.mkdir(parents=True, exist_ok=True)
-        run.log_file.touch(exist_ok=False)  # Of two racing processes, one fails here.
-        write_whole(run.config_file, configuration.encode())
-        return run
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the run's only writer. The lock ends with the process, however that dies."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.folder / LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise RunError(f"{self.folder}: is being trained. Stop that process first.") from None
+        try:
+            for draft in self.folder.glob(f"**/{DRAFT}*"):  # left by a kill
+                draft.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def start(self, configuration: str) -> None:
+        """Begin a run in an unused folder. `configuration` is stored, never read."""
+        check_unused(self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write_whole(self.config_file, configuration.encode())
 
     def append_log(self, row: Row) -> None:
         with self.log_file.open("a", encoding="utf-8", newline="") as file:
@@ -97,21 +126,23 @@ def _cell(value: float) -> str:
     return "" if math.isnan(value) else f"{value:.6g}"
 
 
-def save_weights(path: Path, weights: dict[str, np.ndarray], epoch: int) -> None:
-    content = io.BytesIO()
-    np.savez(content, allow_pickle=False, format=FORMAT, epoch=epoch, **weights)
-    write_whole(path, content.getvalue())
+def save_arrays(path: Path, arrays: Arrays, epoch: int) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, allow_pickle=False, format=FORMAT, epoch=epoch, **arrays)
 
 
-def load_weights(path: Path) -> dict[str, np.ndarray]:
+def load_arrays(path: Path) -> tuple[Arrays, int]:
+    """What `save_arrays` was given. The archive's checksums catch any damage."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            weights = dict(archive)
-        version, _ = weights.pop("format"), weights.pop("epoch")
+            arrays = dict(archive)
+        version, epoch = int(arrays.pop("format")), int(arrays.pop("epoch"))
     except FileNotFoundError:
         raise RunError(f"{path}: not found. Train for one epoch at least.") from None
-    except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):
-        raise RunError(f"{path}: is damaged, or not a policy. Copy it again, or retrain.") from None
+    except PermissionError:
+        raise
+    except Exception:  # What a broken archive raises depends on where it is broken.
+        raise DamagedError(f"{path}: is damaged, or not ours. Copy it again, or retrain.") from None
     if version > FORMAT:
         raise RunError(f"{path}: format {version} is newer than this version reads. Upgrade.")
-    return weights
+    return arrays, epoch

@@ -9,6 +9,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Weight = Annotated[float, Meta(ge=0, le=1e6)]
 Minibatch = Annotated[int, Meta(ge=2, le=65_536)]
+CodeName = Annotated[str, Meta(pattern=r"^([\w.]+:[\w.]+)?$")]  # module:function, or empty
 Layers = Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=16)]
 
 
@@ -26,6 +27,7 @@ class TrainingSettings(Settings, frozen=True):
 
 class PPOSettings(Settings, frozen=True):
     layers: Layers = (128, 128)
+    network: CodeName = ""  # makes a Keras layer to use in place of `layers`
     learning_rate: Positive = 0.001  # falls in a line to `final_learning_rate`
     final_learning_rate: Weight = 0.0
     discount: Share = 0.97
@@ -40,6 +42,7 @@ class PPOSettings(Settings, frozen=True):
 
 class DQNSettings(Settings, frozen=True):
     layers: Layers = (128, 128)
+    network: CodeName = ""  # makes a Keras layer to use in place of `layers`
     learning_rate: Positive = 0.001  # falls in a line to `final_learning_rate`
     final_learning_rate: Weight = 0.0
     discount: Share = 0.95

@@ -1,6 +1,5 @@
 """The one training loop."""
 
-import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -8,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from agents.board import tensorboard
 from agents.dqn import DQN
 from agents.episodes import EpisodeStatistics
-from agents.framework import tf
 from agents.learner import Learner
-from agents.networks import Spec
+from agents.networks import Body, Spec
 from agents.ppo import PPO
-from agents.run import Row, Run, save_weights
+from agents.record import Record
+from agents.run import DivergedError, Row, Run
 from agents.settings import AgentSettings, DQNSettings, TrainingSettings
 
 # isort: split
@@ -25,11 +25,16 @@ Policy = Callable[[Any], np.ndarray]  # a batch of observations to a batch of ac
 
 
 def make_learner(
-    settings: AgentSettings, observation_spec: Spec, action_spec: Spec, seed: int
+    settings: AgentSettings,
+    observation_spec: Spec,
+    action_spec: Spec,
+    seed: int,
+    body: Body | None = None,
 ) -> Learner:
+    """`body` is the function that `settings.network` names, if any."""
     if isinstance(settings, DQNSettings):
-        return DQN(settings, observation_spec, action_spec, seed)
-    return PPO(settings, observation_spec, action_spec, seed)
+        return DQN(settings, observation_spec, action_spec, seed, body)
+    return PPO(settings, observation_spec, action_spec, seed, body)
 
 
 def train(
@@ -39,57 +44,63 @@ def train(
     settings: TrainingSettings,
     score: Callable[[Policy], float],
 ) -> Iterator[Row]:
-    """Train epoch by epoch, yielding each row of the log once it is written.
+    """Train from the run's last checkpoint on, yielding each row of the log once it is written.
 
     `score` rates a policy on validation problems; the run keeps the one it rates highest.
     """
+    record = Record(run, learner)
     if not env.batched:
         env = BatchedPyEnvironment([env], multithreading=False)
     epoch_length = math.ceil(settings.epoch_steps / env.batch_size)  # in steps of the batch
     episodes = EpisodeStatistics(env.batch_size)
     bounds = env.action_spec().minimum, env.action_spec().maximum
     time_step = env.reset()
-    best, began = -math.inf, time.perf_counter()
+    began, earlier_seconds = time.perf_counter(), record.seconds
 
-    with contextlib.closing(tf.summary.create_file_writer(str(run.tensorboard_folder))) as board:
-        for epoch in range(1, settings.epochs + 1):
+    with tensorboard(run) as plot:
+        for epoch in range(record.epoch + 1, settings.epochs + 1):
             losses: list[np.ndarray] = []
             epoch_began = time.perf_counter()
             for step in range((epoch - 1) * epoch_length, epoch * epoch_length):
                 progress = step / (settings.epochs * epoch_length)
-                action = learner.explore(time_step.observation, progress)
+                action = _finite(learner.explore(time_step.observation, progress), epoch)
                 next_time_step = env.step(np.clip(action, *bounds))
                 # `score` may have borrowed the environment. Its episodes then hit a time limit.
                 kinds = np.where(next_time_step.is_first(), StepType.LAST, time_step.step_type)
                 time_step = time_step._replace(step_type=kinds)
-                losses += learner.learn(time_step, action, next_time_step, progress)
+                losses += _finite(learner.learn(time_step, action, next_time_step, progress), epoch)
                 episodes.add(next_time_step, _info(env))
                 time_step = next_time_step
             now = time.perf_counter()
+            for weights in learner.weights().values():
+                _finite(weights, epoch)
 
-            weights = learner.weights()
-            save_weights(run.latest_file, weights, epoch)
             last = epoch == settings.epochs or 0 < settings.minutes * 60 <= now - began
             due = last or epoch % settings.validate_every == 0
             validation = score(learner.act) if due else math.nan
-            if validation >= best:
-                best = validation
-                save_weights(run.best_file, weights, epoch)
-
             row = {
                 "epoch": epoch,
                 "steps": epoch * epoch_length * env.batch_size,
-                "seconds": time.perf_counter() - began,
+                "seconds": earlier_seconds + time.perf_counter() - began,
                 "steps_per_second": epoch_length * env.batch_size / (now - epoch_began),
                 **episodes.take(),
                 **_mean_losses(learner.loss_names, losses),
                 "validation_score": validation,
             }
-            run.append_log(row)
-            _plot(board, row)
+            record.add(row, last)
+            plot(row)
             yield row
             if last:
                 return
+
+
+def _finite(values: Any, epoch: int) -> Any:
+    if not np.isfinite(values).all():
+        raise DivergedError(
+            f"Training turned NaN in epoch {epoch}, and stopped. The run keeps its last good "
+            "checkpoint. Start a new one with a lower learning rate or smaller rewards."
+        )
+    return values
 
 
 def _info(env: PyEnvironment) -> dict[str, np.ndarray]:
@@ -102,11 +113,3 @@ def _info(env: PyEnvironment) -> dict[str, np.ndarray]:
 def _mean_losses(names: tuple[str, ...], losses: list[np.ndarray]) -> Row:
     means = np.mean(losses, axis=0, dtype=float) if losses else [math.nan] * len(names)
     return dict(zip(names, means, strict=True))
-
-
-def _plot(board: tf.summary.SummaryWriter, row: Row) -> None:
-    with board.as_default(step=row["epoch"]):
-        for name, value in row.items():
-            if name != "epoch" and not math.isnan(value):
-                tf.summary.scalar(name, value)
-    board.flush()

@@ -18,6 +18,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 WORLDS = 128
 STEPS = 400  # of the batch, in one round
 SPAWN = multiprocessing.get_context("spawn")
@@ -74,15 +76,16 @@ def training() -> None:
     def watch_memory() -> None:
         while True:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            peaks.append(peak / (2**30 if sys.platform == "darwin" else 2**20))
+            memory.append(peak / (2**30 if sys.platform == "darwin" else 2**20))
             time.sleep(1)
 
-    peaks: list[float] = []
+    memory: list[float] = []
     threading.Thread(target=watch_memory, daemon=True).start()
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        log = tracking.train(agent="ppo", out=Path(folder), progress=False).read_log()
-        seconds = time.perf_counter() - began
+        run = tracking.train(agent="ppo", out=Path(folder, "run"), progress=False)
+        seconds, log, peaks = time.perf_counter() - began, run.read_log(), memory.copy()
+        follower(tracking.export(run, out=Path(folder, "export")))
     rates, third = log["steps_per_second"], len(log["epoch"]) // 3
     print(f"Default PPO training: {log['steps'][-1]:,.0f} steps in {seconds:.0f} s")
     print(f"  {log['steps'][-1] / seconds:,.0f} steps/s, start-up and validation included")
@@ -91,6 +94,27 @@ def training() -> None:
     print(
         f"  peak memory: {peaks[len(peaks) // 3]:.2f} GiB after a third, {peaks[-1]:.2f} at the end"
     )
+
+
+def follower(export: Path) -> None:
+    import tracking
+    from unreal_blocks.builtin.world import BuiltinWorld
+    from unreal_blocks.levels import draw_scene
+    from unreal_blocks.world import Command
+
+    world = BuiltinWorld(1, tracking.Config().camera, 0.25)
+    world.reset([0], [draw_scene("clutter")], [0])
+    pilot, seconds = tracking.Follower(export, world.sense()[1].target_box[0]), []
+    for _ in range(500):
+        frames, _ = world.sense()
+        pose = {name: values[0] for name, values in vars(frames.drone).items()}
+        pose |= {"camera_position": frames.position[0], "camera_rotation": frames.rotation[0]}
+        began = time.perf_counter()
+        command = pilot.step(frames.depth[0], frames.people[0], **pose)
+        seconds.append(time.perf_counter() - began)
+        world.step(Command(np.array([command[:3]]), np.array(command[3:])))
+    median, slow = np.percentile(seconds, (50, 99)) * 1000
+    print(f"Follower: {median:.2f} ms a frame (99th percentile {slow:.2f} ms)")
 
 
 def start_up(rounds: int) -> None:

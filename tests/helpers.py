@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -66,3 +69,19 @@ def task_of(*scenes, stagger=False, **settings):
     config = configure(settings)
     world = open_world(config, len(scenes))
     return Follow(config, world, lambda member: (scenes[member], 0), stagger=stagger)
+
+
+TINY = """
+scenes = {training = 8, validation = 4}
+follow = {steps = 20}
+training = {epochs = 3, epoch_steps = 1024, batch_size = 32}
+dqn = {warm_up = 100, minibatch = 32}
+"""
+
+
+def python(*arguments, **options):
+    # Without the variables that importing the package has set in this process.
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    return subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, env=clean, **options
+    )

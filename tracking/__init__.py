@@ -3,41 +3,44 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
 import agents  # noqa: F401 - it chooses Keras 2, which must precede any import of TensorFlow
 
 if TYPE_CHECKING:
-    from tracking.clips import watch
-    from tracking.config import Config, configure
-    from tracking.diagnosis import doctor
-    from tracking.evaluation import evaluate
-    from tracking.plots import plot
-    from tracking.showcase import demo
-    from tracking.tf_env import make_env
-    from tracking.training import train
-
-__all__ = [
-    "Config",
-    "configure",
-    "demo",
-    "doctor",
-    "evaluate",
-    "make_env",
-    "plot",
-    "train",
-    "watch",
-]
+    from tracking.clips import watch as watch
+    from tracking.config import Config as Config
+    from tracking.config import configure as configure
+    from tracking.diagnosis import doctor as doctor
+    from tracking.evaluation import evaluate as evaluate
+    from tracking.exporting import export as export
+    from tracking.follower import Follower as Follower
+    from tracking.pilots.loading import load as load
+    from tracking.plots import plot as plot
+    from tracking.showcase import demo as demo
+    from tracking.tf_env import make_env as make_env
+    from tracking.training import train as train
 
 _MODULES = {
     "Config": "config",
+    "Follower": "follower",
     "configure": "config",
     "demo": "showcase",
     "doctor": "diagnosis",
     "evaluate": "evaluation",
+    "export": "exporting",
+    "load": "pilots.loading",
     "make_env": "tf_env",
     "plot": "plots",
     "train": "training",
     "watch": "clips",
 }
+
+gymnasium.register(
+    "TrackingDrone/Follow-v0",
+    entry_point="tracking.gym_env:FollowGymEnv",
+    vector_entry_point="tracking.gym_env:FollowVectorEnv",
+)
 
 
 def __getattr__(name: str) -> Any:
@@ -47,4 +50,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_MODULES)

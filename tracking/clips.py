@@ -14,7 +14,7 @@ from tracking.config import AirSims, ConfigSource
 from tracking.flights import episode_seed, fly
 from tracking.outputs import file_kind, output_path
 from tracking.panels import SIDE, Panels
-from tracking.pilots.loading import PolicyName, choose_pilot
+from tracking.pilots.loading import AnyPolicy, load
 from tracking.progress import progress_bar
 from tracking.scenes import evaluation_scene
 from tracking.tasks.follow import Follow
@@ -38,7 +38,7 @@ ENCODERS = {
 
 
 def watch(
-    policy: PolicyName,
+    policy: AnyPolicy,
     config: ConfigSource = None,
     *,
     out: str | Path | None = None,
@@ -49,10 +49,11 @@ def watch(
     seed: int | None = None,
     airsim: AirSims = None,
     target: str | None = None,
+    allow_code: bool = False,
     progress: bool = True,
 ) -> Path:
     """Film the episode that `evaluate` gives this number, into a .gif or an .mp4 file."""
-    settings, make_pilot = choose_pilot(
+    loaded = load(
         policy,
         config,
         level=level,
@@ -61,14 +62,16 @@ def watch(
         seed=seed,
         airsim=airsim,
         target=target,
+        allow_code=allow_code,
     )
+    settings = loaded.config
     path = output_path(out, "clip", ".gif")
     kind = file_kind(path, tuple(ENCODERS))
     if settings.follow.steps > MAX_STEPS:
         raise InputError(f"steps: a clip holds at most {MAX_STEPS:,}. Ask for fewer.")
     start = evaluation_scene(settings, episode), episode_seed(settings, episode)
     seconds = settings.control.step_seconds
-    pilot, scale = make_pilot(), math.ceil(OVERSAMPLING * SIDE / settings.camera.height)
+    pilot, scale = loaded.pilot, math.ceil(OVERSAMPLING * SIDE / settings.camera.height)
 
     with (
         contextlib.closing(open_world(settings, 1, airsim, colour_scale=scale)) as world,

@@ -14,6 +14,7 @@ from msgspec import Meta
 
 from agents.settings import (
     AgentSettings,
+    CodeName,
     DQNSettings,
     Positive,
     PPOSettings,
@@ -47,6 +48,7 @@ class FollowSettings(Settings, frozen=True):
     bearing_tolerance: Annotated[float, Meta(gt=0, le=180)] = 45.0  # degrees
     visible_pixels: Annotated[int, Meta(ge=1)] = 4
     lost_steps: Steps = 20
+    reward: CodeName = ""  # training only: takes a `Step`, and replaces the shaped reward
     failure_penalty: Weight = 60.0  # training only, in steps' worth of reward
     jerk_penalty: Weight = 0.05  # training only, per squared change of the sticks
 
@@ -132,6 +134,11 @@ def configure(source: ConfigSource = None, **options: Any) -> Config:
     if airsim.target and config.scenes.path:
         raise InputError("target, scenes: a character walks in its own level. Give only one.")
     return config
+
+
+def changes_only(source: ConfigSource) -> Config:
+    """`source` over the defaults, without the checks that need the other sources."""
+    return _apply(Config(), source)
 
 
 def endpoints_of(airsim: AirSims) -> list[Any]:

@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +16,7 @@ from tracking.config import AirSims, Config, ConfigSource
 from tracking.flights import RECORD, fly_scenes
 from tracking.metrics import summarise
 from tracking.outputs import output_path, save
-from tracking.pilots.loading import PolicyName, choose_pilot
+from tracking.pilots.loading import AnyPolicy, load
 from tracking.plots import reward_chart, save_figure
 from tracking.progress import progress_bar
 from tracking.scenes import Named, evaluation_scenes
@@ -60,7 +59,7 @@ class Evaluation:
 
 
 def evaluate(
-    policy: PolicyName,
+    policy: AnyPolicy,
     config: ConfigSource = None,
     *,
     out: str | Path | None = None,
@@ -71,14 +70,15 @@ def evaluate(
     seed: int | None = None,
     airsim: AirSims = None,
     target: str | None = None,
+    allow_code: bool = False,
     progress: bool = True,
 ) -> Evaluation:
     """Fly `episodes` test scenes of `level`, or each file of `scenes` once. `out` saves it all.
 
-    `policy` is a run folder, a policy file in one, or "hover", "random" or "pid".
+    `policy` is anything that `load` takes.
     If the flight is cut short, `out` gets the episodes flown until then.
     """
-    settings, make_pilot = choose_pilot(
+    loaded = load(
         policy,
         config,
         level=level,
@@ -87,7 +87,9 @@ def evaluate(
         seed=seed,
         airsim=airsim,
         target=target,
+        allow_code=allow_code,
     )
+    settings = loaded.config
     folder = None if out is None else output_path(out, "evaluation")
     if settings.scenes.path and episodes is not None:
         raise InputError("episodes, scenes: each scene file is flown once. Leave episodes out.")
@@ -97,7 +99,7 @@ def evaluate(
     named = evaluation_scenes(settings, episodes)
     _check_size(len(named), settings)
 
-    pilot, flown = make_pilot(), {}
+    pilot, flown = loaded.pilot, {}
     with (
         world_for_episodes(settings, len(named), airsim) as world,
         progress_bar("Episodes", len(named), progress) as report,
@@ -110,21 +112,21 @@ def evaluate(
                 flown[number] = flight
         finally:  # AirSim is slow, so keep what there is, however it ended.
             if 0 in flown:
-                evaluation = _evaluation(policy, settings, world, named, flown)
+                evaluation = _evaluation(loaded.name, settings, world, named, flown)
                 if folder is not None:
                     evaluation.save(folder)
     return evaluation
 
 
 def _evaluation(
-    policy: PolicyName, config: Config, world: World, named: Named, flown: dict[int, np.ndarray]
+    policy: str, config: Config, world: World, named: Named, flown: dict[int, np.ndarray]
 ) -> Evaluation:
     # Failures end first, so episodes after one that is still in the air would bias the score.
     count = next(number for number in itertools.count() if number not in flown)
     flights = [flown[number] for number in range(count)]
     summary = {
         "format": FORMAT,
-        "policy": os.fspath(policy),
+        "policy": policy,
         "backend": world.backend,
         "scenes": config.airsim.target or config.scenes.path or ", ".join(config.scenes.levels),
         "seed": config.seed,

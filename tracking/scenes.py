@@ -27,12 +27,17 @@ def read_scenes(path: str | Path) -> Named:
     return named
 
 
+@functools.lru_cache(maxsize=1)  # Gymnasium's users make many environments alike.
+def _drawn_for_training(levels: tuple[str, ...], count: int, seed: int) -> list[Scene]:
+    return draw_scenes(levels, count, "training", seed)
+
+
 def training_scenes(config: Config) -> Scenes:
     settings = config.scenes
     if config.airsim.target:
         return [None]
     if not settings.path:
-        return [*draw_scenes(settings.levels, settings.training, "training", config.seed)]
+        return [*_drawn_for_training(settings.levels, settings.training, config.seed)]
     return [scene for _, scene in read_scenes(settings.path)]
 
 
@@ -72,14 +77,17 @@ def evaluation_scene(config: Config, episode: int) -> Scene | None:
     return draw_scene(levels[episode % len(levels)], "test", config.seed, episode)
 
 
-def at_random(scenes: Sequence[Scene | None], seed: int) -> NextScene:
-    """Each member picks from `scenes` by a generator of its own, whatever the batch's size."""
+def at_random(scenes: Sequence[Scene | None], seed: int, start: int = 0) -> NextScene:
+    """Each member picks from `scenes` by a generator of its own, whatever the batch's size.
+
+    Another `start` gives other picks, for a run that is resumed.
+    """
     for scene in filter(None, scenes):
         _ = scene.layout  # Work it out now, so that no restart holds up the batch.
 
     @functools.cache
     def generator(member: int) -> np.random.Generator:
-        return np.random.default_rng([seed, member])
+        return np.random.default_rng([seed, member, start])
 
     def next_scene(member: int) -> tuple[Scene | None, int]:
         episode_seed = int(generator(member).bit_generator.random_raw())

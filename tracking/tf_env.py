@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 
 from agents.framework import tf
-from tracking.config import AirSims, Config, ConfigSource, configure
+from tracking.config import AirSims, Config, ConfigSource
 from tracking.control import DISCRETE_ACTIONS
+from tracking.environments import training_task
 from tracking.perception.observation import LIMIT
 from tracking.perception.pipeline import observation_size
-from tracking.scenes import at_random, training_scenes
 from tracking.tasks.follow import SUCCESS, Follow, Step
-from tracking.worlds import open_world
-from unreal_blocks.inputs import InputError
 
 # isort: split
 from tf_agents.environments import PyEnvironment
@@ -117,7 +115,7 @@ class FollowEnv(PyEnvironment):
         if mode != "rgb_array":
             raise ValueError(f"The only mode is 'rgb_array', not {mode!r}.")
         self.current_time_step()  # It raises if there was no reset yet.
-        return self._shaped_for_caller(self.task.world.sense(colour=True)[0].colour)
+        return self._shaped_for_caller(self.task.picture())
 
     def close(self) -> None:
         self.task.world.close()
@@ -160,7 +158,7 @@ def make_env(
 
     `actions` is "continuous", the default, or "discrete". See `FollowEnv` for the rest.
     """
-    settings = configure(
+    follow, _ = training_task(
         config,
         task=task,
         level=level,
@@ -171,9 +169,4 @@ def make_env(
         airsim=airsim,
         target=target,
     )
-    simulators = len(settings.airsim.addresses)
-    if simulators and simulators != settings.training.batch_size:
-        raise InputError(f"batch_size: each AirSim is one member. Make it {simulators}.")
-    next_scene = at_random(training_scenes(settings), settings.seed)
-    world = open_world(settings, settings.training.batch_size, airsim)
-    return FollowEnv(Follow(settings, world, next_scene), batched=batch_size is not None)
+    return FollowEnv(follow, batched=batch_size is not None)

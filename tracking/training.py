@@ -2,39 +2,35 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from agents.run import Row, Run, check_unused
-from agents.settings import TrainingSettings
-from tracking.config import AirSims, Config, ConfigSource, configure
+from agents import check_keras
+from agents.run import Row, Run, check_unused, write_whole
+from tracking.config import AirSims, Config, ConfigSource, changes_only, configure
 from tracking.flights import fly_scenes
 from tracking.metrics import validation_score
 from tracking.outputs import output_path
 from tracking.pilots.loading import PolicyName, find_policy, open_learner
 from tracking.pilots.pilot import Pilot, Reflex
+from tracking.plugins import check_allowed, import_named
 from tracking.progress import progress_bar
+from tracking.run_settings import new_settings, resumed_settings
 from tracking.scenes import Scenes, at_random, split_scenes
 from tracking.tasks.follow import Follow
 from tracking.worlds import open_world, world_for_episodes
+from unreal_blocks.inputs import InputError
+from unreal_blocks.scene import scene_files
 from unreal_blocks.world import World
 
-STAGGER_FROM = 16  # worlds; fewer make no waves, and need every episode for their log
+if TYPE_CHECKING:
+    from agents.learner import Learner
 
-# Defaults for two special cases. What the user sets still wins.
-FINE_TUNING = {
-    "ppo.learning_rate": 5e-5,
-    "dqn": {"learning_rate": 5e-5, "epsilon": 0.02},
-}
-IN_AIRSIM = {  # At ten steps a second, this is about an hour.
-    "training": {"epochs": 16, "epoch_steps": 2048, "validate_every": 8},
-    "scenes": {"training": 200, "validation": 4},
-    "ppo": {"rollout": 1024, "minibatch": 256},
-    "dqn": {"warm_up": 2048, "minibatch": 64},
-}
+STAGGER_FROM = 16  # worlds; fewer make no waves, and need every episode for their log
 
 
 def train(
@@ -51,69 +47,95 @@ def train(
     start_from: PolicyName | None = None,
     airsim: AirSims = None,
     target: str | None = None,
+    resume: bool = False,
+    allow_code: bool = False,
+    on_epoch: Callable[[Run], object] = lambda run: None,
     progress: bool = True,
 ) -> Run:
-    """Train an agent into the new folder `out`. The other options override `config`.
+    """Train an agent into the new folder `out`, or with `resume` go on with the run in it.
 
-    `start_from` is a run to fine-tune: its policy's weights and settings, and nothing of its log.
+    The other options override `config`. `start_from` is a run to fine-tune: its policy's weights
+    and its settings. Code that a saved run names is imported only with `allow_code`.
     """
+    check_keras()
+    options: dict[str, Any] = {"agent": agent, "task": task, "level": level, "scenes": scenes}
+    options |= {"seed": seed, "epochs": epochs, "minutes": minutes}
+    options |= {"airsim": airsim, "target": target}
     saved, weights_file = (None, None) if start_from is None else find_policy(start_from)
-    settings = _settings(
-        saved,
-        config,
-        agent=agent,
-        task=task,
-        level=level,
-        scenes=scenes,
-        seed=seed,
-        epochs=epochs,
-        minutes=minutes,
-        airsim=airsim,
-        target=target,
+    if resume:
+        if out is None:
+            raise InputError("resume: which run? Add --out RUN.")
+        run = Run(out)
+        settings = resumed_settings(run, config, **options)
+    else:
+        settings = new_settings(saved, config, **options)
+        run = Run(output_path(out, settings.agent))
+        check_unused(run.folder)
+    check_allowed(settings, changes_only(config), allow_code)
+    import_named(settings.follow.reward, "follow.reward")
+    import_named(settings.agent_settings.network, f"{settings.agent}.network")
+    own_scenes = run.folder / "scenes"
+    practice, validation = split_scenes(
+        configure(settings, scenes=own_scenes) if own_scenes.is_dir() else settings
     )
-    folder = output_path(out, settings.agent)
-    check_unused(folder)
-    practice, validation = split_scenes(settings)
+    # Whatever can be wrong with the input shows before there is a folder. Without weights to
+    # check, the folder comes first, so that a run can be resumed even if it dies while loading.
+    learner = None if weights_file is None else open_learner(settings, weights_file)
 
     with (
-        progress_bar(settings.agent.upper(), settings.training.epochs, progress) as report,
         contextlib.closing(open_world(settings, settings.training.batch_size, airsim)) as world,
+        run.locked(),
+        progress_bar(settings.agent.upper(), settings.training.epochs, progress) as report,
     ):
-        from agents import training  # TensorFlow loads only once the input has proved good.
-        from tracking.tf_env import FollowEnv
+        text = f"{settings.to_toml()}\n# Trained on the {world.backend} backend.\n"
+        if resume:
+            write_whole(run.config_file, text.encode())
+        else:
+            run.start(text)
+        if settings.scenes.path and not own_scenes.is_dir():
+            _keep_copies(settings.scenes.path, own_scenes)
 
-        stagger = world.batch_size >= STAGGER_FROM
-        follow = Follow(settings, world, at_random(practice, settings.seed), stagger=stagger)
-
-        def score(policy: Callable[[np.ndarray], np.ndarray]) -> float:
-            if settings.airsim.addresses:  # There are no other simulators to validate in.
-                follow.abandon()
-                return _validate(Reflex(policy), settings, world, validation)
-            with world_for_episodes(settings, len(validation)) as spare:
-                return _validate(Reflex(policy), settings, spare, validation)
-
-        learner = open_learner(settings, weights_file)
-        footer = f"\n# Trained on the {world.backend} backend.\n"
-        run = Run.create(folder, settings.to_toml() + footer)
+        learner = learner or open_learner(settings, None)
         shown: Row = {}
-        for row in training.train(learner, FollowEnv(follow), run, settings.training, score):
+        for row in _epochs(learner, settings, world, run, practice, validation):
             shown |= {name: value for name, value in row.items() if not math.isnan(value)}
             report(row["epoch"], _status(shown, settings.follow.steps))
+            on_epoch(run)
     return run
+
+
+def _keep_copies(scenes: str, folder: Path) -> None:
+    """So that the run can be resumed wherever it is moved."""
+    (draft := folder.with_name("scenes.part")).mkdir(exist_ok=True)
+    files = scene_files(scenes)
+    for file in files:
+        shutil.copyfile(file, draft / (file.name if len(files) > 1 else "scene.toml"))
+    draft.rename(folder)
+
+
+def _epochs(
+    learner: "Learner", config: Config, world: World, run: Run, practice: Scenes, validation: Scenes
+) -> Iterator[Row]:
+    from agents import training
+    from tracking.tf_env import FollowEnv
+
+    logged = run.log_file.read_bytes().count(b"\n") if run.log_file.exists() else 0
+    next_scene = at_random(practice, config.seed, start=logged)
+    follow = Follow(config, world, next_scene, stagger=world.batch_size >= STAGGER_FROM)
+
+    def score(policy: Callable[[np.ndarray], np.ndarray]) -> float:
+        if config.airsim.addresses:  # There are no other simulators to validate in.
+            follow.abandon()
+            return _validate(Reflex(policy), config, world, validation)
+        with world_for_episodes(config, len(validation)) as spare:
+            return _validate(Reflex(policy), config, spare, validation)
+
+    return training.train(learner, FollowEnv(follow), run, config.training, score)
 
 
 def _validate(pilot: Pilot, config: Config, world: World, scenes: Scenes) -> float:
     flights = [flight for _, flight in fly_scenes(pilot, config, world, scenes)]
     return validation_score(flights, config.follow.steps)
-
-
-def _settings(saved: ConfigSource, config: ConfigSource, **options: Any) -> Config:
-    defaults: list[ConfigSource] = []
-    if saved is not None:
-        defaults += [saved, {"training": TrainingSettings()}, FINE_TUNING]
-    if simulators := len(configure([*defaults, config], **options).airsim.addresses):
-        return configure([*defaults, IN_AIRSIM, config], **options, batch_size=simulators)
-    return configure([*defaults, config], **options)
 
 
 def _status(row: Row, steps: int) -> str:

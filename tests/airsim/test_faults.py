@@ -156,7 +156,7 @@ async def lose_the_id(simulator, arguments, result):
 @pytest.mark.parametrize(
     ("faults", "message"),
     [
-        ({"simGetImages": hang}, "no answer to simGetImages in 1 s"),
+        ({"simGetImages": hang}, "no answer to simGetImages in 2 s"),
         ({"simGetImages": answering([], in_third_episode)}, "came back empty"),
         ({"simGetImages": stop_the_clock}, "its clock has stopped"),
         ({"simGetImages": crash}, "closed the connection during simGetImages"),
@@ -167,7 +167,7 @@ async def lose_the_id(simulator, arguments, result):
 def test_a_fault_in_flight_is_named_and_the_episodes_so_far_are_kept(tmp_path, faults, message):
     simulator = Simulator(**faults)
     with pytest.raises(AirSimError, match=message):
-        evaluate(simulator, tmp_path, timeout=1.0)
+        evaluate(simulator, tmp_path, timeout=2.0)
     summary = json.loads((tmp_path / "summary.json").read_text())
 
     assert (summary["episodes"], summary["episodes_asked_for"], summary["success"]) == (2, 3, 1)

@@ -15,7 +15,7 @@ from PIL import Image
 from simulators import OUR_SETTINGS, Simulator, captures
 
 import tracking
-from agents.run import load_weights
+from agents.run import load_arrays
 from unreal_blocks.airsim.settings import AirSimSettings
 from unreal_blocks.airsim.world import AirSimWorld
 from unreal_blocks.camera import Camera
@@ -108,7 +108,7 @@ def test_fine_tuning_is_one_call(tmp_path):
             out=tmp_path / "b",
         )
 
-    before, after = load_weights(base.best_file), load_weights(tuned.latest_file)
+    before, after = load_arrays(base.best_file)[0], load_arrays(tuned.latest_file)[0]
     assert 0 < max(abs(after[name] - before[name]).max() for name in before) < 0.01
     assert tuned.read_log()["steps"].tolist() == [32, 64]
     assert "airsim-stand-in backend" in tuned.config_file.read_text()

@@ -7,7 +7,7 @@ from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, Echo, 
 
 from agents.episodes import EpisodeStatistics
 from agents.framework import tf
-from agents.run import Run, RunError, load_weights, replacing, save_weights
+from agents.run import Run, RunError, load_arrays, replacing, save_arrays
 from agents.settings import TrainingSettings
 from agents.training import make_learner, train
 
@@ -22,7 +22,7 @@ AGENTS = {
 def trained(folder, agent, seed=0, score=lambda policy: 0.0, env=None, **settings):
     agent_settings, action_spec, _ = AGENTS[agent]
     learner = make_learner(agent_settings, OBSERVATION, action_spec, seed)
-    run = Run.create(folder, "")
+    (run := Run(folder)).start("")
     settings = TrainingSettings(**{"epochs": 2, "epoch_steps": 512, **settings})
     list(train(learner, env or echoes(action_spec), run, settings, score))
     return learner, run
@@ -37,7 +37,7 @@ def test_it_learns_a_toy_task_and_a_reloaded_policy_acts_the_same(tmp_path, agen
     assert rewards[-1] > rewards[0] + 0.5
 
     fresh = make_learner(settings, OBSERVATION, action_spec, seed=1)
-    fresh.set_weights(load_weights(run.latest_file))
+    fresh.set_weights(load_arrays(run.latest_file)[0])
     observations = np.random.default_rng(0).normal(size=(50, 2)).astype(np.float32)
     assert (fresh.act(observations) == learner.act(observations)).all()
 
@@ -110,7 +110,7 @@ def test_a_folder_with_anything_in_it_is_not_taken(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
 
     with pytest.raises(RunError, match="already exists"):
-        Run.create(tmp_path, "")
+        Run(tmp_path).start("")
     assert [file.name for file in tmp_path.iterdir()] == ["notes.txt"]
 
 
@@ -130,8 +130,8 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 @pytest.mark.parametrize("kept", [0, 3, 200])
 def test_a_damaged_policy_is_named(tmp_path, kept):
     path = tmp_path / "best.npz"
-    save_weights(path, {"q.0": np.ones(99)}, epoch=1)
+    save_arrays(path, {"q.0": np.ones(99)}, epoch=1)
     path.write_bytes(path.read_bytes()[:kept])
 
     with pytest.raises(RunError, match=r"best\.npz: is damaged"):
-        load_weights(path)
+        load_arrays(path)

@@ -1,34 +1,17 @@
 import json
-import os
 import shutil
-import subprocess
 import sys
 
 import cv2
 import numpy as np
 import pytest
-from helpers import SCENE_FILE
+from helpers import SCENE_FILE, TINY, python
 from PIL import Image
 
 import tracking
 from agents.run import Run
 from tracking.cli.commands import main
 from tracking.plots import training_curves
-
-TINY = """
-scenes = {training = 8, validation = 4}
-follow = {steps = 20}
-training = {epochs = 3, epoch_steps = 1024, batch_size = 32}
-dqn = {warm_up = 100, minibatch = 32}
-"""
-
-
-def python(*arguments, **options):
-    # Without the variables that importing the package has set in this process.
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
-    return subprocess.run(
-        [sys.executable, *arguments], capture_output=True, text=True, env=clean, **options
-    )
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +123,7 @@ def test_watch_films_every_step(tmp_path, name):
         ("train --set ppo.clip", "KEY=VALUE"),
         ("train --epochs 0", "training.epochs"),
         ("train --out nobody.toml/run", "nobody.toml: is a file"),
-        ("evaluate nowhere", "neither a run nor a baseline"),
+        ("evaluate nowhere", "nowhere: is not a run"),
         ("evaluate pid --level forest", "blocks, clutter, crowd, dense, open"),
         ("evaluate pid --episodes 0", "episodes: found 0"),
         ("evaluate pid --episodes 20000 --steps 9000", "steps in all"),

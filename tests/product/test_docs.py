@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from helpers import python
 
 from tracking.config import Config, configure
 from unreal_blocks.inputs import read_toml
@@ -34,3 +35,13 @@ def test_the_scenes_page():
     exec(blocks("scenes.md", "python")[0], {})
 
     assert load_scene("example.toml").target.speed == 1.4
+
+
+def test_the_python_and_export_pages():
+    Path("mine.py").write_text(blocks("python.md", "py")[0], "utf-8")
+    export = "tracking.export('runs/first', out='my-policy')"
+    script = [*blocks("python.md", "python"), export, *blocks("export.md", "python")]
+    result = python("-c", "\n".join(script))
+
+    assert result.returncode == 0, result.stderr
+    assert len(result.stdout.splitlines()) == 3

@@ -9,10 +9,11 @@ import typer
 from typer import Argument, Option
 
 import tracking
-from agents.run import RunError
+from agents.run import DivergedError, ExportError, RunError
 from tracking.cli.airsim import app as airsim_app
 from tracking.cli.options import (
     AirSim,
+    AllowCode,
     Changes,
     ConfigFile,
     Epochs,
@@ -67,9 +68,11 @@ def train(
     seed: Seed = None,
     epochs: Epochs = None,
     minutes: Annotated[float | None, Option(help="Stop early, after this long.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     start_from: Annotated[Path | None, Option("--from", help="A run to fine-tune.")] = None,
     airsim: AirSim = None,
     target: Target = None,
+    allow_code: AllowCode = False,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
@@ -84,8 +87,10 @@ def train(
         seed=seed,
         airsim=airsim,
         target=target,
+        allow_code=allow_code,
         epochs=epochs,
         minutes=minutes,
+        resume=resume,
         start_from=start_from,
     )
     say(f"The run is in {run.folder}. Give that folder to evaluate, watch or plot.")
@@ -102,6 +107,7 @@ def evaluate(
     seed: Seed = None,
     airsim: AirSim = None,
     target: Target = None,
+    allow_code: AllowCode = False,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
@@ -118,6 +124,7 @@ def evaluate(
         seed=seed,
         airsim=airsim,
         target=target,
+        allow_code=allow_code,
     )
     print_summary(evaluation.summary)
     say(f"summary.json, steps.csv and reward.png are in {folder}")
@@ -134,6 +141,7 @@ def watch(
     seed: Seed = None,
     airsim: AirSim = None,
     target: Target = None,
+    allow_code: AllowCode = False,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
@@ -149,6 +157,7 @@ def watch(
         seed=seed,
         airsim=airsim,
         target=target,
+        allow_code=allow_code,
     )
     say(f"The clip is {path}")
 
@@ -164,6 +173,20 @@ def plot(
     say(f"The plot is {tracking.plot(*runs, out=out)}")
 
 
+@app.command()
+def export(
+    run: Annotated[Path, Argument(help="A run folder, or its latest.npz.")],
+    out: NewFolder = None,
+    allow_code: AllowCode = False,
+) -> None:
+    """Write a run's policy for TF-Agents, TensorFlow, LiteRT and ONNX, and check each."""
+    folder = tracking.export(run, out=out, allow_code=allow_code)
+    say(f"{folder} holds {', '.join(sorted(part.name for part in folder.iterdir()))}.")
+    say("Each form gave the trained policy's actions on real observations.")
+    if not (folder / "policy.onnx").exists():
+        say("For policy.onnx too, install this package with its `onnx` extra.")
+
+
 def main() -> None:
     """Exit with 0 when done, 2 on bad input, and 1 on any other failure."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up, as for Ctrl-C.
@@ -172,6 +195,6 @@ def main() -> None:
     except (InputError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    except (AirSimError, OSError, MemoryError) as error:
+    except (AirSimError, DivergedError, ExportError, OSError, MemoryError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

@@ -9,7 +9,7 @@ from unreal_blocks.inputs import InputError, parse_value
 
 LEVELS = "open, blocks, clutter, dense or crowd."
 Policy = Annotated[
-    str, Argument(help="A run folder, its best.npz or latest.npz, or hover, random or pid.")
+    str, Argument(help="A run or its latest.npz, an export, hover, random, pid or module:function.")
 ]
 ConfigFile = Annotated[Path | None, Option("--config", help="A TOML file of settings.")]
 Changes = Annotated[
@@ -30,6 +30,9 @@ AirSim = Annotated[
 ]
 Target = Annotated[
     str | None, Option(metavar="NAME", help="With --airsim: follow this character of its level.")
+]
+AllowCode = Annotated[
+    bool, Option("--allow-code", help="Import the reward or network that a saved run names.")
 ]
 
 

@@ -1,10 +1,11 @@
 """The observation vector. `FollowEnv`'s docstring has its table."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from tracking.perception.coverage import PROBES
+from tracking.perception.coverage import PROBE_RANGES, PROBES
 from tracking.perception.track import Track
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.lanes import WIDTH, larger, load, smaller, sqrt, store, where
@@ -18,6 +19,33 @@ RING = UNKNOWN + PROBES
 METRES, METRES_PER_SECOND, SECONDS = 4.0, 2.0, 5.0  # what reads as 1
 LIMIT = 5.0  # Every feature is clipped to this.
 CLOSE = 3.0  # m: the gap at which closeness has fallen to a quarter
+
+
+def feature_table(sectors: int) -> list[dict[str, Any]]:
+    """The observation's parts in order, each with what a value of 1 stands for."""
+    closeness = f"closeness: ({CLOSE:g} m / ({CLOSE:g} m + gap))^2"
+    metres, speed = f"{METRES:g} m", f"{METRES_PER_SECOND:g} m/s"
+    ranges = " then ".join(f"{distance:g} m" for distance in PROBE_RANGES)
+    parts = [
+        (SEEN, "target seen in this frame", "yes"),
+        (UNSEEN, "time since the target was seen", f"{SECONDS:g} s"),
+        (DISTANCE, "horizontal distance to the target", metres),
+        (DIRECTION, "direction of the target (forward, right)", "unit vector"),
+        (TARGET, "position of the target (forward, right)", metres),
+        (TARGET_VELOCITY, "velocity of the target (forward, right)", speed),
+        (VELOCITY, "velocity of the drone (forward, right)", speed),
+        (ACCELERATION, "acceleration of the drone (forward, right)", f"{speed}^2"),
+        (YAW_RATE, "rate of turn to the right", "1 rad/s"),
+        (HEIGHT, "height above the one it holds", "1 m"),
+        (NEAREST, "nearest obstacle: closeness, then that times (forward, right)", closeness),
+        (UNKNOWN, f"places never seen, clockwise from ahead, at {ranges}", "yes"),
+        (RING, "obstacles along straight paths, clockwise from ahead", closeness),
+    ]
+    ends = [start for start, _, _ in parts[1:]] + [RING + sectors]
+    return [
+        {"start": start, "size": end - start, "meaning": meaning, "unit": unit}
+        for (start, meaning, unit), end in zip(parts, ends, strict=True)
+    ]
 
 
 @inline_kernel

@@ -40,10 +40,16 @@ class Perception:
         """(N, 3) m, world: the points that one member remembers."""
         return self._points[member, :, : self._point_counts[member]].T.copy()
 
-    def observe(self, frames: Frames, first: np.ndarray, first_box: np.ndarray) -> np.ndarray:
-        """(B, size) float32. Members marked in `first` (B,) start anew from `first_box` (B, 4)."""
+    def observe(
+        self, frames: Frames, first: np.ndarray, first_box: np.ndarray, steps: int = 1
+    ) -> np.ndarray:
+        """(B, size) float32. Members marked in `first` (B,) start anew from `first_box` (B, 4).
+
+        `steps` have passed since the last frames.
+        """
         config, drone = self._config, frames.drone
-        acceleration = (drone.velocity - self._last_velocity) / config.control.step_seconds
+        seconds = steps * config.control.step_seconds
+        acceleration = (drone.velocity - self._last_velocity) / seconds
         acceleration[first] = 0
         self._last_velocity = drone.velocity.copy()
         observation = np.empty((len(first), observation_size(config)), np.float32)
@@ -60,7 +66,7 @@ class Perception:
             drone.yaw_rate,
             first,
             first_box,
-            config.control.step_seconds,
+            seconds,
             config.control.height,
             config.perception.reach,
             self._directions,

@@ -1,39 +1,99 @@
 """From what a user names as POLICY to a pilot and the configuration that it flies with."""
 
+import functools
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agents.run import Run, load_weights
-from tracking.config import Config, ConfigSource, configure
+import numpy as np
+
+from agents.run import Run, RunError, load_arrays
+from tracking.config import Config, ConfigSource, changes_only, configure
 from tracking.pilots.baselines import BASELINES
+from tracking.pilots.exported import DESCRIPTION, exported_policy, exported_settings
 from tracking.pilots.pilot import Pilot, Reflex
+from tracking.plugins import check_allowed, import_named
 from unreal_blocks.inputs import InputError
 
 if TYPE_CHECKING:
     from agents.learner import Learner
 
-PolicyName = str | os.PathLike[str]  # a baseline, a run folder, or a policy file in one
+PolicyName = str | os.PathLike[str]  # a run or a policy file in one, an export, or a baseline
+AnyPolicy = PolicyName | Pilot | Callable[[np.ndarray], np.ndarray]
 
 # What a saved run does not pass on: a test shares no seed or scene with training, and nobody
 # connects to an address because a file names it.
 NOT_INHERITED = {"seed": 0, "scenes.path": "", "airsim.addresses": [], "airsim.target": ""}
+TRAINING_ONLY = {"follow.reward": ""}
 
 
-def choose_pilot(
-    policy: PolicyName, source: ConfigSource, **options: Any
-) -> tuple[Config, Callable[[], Pilot]]:
-    """The configuration, and a function that makes the pilot, which may take seconds.
+class Policy:
+    """A pilot with its name and configuration. It loads when first used, which may take seconds."""
 
-    A run starts from its saved configuration, which `source` and `options` may change.
+    def __init__(self, name: str, config: Config, make_pilot: Callable[[], Pilot]) -> None:
+        self.name, self.config, self._make_pilot = name, config, make_pilot
+
+    @functools.cached_property
+    def pilot(self) -> Pilot:
+        return self._make_pilot()
+
+    def reset(self, seeds: Sequence[int]) -> None:
+        self.pilot.reset(seeds)
+
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        """The action for one observation, or one for each row of a batch."""
+        observation = np.asarray(observation, np.float32)
+        actions = self.pilot.act(np.atleast_2d(observation))
+        return actions[0] if observation.ndim == 1 else actions
+
+
+def load(
+    policy: AnyPolicy, config: ConfigSource = None, *, allow_code: bool = False, **options: Any
+) -> Policy:
+    """A run, an export, a baseline's name, or a pilot or function of your own.
+
+    A run or export starts from its saved configuration, which `config` and `options` may change.
+    A network that a run names as module:function is imported only with `allow_code`.
     """
-    if isinstance(policy, str) and (baseline := BASELINES.get(policy.lower())):
-        config = configure(source, **options, agent="ppo", actions="continuous")
-        return config, lambda: baseline(config)
+    if isinstance(policy, Policy):
+        settings = configure([policy.config, config], **options)
+        return Policy(policy.name, settings, lambda: policy.pilot)
+    if not isinstance(policy, str | os.PathLike):
+        return _own(getattr(policy, "__name__", type(policy).__name__), policy, config, options)
+
+    name, path = os.fspath(policy), Path(policy)
+    if isinstance(policy, str) and (baseline := BASELINES.get(name.lower())):
+        settings = configure(config, **options, agent="ppo", actions="continuous")
+        return Policy(name, settings, lambda: baseline(settings))
+    if re.fullmatch(r"[\w.]{2,}:[\w.]+", name) and not path.exists():
+        return _own(name, import_named(name, "policy"), config, options)
+    if (path / DESCRIPTION).is_file():
+        saved = exported_settings(path)
+        settings = configure([saved, NOT_INHERITED, TRAINING_ONLY, config], **options)
+        return Policy(name, settings, lambda: Reflex(exported_policy(path, settings)))
+
+    settings, weights_file = trained_settings(path, config, allow_code, **options)
+    return Policy(name, settings, lambda: Reflex(open_learner(settings, weights_file).act))
+
+
+def _own(name: str, pilot: Any, config: ConfigSource, options: dict[str, Any]) -> Policy:
+    pilot = pilot() if isinstance(pilot, type) else pilot
+    if not isinstance(pilot, Pilot) and not callable(pilot):
+        raise InputError(f"policy: {name} is no function, and has no `reset` and `act`.")
+    ready = pilot if isinstance(pilot, Pilot) else Reflex(pilot)
+    return Policy(name, configure(config, **options), lambda: ready)
+
+
+def trained_settings(
+    policy: PolicyName, config: ConfigSource, allow_code: bool, **options: Any
+) -> tuple[Config, Path]:
+    """The configuration to fly a run's policy with, and the file of its weights."""
     saved, weights_file = find_policy(policy)
-    config = configure([saved, source], **options)
-    return config, lambda: Reflex(open_learner(config, weights_file).act)
+    settings = configure([saved, TRAINING_ONLY, config], **options)
+    check_allowed(settings, changes_only(config), allow_code)
+    return settings, weights_file
 
 
 def find_policy(policy: PolicyName) -> tuple[ConfigSource, Path]:
@@ -42,8 +102,8 @@ def find_policy(policy: PolicyName) -> tuple[ConfigSource, Path]:
     run = Run(path.parent if path.is_file() else path)
     if not run.config_file.is_file():
         raise InputError(
-            f"{path}: is neither a run nor a baseline. "
-            f"Name a folder that `train` wrote, or one of {', '.join(BASELINES)}."
+            f"{path}: is not a run. Name a folder that `train` wrote; to fly, an export or one of "
+            f"{', '.join(BASELINES)} will also do."
         )
     if not path.is_file():
         path = run.best_file if run.best_file.exists() else run.latest_file
@@ -51,18 +111,19 @@ def find_policy(policy: PolicyName) -> tuple[ConfigSource, Path]:
 
 
 def open_learner(config: Config, weights_file: Path | None) -> "Learner":
-    weights = None if weights_file is None else load_weights(weights_file)
+    weights = None if weights_file is None else load_arrays(weights_file)[0]
 
-    from agents.training import make_learner  # Baselines fly without TensorFlow.
+    from agents.training import make_learner  # Baselines and exports fly without TensorFlow.
     from tracking.tf_env import specs
 
-    learner = make_learner(config.agent_settings, *specs(config), config.seed)
+    body = import_named(config.agent_settings.network, f"{config.agent}.network")
+    learner = make_learner(config.agent_settings, *specs(config), config.seed, body)
     try:
         if weights is not None:
             learner.set_weights(weights)
-    except ValueError:
+    except RunError:
         raise InputError(
             f"{weights_file}: does not fit the configuration. "
-            "Keep agent, actions, layers, dueling and perception.sectors as they were in training."
+            "Keep the agent, its network, actions and perception.sectors as they were in training."
         ) from None
     return learner

@@ -1,11 +1,12 @@
 """The `Pilot` protocol."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 
+@runtime_checkable
 class Pilot(Protocol):
     def reset(self, seeds: Sequence[int]) -> None:
         """A batch of episodes begins, with one seed each."""

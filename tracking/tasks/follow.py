@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tracking import control
 from tracking.config import Config, FollowSettings
 from tracking.perception.pipeline import Perception
+from tracking.plugins import import_named
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import Frames, Truth, World
@@ -71,7 +72,8 @@ class Follow:
     ) -> None:
         self.config, self.world = config, world
         self.perception = Perception(config, world.batch_size)
-        self._next_scene, self._stagger, self.colour = next_scene, stagger, colour
+        self.next_scene, self._stagger, self.colour = next_scene, stagger, colour
+        self._own_reward = import_named(config.follow.reward, "follow.reward")
         self._age = np.zeros(world.batch_size, np.int64)  # steps flown in this episode
         self._unseen = np.zeros_like(self._age)  # steps in a row
         self._limit = np.zeros_like(self._age)  # steps
@@ -98,13 +100,19 @@ class Follow:
             self._restart(self._ended)
         return self._observe(self._ended, sticks)
 
+    def picture(self) -> np.ndarray:
+        """(B, H, W, 3) uint8 RGB: what the cameras see now."""
+        colour = self.world.sense(colour=True)[0].colour
+        assert colour is not None
+        return colour
+
     def abandon(self) -> None:
         """Someone else has used the world: every member restarts on its next step."""
         self._ended = np.ones_like(self._ended)
 
     def _restart(self, chosen: np.ndarray) -> None:
         members = chosen.nonzero()[0].tolist()
-        scenes, seeds = zip(*map(self._next_scene, members), strict=True)
+        scenes, seeds = zip(*map(self.next_scene, members), strict=True)
         self.world.reset(members, scenes, seeds)
         steps = self.config.follow.steps
         for member in members:
@@ -136,7 +144,7 @@ class Follow:
         cost = 1 + rules.jerk_penalty * jerk + rules.failure_penalty * (end > SUCCESS)
 
         self._drone, self._ended, self._sticks = frames.drone, end != FLYING, sticks
-        return Step(
+        step = Step(
             observation=observation,
             first=first,
             end=end,
@@ -150,3 +158,13 @@ class Follow:
             frames=frames,
             truth=truth,
         )
+        return self._with_own_reward(step) if self._own_reward else step
+
+    def _with_own_reward(self, step: Step) -> Step:
+        reward = np.asarray(self._own_reward(step), float)
+        if reward.shape != step.reward.shape or not np.isfinite(reward).all():
+            raise InputError(
+                f"follow.reward: {self.config.follow.reward} must return a finite number for each "
+                f"of the {len(step.reward)} worlds."
+            )
+        return replace(step, shaped_reward=reward * ~step.first)

@@ -1,0 +1,95 @@
+"""A trained policy in forms that run elsewhere. None of them holds a critic."""
+
+import contextlib
+import importlib.util
+import logging
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from agents.framework import tf
+from agents.learner import Learner, as_time_step
+from agents.lite import LitePolicy
+from agents.networks import is_discrete
+from agents.run import ExportError
+
+# isort: split
+from tf_agents.policies.policy_saver import PolicySaver
+
+TOLERANCE = 1e-4
+
+
+def export(learner: Learner, folder: Path, observations: np.ndarray) -> dict[str, float]:
+    """Write each form into `folder`, load it again, and check it on a batch of `observations`.
+
+    Returns the largest error of each. ONNX is among them if its extra is installed.
+    """
+    network = learner.acting_network
+    signature = [tf.TensorSpec((None, *observations.shape[1:]), tf.float32, "observation")]
+    module = tf.Module()
+    module.weights = network.variables
+    module.act = tf.function(
+        lambda observation: {"action": network.best_action(observation)}, signature, autograph=False
+    )
+    if is_discrete(learner.action_spec):  # Rounding may break a near tie either way.
+        best, second = tf.unstack(
+            tf.math.top_k(network.preferences(tf.constant(observations)), 2).values, axis=1
+        )
+        observations = observations[(best - second).numpy() > TOLERANCE / 10]
+    expected, tensor = learner.act(observations), tf.constant(observations)
+
+    found = {}
+    with _silence():
+        PolicySaver(learner.policy).save(str(folder / "policy"))
+        policy = tf.saved_model.load(str(folder / "policy"))
+        found["policy"] = policy.action(as_time_step(tensor)).action
+
+        tf.saved_model.save(module, str(folder / "saved_model"), module.act)
+        model = tf.saved_model.load(str(folder / "saved_model"))
+        found["saved_model"] = model.act(tensor)["action"]
+
+        converter = tf.lite.TFLiteConverter.from_saved_model(str(folder / "saved_model"))
+        (folder / "policy.tflite").write_bytes(converter.convert())
+        found["policy.tflite"] = LitePolicy(folder / "policy.tflite")(observations)
+
+        if all(map(importlib.util.find_spec, ("tf2onnx", "onnxruntime"))):
+            import onnxruntime
+            import tf2onnx
+
+            content = tf2onnx.convert.from_function(module.act, signature, 17)[
+                0
+            ].SerializeToString()
+            (folder / "policy.onnx").write_bytes(content)
+            session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+            found["policy.onnx"] = session.run(["action"], {"observation": observations})[0]
+
+    errors = {form: float(abs(np.asarray(it) - expected).max()) for form, it in found.items()}
+    for form, error in errors.items():
+        if not error <= TOLERANCE:
+            raise ExportError(
+                f"{form} differs from the trained policy by {error:.2g}, so nothing was exported. "
+                "A network of your own must use layers that act alike in every runtime."
+            )
+    return errors
+
+
+@contextlib.contextmanager
+def _silence() -> Iterator[None]:
+    """The converters chatter through warnings, logging, and C++ that writes to the descriptor."""
+    sys.stderr.flush()
+    saved, level = os.dup(2), logging.root.manager.disable
+    with tempfile.TemporaryFile() as sink, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        logging.disable(logging.ERROR)
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+            logging.disable(level)

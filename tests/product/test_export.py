@@ -1,0 +1,224 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import python, scene_of, task_of
+from simulators import Simulator
+
+import tracking
+from agents import lite
+from agents.run import ExportError, RunError
+from tracking import control
+from tracking.follower import STOP
+from unreal_blocks.levels import draw_scene
+from unreal_blocks.scene import Person
+
+ROOT = Path(__file__).parents[2]
+SMALL = {"scenes": {"training": 100, "validation": 4}, "training.batch_size": 128}
+
+
+@pytest.fixture(scope="module")
+def ppo(tmp_path_factory):
+    """A policy that has really learned `open`, and its export."""
+    folder = tmp_path_factory.mktemp("ppo é")
+    settings = [SMALL, {"ppo.learning_rate": 0.002, "ppo.layers": [64, 64]}]
+    run = tracking.train(settings, level="open", epochs=3, out=folder / "run")
+    return run, tracking.export(run, out=folder / "export")
+
+
+@pytest.fixture(scope="module", params=["ppo", "discrete ppo", "dqn"])
+def exported(request, tmp_path_factory):
+    if request.param == "ppo":
+        return request.getfixturevalue("ppo")
+    folder = tmp_path_factory.mktemp("discrete")
+    settings = [SMALL, {"training.epoch_steps": 128, "actions": "discrete", "follow.steps": 9}]
+    run = tracking.train(settings, agent=request.param.split()[-1], epochs=1, out=folder / "run")
+    return run, tracking.export(run, out=folder / "export")
+
+
+LOAD_EVERY_FORM = """
+import os, sys
+import numpy as np, onnxruntime
+from ai_edge_litert.interpreter import Interpreter
+
+observation = np.load("observation.npy")
+found = {"lite": Interpreter("policy.tflite").get_signature_runner()(observation=observation)}
+found["onnx"] = {"action": onnxruntime.InferenceSession("policy.onnx").run(None, {"observation": observation})[0]}
+
+os.environ["TF_USE_LEGACY_KERAS"] = "1"
+import tensorflow as tf
+model = tf.saved_model.load("saved_model")
+found["bare"] = model.signatures["serving_default"](observation=tf.constant(observation))
+assert "tensorflow_probability" not in sys.modules
+
+from tf_agents.trajectories import time_step
+import tensorflow_probability
+policy = tf.saved_model.load("policy")
+step = time_step.restart(tf.constant(observation), len(observation))
+found["policy"] = {"action": policy.action(step).action}
+np.savez("actions.npz", **{form: np.asarray(it["action"]) for form, it in found.items()})
+print(sum(v.shape.num_elements() for v in policy.model_variables))
+"""  # noqa: E501
+
+
+def test_every_form_gives_the_policys_actions_in_a_fresh_process(exported):
+    run, folder = exported
+    task = task_of(*(draw_scene("dense", index=index) for index in range(20)))
+    task.reset()
+    observation = [task.step(np.full((20, 3), 0.3)).observation for _ in range(4)][-1]
+    np.save(folder / "observation.npy", observation)
+    result = python("-c", LOAD_EVERY_FORM, cwd=folder)
+    assert result.returncode == 0, result.stderr
+
+    expected = tracking.load(run).act(observation)
+    assert len(np.unique(expected)) > 1
+    with np.load(folder / "actions.npz") as forms:
+        assert len(forms) == 4
+        for actions in forms.values():
+            assert actions == pytest.approx(expected, abs=1e-4)
+    with np.load(run.best_file) as weights:  # No critic goes along.
+        acting = [it.size for name, it in weights.items() if name.startswith(("actor", "q"))]
+    assert int(result.stdout) == sum(acting)
+
+
+def test_the_description_covers_every_input(ppo):
+    description = json.loads((ppo[1] / "policy.json").read_text())
+    parts = description["inputs"]["observation"]["parts"]
+
+    assert [i for it in parts for i in range(it["start"], it["start"] + it["size"])] == [*range(66)]
+    assert all(part["unit"] for part in parts + description["outputs"]["action"]["sticks"])
+    assert (description["step_seconds"], description["camera"]["fov"]) == (0.25, 90)
+    assert description["source"]["epoch"] == 3
+
+
+def test_a_form_that_is_wrong_leaves_nothing_and_an_export_is_never_replaced(ppo, monkeypatch):
+    with pytest.raises(RunError, match="already exists"):
+        tracking.export(ppo[0], out=ppo[1])
+
+    act = lite.LitePolicy.__call__
+    monkeypatch.setattr(lite.LitePolicy, "__call__", lambda *given: act(*given) + 2e-4)
+    with pytest.raises(ExportError, match=r"policy\.tflite differs"):
+        tracking.export(ppo[0], out=ppo[1].with_name("again"))
+    assert sorted(path.name for path in ppo[1].parent.iterdir()) == ["export", "run"]
+
+
+def test_an_export_gets_the_runs_score_without_tensorflow(ppo):
+    code = (
+        "import sys, tracking; tracking.Follower(sys.argv[1], (1, 2, 3, 4));"
+        "print(tracking.evaluate(sys.argv[1], episodes=20).summary['reward_percent']);"
+        "assert 'tensorflow' not in sys.modules"
+    )
+    result = python("-c", code, ppo[1])
+    score = tracking.evaluate(ppo[0], episodes=20).summary["reward_percent"]
+
+    assert result.returncode == 0, result.stderr
+    assert float(result.stdout) == pytest.approx(score, abs=0.1)
+    assert score > 85
+
+
+def inputs(step, **changes):
+    frames = step.frames
+    return {
+        "depth": frames.depth[0],
+        "people": frames.people[0],
+        **{name: values[0] for name, values in vars(frames.drone).items()},
+        "camera_position": frames.position[0],
+        "camera_rotation": frames.rotation[0],
+    } | changes
+
+
+def test_the_follower_commands_what_training_would(exported):
+    policy = tracking.load(exported[1])
+    task = task_of(draw_scene("clutter"), actions=policy.config.actions, agent=policy.config.agent)
+    step = task.reset()
+    follower = tracking.Follower(exported[1], step.truth.target_box[0])
+    for _ in range(12):
+        action = policy.act(step.observation)
+        sticks = control.to_sticks(action, policy.config.discrete, policy.config.control)
+        expected = control.to_command(sticks, step.frames.drone, policy.config.control)
+
+        assert follower.step(**inputs(step)) == (*expected.velocity[0], expected.yaw_rate[0])
+        step = task.step(action)
+
+
+def test_a_detectors_boxes_do_for_a_mask(ppo):
+    task = task_of(draw_scene("open"))
+    step, rewards = task.reset(), []
+    follower = tracking.Follower(ppo[1], step.truth.target_box[0])
+    for _ in range(80):
+        loose = step.truth.target_box + np.array([-1.2, -0.7, 1.4, 0.6])
+        north, east, _, turn = follower.step(**inputs(step, people=None, boxes=loose))
+        move = complex(north, east) * np.exp(-1j * step.frames.drone.yaw[0]) / 3
+        step = task.step([[move.real, move.imag, turn / (np.pi / 2)]])
+        rewards.append(step.reward[0])
+
+    assert np.mean(rewards) > 0.85
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"depth": None},
+        {"depth": np.full((84, 84), np.nan)},
+        {"depth": np.zeros((0, 0))},
+        {"people": None},
+        {"people": np.zeros((9, 9))},
+        {"boxes": [[1, 2, np.nan, 4]]},
+        {"position": [0, np.inf, 0]},
+        {"velocity": None},
+        {"yaw": np.nan},
+        {"camera_rotation": np.full((3, 3), np.nan)},
+    ],
+    ids=str,
+)
+def test_bad_input_gives_a_stop_and_the_next_frame_flies_again(ppo, fault):
+    step = task_of(draw_scene("open")).reset()
+    follower = tracking.Follower(ppo[1], step.truth.target_box[0])
+
+    assert follower.step(**inputs(step, **fault)) == STOP
+    assert follower.step(**inputs(step)) != STOP
+    assert follower.box == tuple(step.truth.target_box[0])
+
+
+def test_it_stops_once_the_target_is_lost(ppo):
+    step = task_of(draw_scene("open")).reset()
+    follower = tracking.Follower(ppo[1], step.truth.target_box[0])
+    follower.step(**inputs(step))
+    stopped = [follower.step(**inputs(step, boxes=[])) == STOP for _ in range(21)]
+
+    assert stopped == [False] * 19 + [True] * 2
+
+
+OFFICIAL = ROOT / ".venv-airsim" / "bin" / "python"
+
+
+@pytest.mark.skipif(not OFFICIAL.exists(), reason="`make test-airsim-client` installs the client.")
+def test_the_example_follows_with_the_official_client(ppo):
+    class Patient(Simulator):
+        """The walker sets off with the first velocity move, however long the start takes."""
+
+        async def dispatch(self, name, arguments):
+            if name == "moveByVelocity" and name not in self.calls:
+                self.level.routes[:, 2] += self.drone.seconds
+                self.level.routes[0, 2], self.level.bodies["speed"] = 0, 1
+            return await super().dispatch(name, arguments)
+
+    walker = Person(((5, 0), (5, 0.001), (15, 6), (15, 90)), speed=1, target=True)
+    simulator = Patient(scene_of(walker), settings=None, ground_level=0)
+    simulator.level.routes, simulator.level.bodies["speed"] = simulator.level.routes.copy(), 0
+    with simulator.serving(0) as address:
+        result = subprocess.run(
+            [OFFICIAL, ROOT / "examples/fly_in_airsim.py", ppo[1], "Person", *address.split(":")],
+            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            capture_output=True,
+            text=True,
+            timeout=240,
+        )
+    person, drone = simulator.level.bodies[0], simulator.drone.state["position"]
+
+    assert result.returncode == 0, result.stderr
+    assert person["x"] > 14
+    assert np.hypot(person["x"] - drone[0], person["y"] - drone[1]) < 7

@@ -1,0 +1,41 @@
+import re
+import socket
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+SMALL = {
+    "scenes": {"training": 8, "validation": 2},
+    "training": {"epoch_steps": 512, "batch_size": 32},
+    "follow": {"steps": 20},
+}
+
+
+def test_there_are_six():
+    assert len(NOTEBOOKS) == 6
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_it_runs_on_a_small_budget_and_shows_pictures(path, tmp_path):
+    notebook = nbformat.read(path, 4)
+    with socket.socket() as closed:  # Ours, and not listening: never a real simulator's port.
+        closed.bind(("127.0.0.1", 0))
+        for cell in notebook.cells:
+            for name, value in (
+                ("EPOCHS", 2),
+                ("SETTINGS", SMALL),
+                ("PORT", closed.getsockname()[1]),
+            ):
+                cell.source = re.sub(rf"(?m)^{name} = .*", f"{name} = {value}", cell.source)
+            cell.source = re.sub(r"steps=\d+", "steps=8", cell.source)
+        NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    kinds = {kind for output in outputs for kind in output.get("data", {})}
+    assert kinds & {"image/png", "image/gif"}
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    if "tracking.train" in str(notebook.cells):
+        assert "application/vnd.jupyter.widget-view+json" in kinds  # the progress bar

@@ -1,0 +1,98 @@
+"""Exporting a run's policy, with a description of how to feed it. See docs/export.md."""
+
+import importlib.metadata
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from agents.run import check_unused, load_arrays
+from tracking.config import Config, configure
+from tracking.control import DISCRETE_ACTIONS
+from tracking.flights import fly
+from tracking.outputs import output_path
+from tracking.perception.observation import LIMIT, feature_table
+from tracking.perception.pipeline import observation_size
+from tracking.pilots.exported import DESCRIPTION, FORMAT
+from tracking.pilots.loading import PolicyName, open_learner, trained_settings
+from tracking.pilots.pilot import Pilot, Reflex
+from tracking.tasks.follow import Follow
+from tracking.worlds import world_for_episodes
+from unreal_blocks.levels import draw_scenes
+
+CHECK_EPISODES, CHECK_STEPS = 16, 100
+
+
+def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool = False) -> Path:
+    """Write every form of the run's policy into the new folder `out`; none if one is wrong."""
+    config, weights_file = trained_settings(run, None, allow_code)
+    folder = output_path(out, "export")
+    check_unused(folder)
+    learner = open_learner(config, weights_file)
+
+    from agents import export as forms
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parent) as scratch:
+        (draft := Path(scratch) / "export").mkdir()
+        errors = forms.export(learner, draft, _real_observations(Reflex(learner.act), config))
+        description = _describe(config, weights_file) | {"largest_error": errors}
+        (draft / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")
+        folder.mkdir(exist_ok=True)
+        # The description goes last, since it is what makes the folder an export.
+        for part in sorted(draft.iterdir(), key=lambda part: part.name == DESCRIPTION):
+            part.rename(folder / part.name)
+    return folder
+
+
+def _real_observations(pilot: Pilot, config: Config) -> np.ndarray:
+    config = configure(config, steps=CHECK_STEPS)
+    scenes = draw_scenes(config.scenes.levels, CHECK_EPISODES, "validation")
+    with world_for_episodes(config, len(scenes)) as world:
+        task = Follow(config, world, lambda member: (scenes[member], member))
+        return np.concatenate([s.observation for s in fly(pilot, task, range(world.batch_size))])
+
+
+def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
+    control = config.control
+    sticks = [
+        {"meaning": "forward speed", "unit": f"{control.max_speed:g} m/s"},
+        {"meaning": "speed to the right", "unit": f"{control.max_speed:g} m/s"},
+        {"meaning": "rate of turn to the right", "unit": f"{control.max_yaw_rate:g} degrees/s"},
+    ]
+    action: dict[str, Any] = {"dtype": "float32", "shape": ["batch", 3], "range": [-1, 1]}
+    if config.discrete:
+        table = DISCRETE_ACTIONS * (1, 1, control.discrete_turn)
+        action = {"dtype": "int32", "shape": ["batch"], "sticks_by_action": table.tolist()}
+    trained = configure(weights_file.with_name("config.toml"))
+    return {
+        "format": FORMAT,
+        "source": {
+            "run": weights_file.resolve().parent.name,
+            "policy": weights_file.name,
+            "epoch": load_arrays(weights_file)[1],
+            "agent": config.agent,
+            "seed": trained.seed,
+            "trained_in_airsim": bool(trained.airsim.addresses),
+            "tracking_drone": importlib.metadata.version("tracking-drone"),
+        },
+        "inputs": {
+            "observation": {
+                "dtype": "float32",
+                "shape": ["batch", observation_size(config)],
+                "range": [-LIMIT, LIMIT],
+                "parts": feature_table(config.perception.sectors),
+            }
+        },
+        "outputs": {
+            "action": action
+            | {"sticks": sticks, "limit": "Scale the two speeds down until their length is 1."}
+        },
+        "step_seconds": control.step_seconds,
+        "camera": msgspec.to_builtins(config.camera),
+        "perception": msgspec.to_builtins(config.perception),
+        "configuration": msgspec.to_builtins(config),
+    }

@@ -1,0 +1,100 @@
+"""The Follow task for Gymnasium, single and vector, without TensorFlow.
+
+`FollowEnv`'s docstring in `tf_env.py` is the spec sheet. A failure terminates an episode, and
+success truncates it.
+"""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from tracking.config import ConfigSource
+from tracking.control import DISCRETE_ACTIONS
+from tracking.environments import training_task
+from tracking.perception.observation import LIMIT
+from tracking.perception.pipeline import observation_size
+from tracking.scenes import at_random
+from tracking.tasks.follow import SUCCESS, Step
+
+METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
+
+
+class FollowVectorEnv(VectorEnv):
+    """`config` and `options` are `tracking.make_env`'s."""
+
+    metadata: ClassVar[dict[str, Any]] = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        config: ConfigSource = None,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.task, self._scenes = training_task(config, batch_size=num_envs, **options)
+        settings, self.num_envs, self.render_mode = self.task.config, num_envs, render_mode
+        self.single_observation_space = spaces.Box(-LIMIT, LIMIT, (observation_size(settings),))
+        choices = len(DISCRETE_ACTIONS)
+        self.single_action_space = (
+            spaces.Discrete(choices) if settings.discrete else spaces.Box(-1.0, 1.0, (3,))
+        )
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self.task.next_scene = at_random(self._scenes, seed)
+        step = self.task.reset()
+        return step.observation, _info(step)
+
+    def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        step = self.task.step(actions)
+        ends = step.end > SUCCESS, step.end == SUCCESS
+        return step.observation, step.shaped_reward, *ends, _info(step)
+
+    def render(self) -> Any:
+        return tuple(self.task.picture()) if self.render_mode else None
+
+    def close_extras(self, **_: Any) -> None:
+        self.task.world.close()
+
+
+def _info(step: Step) -> dict[str, np.ndarray]:
+    return {"unshaped_reward": step.reward, "is_success": step.end == SUCCESS}
+
+
+class FollowGymEnv(gymnasium.Env):
+    """`config` and `options` are `tracking.make_env`'s."""
+
+    metadata = METADATA
+
+    def __init__(
+        self, config: ConfigSource = None, render_mode: str | None = None, **options: Any
+    ) -> None:
+        self._batch, self.render_mode = (
+            FollowVectorEnv(1, config, render_mode, **options),
+            render_mode,
+        )
+        self.observation_space = self._batch.single_observation_space
+        self.action_space = self._batch.single_action_space
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        observation, info = self._batch.reset(seed=seed)
+        return observation[0], {name: values.item() for name, values in info.items()}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        observation, reward, failed, succeeded, info = self._batch.step(np.array([action]))
+        details = {name: values.item() for name, values in info.items()}
+        return observation[0], reward.item(), failed.item(), succeeded.item(), details
+
+    def render(self) -> Any:
+        return self._batch.render()[0] if self.render_mode else None
+
+    def close(self) -> None:
+        self._batch.close()

@@ -1,0 +1,62 @@
+"""The configuration of a training run: new, fine-tuned from another, or resumed."""
+
+from typing import Any
+
+import msgspec
+
+from agents.run import Run
+from agents.settings import TrainingSettings
+from tracking.config import Config, ConfigSource, configure
+from unreal_blocks.inputs import InputError
+
+# Defaults for two special cases. What the user sets still wins.
+FINE_TUNING = {
+    "ppo.learning_rate": 5e-5,
+    "dqn": {"learning_rate": 5e-5, "epsilon": 0.02},
+}
+IN_AIRSIM = {  # At ten steps a second, this is about an hour.
+    "training": {"epochs": 16, "epoch_steps": 2048, "validate_every": 8},
+    "scenes": {"training": 200, "validation": 4},
+    "ppo": {"rollout": 1024, "minibatch": 256},
+    "dqn": {"warm_up": 2048, "minibatch": 64},
+}
+
+MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses", "airsim.timeout")
+
+
+def new_settings(saved: ConfigSource, config: ConfigSource, **options: Any) -> Config:
+    """`saved` is the settings of the run to fine-tune, if any."""
+    defaults: list[ConfigSource] = []
+    if saved is not None:
+        defaults += [saved, {"training": TrainingSettings()}, FINE_TUNING]
+    if simulators := len(configure([*defaults, config], **options).airsim.addresses):
+        return configure([*defaults, IN_AIRSIM, config], **options, batch_size=simulators)
+    return configure([*defaults, config], **options)
+
+
+def resumed_settings(run: Run, config: ConfigSource, **options: Any) -> Config:
+    if not run.config_file.is_file():
+        raise InputError(f"{run.folder}: holds no run to resume. Start one without --resume.")
+    saved = configure(run.config_file)
+    # Nobody connects to an address because a file names it, and a time cap is for one sitting.
+    fresh = {"airsim.addresses": [], "airsim.target": ""}
+    simulators = len(saved.airsim.addresses)
+    if len(configure([saved, fresh, config], **options).airsim.addresses) != simulators:
+        raise InputError(f"airsim: this run has {simulators} of them. Give --airsim that often.")
+    settings = configure([saved, {"training.minutes": 0}, config], **options)
+    before, after = _flat(saved), _flat(settings)
+    for key in before:
+        if before[key] != after[key] and key not in MAY_CHANGE_ON_RESUME:
+            raise InputError(
+                f"{key}: the run has {before[key]!r}, and keeps it. Leave that option out, "
+                "or start a new run from this one with --from."
+            )
+    return settings
+
+
+def _flat(config: Config) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in msgspec.to_builtins(config).items():
+        is_table = isinstance(value, dict)
+        flat |= {f"{name}.{key}": value[key] for key in value} if is_table else {name: value}
+    return flat

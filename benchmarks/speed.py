@@ -70,7 +70,7 @@ def simulation(rounds: int) -> None:
     print(f"  two threads reach {share:.0%} of the speed-up of two processes")
 
 
-def training() -> None:
+def training(out: Path | None) -> None:
     import tracking
 
     def watch_memory() -> None:
@@ -83,7 +83,7 @@ def training() -> None:
     threading.Thread(target=watch_memory, daemon=True).start()
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        run = tracking.train(agent="ppo", out=Path(folder, "run"), progress=False)
+        run = tracking.train(agent="ppo", out=out or Path(folder, "run"), progress=False)
         seconds, log, peaks = time.perf_counter() - began, run.read_log(), memory.copy()
         follower(tracking.export(run, out=Path(folder, "export")))
     rates, third = log["steps_per_second"], len(log["epoch"]) // 3
@@ -132,9 +132,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--no-training", action="store_true", help="skip the longest part")
+    parser.add_argument("--out", type=Path, help="keep the trained run in this folder")
     options = parser.parse_args()
     start_up(options.rounds)
     simulation(options.rounds)
     if not options.no_training:
         with ProcessPoolExecutor(1, SPAWN) as pool:
-            pool.submit(training).result()
+            pool.submit(training, options.out).result()

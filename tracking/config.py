@@ -50,7 +50,7 @@ class FollowSettings(Settings, frozen=True):
     lost_steps: Steps = 20
     reward: CodeName = ""  # training only: takes a `Step`, and replaces the shaped reward
     failure_penalty: Weight = 60.0  # training only, in steps' worth of reward
-    jerk_penalty: Weight = 0.05  # training only, per squared change of the sticks
+    jerk_penalty: Weight = 0.02  # training only, per squared change of the sticks
 
 
 class ControlSettings(Settings, frozen=True):

@@ -103,7 +103,7 @@ def test_a_jerk_costs_only_the_shaped_reward():
     task.reset()
     steps = [task.step([action]) for action in (FORWARD, FORWARD, [-1.0, 0.0, 0.0])]
 
-    assert [s.reward[0] - 1 - s.shaped_reward[0] for s in steps] == pytest.approx([0.05, 0, 0.2])
+    assert [s.reward[0] - 1 - s.shaped_reward[0] for s in steps] == pytest.approx([0.02, 0, 0.08])
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

@@ -18,7 +18,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class TrainingSettings(Settings, frozen=True):
-    epochs: Annotated[int, Meta(ge=1, le=1_000_000)] = 64
+    epochs: Annotated[int, Meta(ge=1, le=1_000_000)] = 56
     epoch_steps: Annotated[int, Meta(ge=1, le=100_000_000)] = 65_536
     batch_size: Annotated[int, Meta(ge=1, le=4096)] = 512  # environments stepped together
     validate_every: Annotated[int, Meta(ge=1)] = 8  # epochs
@@ -34,7 +34,7 @@ class PPOSettings(Settings, frozen=True):
     reward_scale: Positive = 0.1
     gae_lambda: Share = 0.85
     clip: Positive = 0.2
-    entropy: Weight = 0.025
+    entropy: Weight = 0.01
     rollout: Annotated[int, Meta(ge=2, le=4096)] = 16  # steps of each environment per update
     passes: Annotated[int, Meta(ge=1, le=100)] = 3
     minibatch: Minibatch = 1024
@@ -49,7 +49,7 @@ class DQNSettings(Settings, frozen=True):
     reward_scale: Positive = 0.1
     double: bool = True
     dueling: bool = True
-    n_step: Annotated[int, Meta(ge=1, le=100)] = 2
+    n_step: Annotated[int, Meta(ge=1, le=100)] = 3
     target_tau: Annotated[float, Meta(gt=0, le=1)] = 0.01  # share copied to the target network
     target_period: Annotated[int, Meta(ge=1, le=10_000_000)] = 1  # updates between copies
     epsilon: Share = 1.0
@@ -57,7 +57,7 @@ class DQNSettings(Settings, frozen=True):
     exploration: Annotated[float, Meta(gt=0, le=1)] = 0.1  # share of the run in which it falls
     replay: Annotated[int, Meta(ge=1, le=20_000_000)] = 500_000  # steps kept
     warm_up: Annotated[int, Meta(ge=0)] = 10_000  # steps before the first update
-    replay_ratio: Annotated[float, Meta(gt=0, le=1024)] = 3.0  # samples trained on per step
+    replay_ratio: Annotated[float, Meta(gt=0, le=1024)] = 2.0  # samples trained on per step
     minibatch: Minibatch = 512
 
 

@@ -50,7 +50,8 @@ class FollowSettings(Settings, frozen=True):
     lost_steps: Steps = 20
     reward: CodeName = ""  # training only: takes a `Step`, and replaces the shaped reward
     failure_penalty: Weight = 60.0  # training only, in steps' worth of reward
-    jerk_penalty: Weight = 0.02  # training only, per squared change of the sticks
+    jerk_penalty: Weight = 0.05  # training only, per squared change of the sticks
+    blind_penalty: Weight = 0.0  # training only, per (m/s)^2 toward each place never seen
 
 
 class ControlSettings(Settings, frozen=True):
@@ -64,6 +65,7 @@ class ControlSettings(Settings, frozen=True):
 class PerceptionSettings(Settings, frozen=True):
     sectors: Annotated[int, Meta(ge=8, le=256, multiple_of=8)] = 32
     reach: Metres = 8.0  # obstacles farther than this are neither seen nor remembered
+    unknown_places: bool = True  # whether the observation tells which were never seen
 
 
 class Config(Settings, frozen=True):

@@ -9,7 +9,11 @@ from agents.settings import TrainingSettings
 from tracking.config import Config, ConfigSource, configure
 from unreal_blocks.inputs import InputError
 
-# Defaults for two special cases. What the user sets still wins.
+# Defaults for special cases. What the user sets still wins. docs/training.md gives the reasons.
+BY_AGENT: dict[str, ConfigSource] = {
+    "ppo": {"follow.blind_penalty": 0.2},
+    "dqn": {"perception.unknown_places": False},
+}
 FINE_TUNING = {
     "ppo.learning_rate": 5e-5,
     "dqn": {"learning_rate": 5e-5, "epsilon": 0.02},
@@ -26,10 +30,11 @@ MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses
 
 def new_settings(saved: ConfigSource, config: ConfigSource, **options: Any) -> Config:
     """`saved` is the settings of the run to fine-tune, if any."""
-    defaults: list[ConfigSource] = []
+    chosen = configure([saved, config], **options)
+    defaults: list[ConfigSource] = [BY_AGENT[chosen.agent]]
     if saved is not None:
         defaults += [saved, {"training": TrainingSettings()}, FINE_TUNING]
-    if simulators := len(configure([*defaults, config], **options).airsim.addresses):
+    if simulators := len(chosen.airsim.addresses):
         return configure([*defaults, IN_AIRSIM, config], **options, batch_size=simulators)
     return configure([*defaults, config], **options)
 

@@ -32,12 +32,15 @@ def demo(
     progress: bool = True,
 ) -> Demo:
     """Everything goes into the new folder `out`."""
-    settings = configure([BRIEF, config], seed=seed, epochs=epochs)
+    brief: ConfigSource = [BRIEF, config]
+    steps = min(CLIP_STEPS, configure(brief, seed=seed, epochs=epochs).follow.steps)
     folder = output_path(out, "demo")
     check_unused(folder)
 
     policies: dict[str, PolicyName] = {
-        agent.upper(): train(settings, agent=agent, out=folder / agent, progress=progress)
+        agent.upper(): train(
+            brief, agent=agent, seed=seed, epochs=epochs, out=folder / agent, progress=progress
+        )
         for agent in ("dqn", "ppo")
     }
     pictures = {"Training curves": plot(*policies.values(), out=folder / "training.png")}
@@ -49,7 +52,6 @@ def demo(
         )
         if name in policies:
             pictures[f"{name}'s test episodes"] = results / "reward.png"
-    steps = min(CLIP_STEPS, settings.follow.steps)
     pictures["Clip of PPO"] = watch(
         policies["PPO"], level="clutter", steps=steps, out=folder / "ppo.gif", progress=progress
     )

@@ -75,7 +75,7 @@ class FollowEnv(PyEnvironment):
 
     Visible means 4 pixels or more, and a collision earns 0. The time step holds the shaped reward:
 
-        unshaped - 1 - 0.02 * |change of the continuous action|^2 - 60 if the episode failed
+        unshaped - 1 - 0.05 * |change of the continuous action|^2 - 60 if the episode failed
 
     `get_info()` has `unshaped_reward`, `success` and `partial` (see `Follow`).
 

@@ -3,6 +3,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from helpers import python, scene_of, task_of
@@ -132,7 +133,7 @@ def inputs(step, **changes):
 
 def test_the_follower_commands_what_training_would(exported):
     policy = tracking.load(exported[1])
-    task = task_of(draw_scene("clutter"), actions=policy.config.actions, agent=policy.config.agent)
+    task = task_of(draw_scene("clutter"), **msgspec.to_builtins(policy.config))
     step = task.reset()
     follower = tracking.Follower(exported[1], step.truth.target_box[0])
     for _ in range(12):

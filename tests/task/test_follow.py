@@ -98,12 +98,22 @@ def test_staggered_episodes_start_in_turn_even_after_all_failed_together():
     assert whole == [(39, 1, "success"), (49, 2, "success"), (59, 0, "success"), (69, 1, "success")]
 
 
+def test_speed_into_the_unknown_costs_only_the_shaped_reward():
+    task = task_of(scene_of(standing(4, 0)), **{"follow": {"blind_penalty": 1, "jerk_penalty": 0}})
+    task.reset()
+    step = [task.step([[-1.0, 0.0, 0.0]]) for _ in range(2)][-1]
+
+    # All of the speed is toward the place behind, and half its square toward each next to that.
+    speed = step.frames.drone.velocity[0, 0]
+    assert step.reward - 1 - step.shaped_reward == pytest.approx(2 * speed**2)
+
+
 def test_a_jerk_costs_only_the_shaped_reward():
     task = task_of(scene_of(standing(4, 0)))
     task.reset()
     steps = [task.step([action]) for action in (FORWARD, FORWARD, [-1.0, 0.0, 0.0])]
 
-    assert [s.reward[0] - 1 - s.shaped_reward[0] for s in steps] == pytest.approx([0.02, 0, 0.08])
+    assert [s.reward[0] - 1 - s.shaped_reward[0] for s in steps] == pytest.approx([0.05, 0, 0.2])
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

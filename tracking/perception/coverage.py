@@ -1,7 +1,4 @@
-"""Where the camera has looked, which tells free space from space that was never seen.
-
-Without it, most crashes come in the first seconds, as the drone backs into the unknown.
-"""
+"""Where the camera has looked, which tells free space from space that was never seen."""
 
 import math
 
@@ -17,7 +14,7 @@ PROBE_RANGES = (1.5, 3.0)  # m from the drone, each in WIDTH directions
 PROBES = len(PROBE_RANGES) * WIDTH
 
 _ANGLES = np.arange(WIDTH) * math.tau / WIDTH
-_DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
+PROBE_DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
 
 @kernel
@@ -49,7 +46,7 @@ def describe_unseen(
 ) -> None:
     """Fill `out` (PROBES,) with 1 for each place round the drone that no look has covered."""
     widening = view.width / 2 / view.focal
-    forward, right = load(_DIRECTIONS, 0), load(_DIRECTIONS, WIDTH)
+    forward, right = load(PROBE_DIRECTIONS, 0), load(PROBE_DIRECTIONS, WIDTH)
     to_north = forward * math.cos(yaw) - right * math.sin(yaw)
     to_east = forward * math.sin(yaw) + right * math.cos(yaw)
     for ring, distance in enumerate(PROBE_RANGES):

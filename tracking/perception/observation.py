@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tracking.perception.coverage import PROBE_RANGES, PROBES
+from tracking.perception.coverage import PROBE_DIRECTIONS, PROBE_RANGES, PROBES
 from tracking.perception.track import Track
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.lanes import WIDTH, larger, load, smaller, sqrt, store, where
@@ -46,6 +46,13 @@ def feature_table(sectors: int) -> list[dict[str, Any]]:
         {"start": start, "size": end - start, "meaning": meaning, "unit": unit}
         for (start, meaning, unit), end in zip(parts, ends, strict=True)
     ]
+
+
+def blind_speed(observation: np.ndarray) -> np.ndarray:
+    """(B,) (m/s)^2: the drone's squared speed toward each nearby place never seen, summed."""
+    toward = observation[:, VELOCITY : VELOCITY + 2] @ PROBE_DIRECTIONS * METRES_PER_SECOND
+    unknown = observation[:, UNKNOWN : UNKNOWN + toward.shape[1]]
+    return (np.maximum(toward, 0) ** 2 * unknown).sum(axis=1)
 
 
 @inline_kernel

@@ -77,6 +77,8 @@ class Perception:
             self._look_counts,
             observation,
         )
+        if not config.perception.unknown_places:
+            observation[:, UNKNOWN:RING] = 0
         return observation
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tracking import control
 from tracking.config import Config, FollowSettings
+from tracking.perception.observation import blind_speed
 from tracking.perception.pipeline import Perception
 from tracking.plugins import import_named
 from unreal_blocks.inputs import InputError
@@ -142,6 +143,8 @@ class Follow:
         jerk = np.square(sticks - self._sticks).sum(axis=1)
         # A perfect step earns 0, which keeps values near 0, where networks start.
         cost = 1 + rules.jerk_penalty * jerk + rules.failure_penalty * (end > SUCCESS)
+        if rules.blind_penalty:
+            cost += rules.blind_penalty * blind_speed(observation)
 
         self._drone, self._ended, self._sticks = frames.drone, end != FLYING, sticks
         step = Step(

@@ -83,8 +83,9 @@ class Run:
         except filelock.Timeout:
             raise RunError(f"{self.folder}: is being trained. Stop that process first.") from None
         try:
-            for draft in self.folder.glob(f"**/{DRAFT}*"):  # left by a kill
-                draft.unlink()
+            for folder in self.folder, self.checkpoint_folder:
+                for draft in filter(Path.is_file, folder.glob(f"{DRAFT}*")):  # left by a kill
+                    draft.unlink()
             yield
         finally:
             lock.release()

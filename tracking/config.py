@@ -172,14 +172,12 @@ def _option_changes(options: dict[str, Any]) -> Changes:
         raise InputError("level, scenes: both choose the scenes. Give only one of them.")
     if "level" in given:
         levels = [given["level"]] if isinstance(given["level"], str) else given["level"]
-        given |= {"level": [level.lower() for level in levels], "scenes": ""}
+        given |= {"level": list(levels), "scenes": ""}
     if "airsim" in given:
         given["airsim"] = [
             endpoint if isinstance(endpoint, str) else f"official-client-{number}"
             for number, endpoint in enumerate(endpoints_of(given["airsim"]))
         ]
-    if "agent" in given:
-        given["agent"] = given["agent"].lower()
     return {_OPTION_KEYS.get(name, name): value for name, value in given.items()}
 
 

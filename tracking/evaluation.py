@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -115,6 +116,10 @@ def evaluate(
                 evaluation = _evaluation(loaded.name, settings, world, named, flown)
                 if folder is not None:
                     evaluation.save(folder)
+                    if (kept := len(evaluation.flights)) < len(named):
+                        logging.getLogger(__name__).warning(
+                            f"{folder} has the first {kept} episodes."
+                        )
     return evaluation
 
 

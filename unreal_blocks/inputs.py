@@ -60,10 +60,23 @@ def parse_value(text: str) -> Any:
 
 def convert(table: dict[str, Any], kind: type[Record], source: object) -> Record:
     """Check `table` against `kind`. `source` says where it came from, for the error."""
+    table = _fold_case(table, msgspec.inspect.type_info(kind))
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         raise InputError(f"{source}: {_explain(str(error), table, kind)}") from None
+
+
+def _fold_case(value: Any, kind: Any) -> Any:
+    """Put choices from a fixed list, such as "Box", in lower case."""
+    if isinstance(kind, msgspec.inspect.LiteralType) and isinstance(value, str):
+        return value.lower()
+    if isinstance(kind, msgspec.inspect.StructType) and isinstance(value, dict):
+        known = (field for field in kind.fields if field.encode_name in value)
+        return value | {f.encode_name: _fold_case(value[f.encode_name], f.type) for f in known}
+    if isinstance(kind, msgspec.inspect.VarTupleType) and isinstance(value, list | tuple):
+        return [_fold_case(item, kind.item_type) for item in value]
+    return value
 
 
 def _explain(message: str, table: dict[str, Any], kind: type) -> str:

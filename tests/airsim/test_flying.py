@@ -145,7 +145,8 @@ def test_an_interrupt_cleans_up_and_keeps_the_episodes(tmp_path, sign):
         process.send_signal(sign)
         status, printed = finished(process)
 
-    assert status != 0
+    assert status == 130
+    assert "has the first" in printed
     assert "Traceback" not in printed
     assert 2 <= json.loads((tmp_path / "summary.json").read_text())["episodes"] < 100
     assert simulator.is_left_clean()

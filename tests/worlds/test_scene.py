@@ -10,7 +10,13 @@ POST = '[[obstacle]]\nshape = "box"\nposition = [50, 50]\nsize = [1, 1, 1]\n'
 
 
 @pytest.mark.parametrize(
-    "content", [SCENE_FILE, "\ufeff" + SCENE_FILE, SCENE_FILE.replace("\n", "\r\n")]
+    "content",
+    [
+        SCENE_FILE,
+        "\ufeff" + SCENE_FILE,
+        SCENE_FILE.replace("\n", "\r\n"),
+        SCENE_FILE.replace("box", "BOX"),
+    ],
 )
 def test_a_file_as_people_save_it(tmp_path, content):
     path = tmp_path / "ma scène [1].TOML"
@@ -44,7 +50,7 @@ def test_a_saved_scene_loads_the_same(tmp_path):
         ("[8, 3]", "[0, 0]", "drone.position: the drone starts inside obstacle[0]"),
         ("[0, 0]", "[0, 0]\nheight = 0.4", "drone.height"),
         ("position = [8, 3]", "", "obstacle[0]: give either a position, or a route and a speed"),
-        ('"box"', '"Box"', "obstacle[0].shape: Expected one of box, cone, cylinder, sphere"),
+        ('"box"', '"cube"', "obstacle[0].shape: Expected one of box, cone, cylinder, sphere"),
         ('"box"', '"cone"', "obstacle[0]: the size of a cone is [diameter, diameter, height]"),
         (
             "[[obstacle]]",

@@ -35,7 +35,7 @@ def exported(request, tmp_path_factory):
     if request.param == "ppo":
         return request.getfixturevalue("ppo")
     folder = tmp_path_factory.mktemp("discrete")
-    settings = [SMALL, {"training.epoch_steps": 128, "actions": "discrete", "follow.steps": 9}]
+    settings = [SMALL, {"training.epoch_steps": 128, "actions": "discrete", "follow.steps": 20}]
     run = tracking.train(settings, agent=request.param.split()[-1], epochs=1, out=folder / "run")
     return run, tracking.export(run, out=folder / "export")
 
@@ -70,6 +70,9 @@ def test_every_form_gives_the_policys_actions_in_a_fresh_process(exported):
     task = task_of(*(draw_scene("dense", index=index) for index in range(20)))
     task.reset()
     observation = [task.step(np.full((20, 3), 0.3)).observation for _ in range(4)][-1]
+    # An untrained network answers all real observations alike, so add some wild ones.
+    wild = np.random.default_rng(0).uniform(-5, 5, observation.shape).astype(np.float32)
+    observation = np.concatenate([observation, wild])
     np.save(folder / "observation.npy", observation)
     result = python("-c", LOAD_EVERY_FORM, cwd=folder)
     assert result.returncode == 0, result.stderr

@@ -43,7 +43,9 @@ class Learner(ABC):
         self._time_step_spec = time_step_spec(self.observation_spec)
         self._random = np.random.default_rng(seed)
         self._rate_range = settings.learning_rate, settings.final_learning_rate
-        self._optimizer = tf.keras.optimizers.Adam(epsilon=1e-5, jit_compile=False)
+        self._optimizer = tf.keras.optimizers.Adam(
+            settings.learning_rate, epsilon=1e-5, jit_compile=False
+        )
 
     def act(self, observation: Any) -> np.ndarray:
         """The best action for each of a batch of observations."""

@@ -2,10 +2,13 @@
 
 import contextlib
 import io
+import warnings
 
 from agents import check_keras
 
 check_keras()
+# Python warns about TF-Agents' source whenever an installer has left it uncompiled.
+warnings.filterwarnings("ignore", category=SyntaxWarning, module=".*tf_agents")
 
 with contextlib.redirect_stderr(io.StringIO()):  # gym prints a notice
     import gym  # noqa: F401

@@ -37,7 +37,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(if $(PYTHON),,$(error Python 3.11 or 3.10 with venv is needed: get it from python.org or with 'uv python install 3.11'))
 	"$(PYTHON)" -m venv .venv
 	@echo "Installing TensorFlow and the rest. This takes a few minutes, once."
-	.venv/$(PIP) -e ".[dev,notebook,onnx]"
+	.venv/$(PIP) -e ".[dev,notebook,onnx,cluster]"
 	@touch $@
 
 # Its setup.py imports the package, hence the two steps.

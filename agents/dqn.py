@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.framework import tf
 from agents.learner import Learner, Variables, numbered
-from agents.networks import Body, QNetwork, Spec, action_count, is_discrete
+from agents.networks import MakeLayer, QNetwork, Spec, action_count, is_discrete
 from agents.replay import Replay
 from agents.run import Arrays
 from agents.settings import DQNSettings
@@ -29,22 +29,16 @@ class DQN(Learner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        body: Body | None = None,
+        body: MakeLayer | None = None,
+        history: int = 1,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed)
+        super().__init__(settings, observation_spec, action_spec, seed, body)
         if not is_discrete(self.action_spec):
             raise ValueError("DQN needs discrete actions.")
         self._settings = settings
         self._actions = action_count(self.action_spec)
         online, target = (
-            QNetwork(
-                self.observation_spec,
-                body or settings.layers,
-                self._actions,
-                settings.dueling,
-                self._random,
-            )
-            for _ in range(2)
+            QNetwork(self._blueprint, self._actions, settings.dueling) for _ in range(2)
         )
         self.networks = {"q": online}
         self.agent = (DdqnAgent if settings.double else DqnAgent)(
@@ -63,7 +57,7 @@ class DQN(Learner):
         )
         self.agent.initialize()
         self.acting_network, self.policy, self._target = online, self.agent.policy, target
-        self._replay = Replay(settings.replay, settings.n_step, settings.discount)
+        self._replay = Replay(self.observation_spec, settings, history)
         self._samples_due = 0.0
 
     def explore(self, observation: Any, progress: float) -> np.ndarray:
@@ -95,7 +89,7 @@ class DQN(Learner):
 
     def set_state(self, state: Arrays) -> None:
         super().set_state(state)
-        self._replay.set_state(state, (self._time_step_spec, self.action_spec))
+        self._replay.set_state(state)
         self._samples_due = float(state["samples_due"])
 
     def _variables(self) -> Variables:

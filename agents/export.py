@@ -16,6 +16,7 @@ from agents.framework import tf
 from agents.learner import Learner, as_time_step
 from agents.lite import LitePolicy
 from agents.networks import is_discrete
+from agents.parts import Observation, map_parts, named_parts
 from agents.run import ExportError
 
 # isort: split
@@ -24,24 +25,24 @@ from tf_agents.policies.policy_saver import PolicySaver
 TOLERANCE = 1e-4
 
 
-def export(learner: Learner, folder: Path, observations: np.ndarray) -> dict[str, float]:
+def export(learner: Learner, folder: Path, observations: Observation) -> dict[str, float]:
     """Write each form into `folder`, load it again, and check it on a batch of `observations`.
 
     Returns the largest error of each. ONNX is among them if its extra is installed.
     """
     network = learner.acting_network
-    signature = [tf.TensorSpec((None, *observations.shape[1:]), tf.float32, "observation")]
+    specs = learner.observation_spec
+    signature = [map_parts(lambda it: tf.TensorSpec((None, *it.shape), it.dtype, it.name), specs)]
     module = tf.Module()
     module.weights = network.variables
     module.act = tf.function(
         lambda observation: {"action": network.best_action(observation)}, signature, autograph=False
     )
     if is_discrete(learner.action_spec):  # Rounding may break a near tie either way.
-        best, second = tf.unstack(
-            tf.math.top_k(network.preferences(tf.constant(observations)), 2).values, axis=1
-        )
-        observations = observations[(best - second).numpy() > TOLERANCE / 10]
-    expected, tensor = learner.act(observations), tf.constant(observations)
+        preferences = network.preferences(map_parts(tf.constant, observations))
+        best, second = tf.math.top_k(preferences, 2).values.numpy().T
+        observations = map_parts(lambda part: part[best - second > TOLERANCE / 10], observations)
+    expected, tensor = learner.act(observations), map_parts(tf.constant, observations)
 
     found = {}
     with _silence():
@@ -61,12 +62,11 @@ def export(learner: Learner, folder: Path, observations: np.ndarray) -> dict[str
             import onnxruntime
             import tf2onnx
 
-            content = tf2onnx.convert.from_function(module.act, signature, 17)[
-                0
-            ].SerializeToString()
+            graph, _ = tf2onnx.convert.from_function(module.act, signature, opset=17)
+            content = graph.SerializeToString()
             (folder / "policy.onnx").write_bytes(content)
             session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-            found["policy.onnx"] = session.run(["action"], {"observation": observations})[0]
+            found["policy.onnx"] = session.run(["action"], named_parts(observations))[0]
 
     errors = {form: float(abs(np.asarray(it) - expected).max()) for form, it in found.items()}
     for form, error in errors.items():

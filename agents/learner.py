@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from agents.framework import compiled, tf
-from agents.networks import Spec
+from agents.networks import Blueprint, MakeLayer, Spec
 from agents.run import Arrays, RunError
 from agents.settings import AgentSettings
 
@@ -36,12 +36,18 @@ class Learner(ABC):
     policy: TFPolicy  # greedy, and on that network alone
 
     def __init__(
-        self, settings: AgentSettings, observation_spec: Spec, action_spec: Spec, seed: int
+        self,
+        settings: AgentSettings,
+        observation_spec: Spec,
+        action_spec: Spec,
+        seed: int,
+        body: MakeLayer | None,
     ) -> None:
         self.observation_spec = tensor_spec.from_spec(observation_spec)
         self.action_spec = tensor_spec.from_spec(action_spec)
         self._time_step_spec = time_step_spec(self.observation_spec)
         self._random = np.random.default_rng(seed)
+        self._blueprint = Blueprint(self.observation_spec, settings, self._random, body)
         self._rate_range = settings.learning_rate, settings.final_learning_rate
         self._optimizer = tf.keras.optimizers.Adam(
             settings.learning_rate, epsilon=1e-5, jit_compile=False
@@ -98,13 +104,23 @@ class Learner(ABC):
     def _update(self, minibatches: Any, progress: float) -> list[np.ndarray]:
         """One gradient step on each minibatch along the first axis."""
         rate = np.array(np.interp(progress, (0, 1), self._rate_range), np.float32)
-        return list(self._descend(minibatches, rate).numpy())
+        if not self._blueprint.has_images:
+            return list(self._descend_all(minibatches, rate).numpy())
+        # Inside a compiled loop, the gradient of a convolution takes over ten times as long.
+        each = zip(*map(np.asarray, tf.nest.flatten(minibatches)), strict=True)
+        return [
+            self._descend(tf.nest.pack_sequence_as(minibatches, it), rate).numpy() for it in each
+        ]
 
     @compiled
-    def _descend(self, minibatches: Any, rate: tf.Tensor) -> tf.Tensor:
+    def _descend(self, minibatch: Any, rate: tf.Tensor) -> tf.Tensor:
         self._optimizer.learning_rate.assign(rate)
+        return tf.stack(self._losses(self.agent.train(minibatch)))
+
+    @compiled
+    def _descend_all(self, minibatches: Any, rate: tf.Tensor) -> tf.Tensor:
         return tf.map_fn(
-            lambda minibatch: tf.stack(self._losses(self.agent.train(minibatch))),
+            lambda minibatch: self._descend(minibatch, rate),
             minibatches,
             parallel_iterations=1,
             fn_output_signature=tf.float32,

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+from agents.parts import Observation, named_parts
 from agents.run import RunError
 
 
@@ -20,17 +21,19 @@ class LitePolicy:
             )
         except (OSError, ValueError):
             raise RunError(f"{path}: is missing or damaged. Export the run again.") from None
-        details = self._interpreter.get_input_details()[0]
-        self.observation_shape = tuple(details["shape"][1:])
-        self._input = details["index"]
+        self._inputs = self._interpreter.get_signature_runner().get_input_details()
+        self.shapes = {name: tuple(it["shape"][1:]) for name, it in self._inputs.items()}
         self._output = self._interpreter.get_output_details()[0]["index"]
         self._batch_size = 0
 
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
-        if len(observations) != self._batch_size:
-            self._interpreter.resize_tensor_input(self._input, observations.shape)
-            self._interpreter.allocate_tensors()
-            self._batch_size = len(observations)
-        self._interpreter.set_tensor(self._input, np.asarray(observations, np.float32))
-        self._interpreter.invoke()
-        return self._interpreter.get_tensor(self._output)
+    def __call__(self, observations: Observation) -> np.ndarray:
+        parts, interpreter = named_parts(observations), self._interpreter
+        if (size := len(next(iter(parts.values())))) != self._batch_size:
+            for name, details in self._inputs.items():
+                interpreter.resize_tensor_input(details["index"], parts[name].shape)
+            interpreter.allocate_tensors()
+            self._batch_size = size
+        for name, details in self._inputs.items():
+            interpreter.set_tensor(details["index"], np.asarray(parts[name], details["dtype"]))
+        interpreter.invoke()
+        return interpreter.get_tensor(self._output)

@@ -1,19 +1,21 @@
-"""The agents' networks. Each takes any nest of observations, flattened into one vector."""
+"""The agents' networks: a body from the observation to features, and a head for each purpose."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from agents.framework import tf, tfp
+from agents.settings import AgentSettings
 
 # isort: split
 from tf_agents.networks.network import Network
 from tf_agents.utils import nest_utils
 
 Spec = Any  # a TF-Agents spec, or a nest of them
-Body = Sequence[int] | Callable[[], Any]  # units of ReLU layers, or what makes a Keras layer
+MakeLayer = Callable[[], Any]  # of a Keras layer
 
 
 def is_discrete(action_spec: Spec) -> bool:
@@ -24,29 +26,83 @@ def action_count(action_spec: Spec) -> int:
     return int(action_spec.maximum) + 1
 
 
+@dataclass(frozen=True)
+class Blueprint:
+    """What all the networks of one agent are built from."""
+
+    observation_spec: Spec
+    settings: AgentSettings
+    random: np.random.Generator
+    own_body: MakeLayer | None = None
+
+    @property
+    def has_images(self) -> bool:
+        return any(map(_is_image, tf.nest.flatten(self.observation_spec)))
+
+    def body(self) -> Any:
+        if self.own_body is None:
+            return _Body(self)
+        tf.keras.utils.set_random_seed(self._seed())
+        return self.own_body()
+
+    def dense(self, units: int, gain: float, activation: str | None = None) -> Any:
+        return tf.keras.layers.Dense(units, activation, kernel_initializer=self._start(gain))
+
+    def convolution(self, filters: int, size: int, stride: int) -> Any:
+        start = self._start(math.sqrt(2))
+        return tf.keras.layers.Conv2D(
+            filters, size, stride, activation="relu", kernel_initializer=start
+        )
+
+    def _start(self, gain: float) -> Any:
+        return tf.keras.initializers.Orthogonal(gain, seed=self._seed())
+
+    def _seed(self) -> int:
+        return int(self.random.integers(2**31))
+
+
+class _Body(tf.keras.layers.Layer):
+    """Convolutions over the images, if any; then ReLU layers over those and the other parts."""
+
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__()
+        shapes = plan.settings.convolutions if plan.has_images else ()
+        self._convolutions = [plan.convolution(*shape) for shape in shapes]
+        self._dense = [plan.dense(units, math.sqrt(2), "relu") for units in plan.settings.layers]
+
+    def call(self, observation: Any) -> tf.Tensor:
+        parts = tf.nest.flatten(observation)
+        flat = [part for part in parts if part.shape.rank != 4]
+        if images := [part for part in parts if part.shape.rank == 4]:
+            image = tf.concat(images, -1)
+            for convolution in self._convolutions:
+                image = convolution(image)
+            flat.append(image)
+        values = tf.concat([tf.reshape(x, [-1, x.shape[1:].num_elements()]) for x in flat], 1)
+        for layer in self._dense:
+            values = layer(values)
+        return values
+
+
+def _is_image(spec: Spec) -> bool:
+    """An image is (frames, height, width)."""
+    return bool(spec.shape.rank == 3)
+
+
+def _as_floats(part: tf.Tensor, spec: Spec) -> tf.Tensor:
+    """With one batch axis, bytes scaled to [0, 1], and an image's frames as its channels."""
+    values = tf.cast(tf.reshape(part, [-1, *spec.shape]), tf.float32)
+    if spec.dtype == tf.uint8:
+        values *= 1 / np.float32(getattr(spec, "maximum", 255))
+    return tf.transpose(values, (0, 2, 3, 1)) if _is_image(spec) else values
+
+
 class _Perceptron(Network):
     """A body and a linear layer, whose outputs a subclass interprets in `head`."""
 
-    def __init__(
-        self,
-        observation_spec: Spec,
-        body: Body,
-        outputs: int,
-        output_gain: float,
-        random: np.random.Generator,
-    ) -> None:
-        super().__init__(observation_spec, state_spec=(), name=type(self).__name__)
-
-        def dense(units: int, gain: float, activation: str | None) -> tf.keras.layers.Dense:
-            start = tf.keras.initializers.Orthogonal(gain, seed=int(random.integers(2**31)))
-            return tf.keras.layers.Dense(units, activation, kernel_initializer=start)
-
-        if callable(body):
-            tf.keras.utils.set_random_seed(int(random.integers(2**31)))
-            hidden = [body()]
-        else:
-            hidden = [dense(units, math.sqrt(2), "relu") for units in body]
-        self._stack = [*hidden, dense(outputs, output_gain, None)]
+    def __init__(self, plan: Blueprint, outputs: int, output_gain: float) -> None:
+        super().__init__(plan.observation_spec, state_spec=(), name=type(self).__name__)
+        self._body, self._last = plan.body(), plan.dense(outputs, output_gain)
 
     def call(
         self, observation: Any, step_type: Any = None, network_state: Any = (), **_: Any
@@ -54,12 +110,9 @@ class _Perceptron(Network):
         return self.head(self._linear(observation)), network_state
 
     def _linear(self, observation: Any) -> tf.Tensor:
-        outer_shape = nest_utils.get_outer_shape(observation, self.input_tensor_spec)
-        sizes = [spec.shape.num_elements() for spec in tf.nest.flatten(self.input_tensor_spec)]
-        parts = zip(tf.nest.flatten(observation), sizes, strict=True)
-        values = tf.concat([tf.reshape(tf.cast(x, tf.float32), [-1, n]) for x, n in parts], 1)
-        for layer in self._stack:
-            values = layer(values)
+        spec = self.input_tensor_spec
+        values = self._last(self._body(tf.nest.map_structure(_as_floats, observation, spec)))
+        outer_shape = nest_utils.get_outer_shape(observation, spec)
         return tf.reshape(values, tf.concat([outer_shape, values.shape[-1:]], 0))
 
     def head(self, outputs: tf.Tensor) -> Any:
@@ -67,8 +120,8 @@ class _Perceptron(Network):
 
 
 class ValueNetwork(_Perceptron):
-    def __init__(self, spec: Spec, body: Body, random: np.random.Generator) -> None:
-        super().__init__(spec, body, 1, 0.1, random)
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__(plan, 1, 0.1)
 
     def head(self, outputs: tf.Tensor) -> tf.Tensor:
         return tf.squeeze(outputs, -1)
@@ -77,15 +130,8 @@ class ValueNetwork(_Perceptron):
 class QNetwork(_Perceptron):
     """With `dueling`, Q = V + A - mean(A) (Wang et al., 2016)."""
 
-    def __init__(
-        self,
-        spec: Spec,
-        body: Body,
-        actions: int,
-        dueling: bool,
-        random: np.random.Generator,
-    ) -> None:
-        super().__init__(spec, body, actions + dueling, 0.1, random)
+    def __init__(self, plan: Blueprint, actions: int, dueling: bool) -> None:
+        super().__init__(plan, actions + dueling, 0.1)
         self._dueling = dueling
 
     def head(self, outputs: tf.Tensor) -> tf.Tensor:
@@ -104,12 +150,10 @@ class QNetwork(_Perceptron):
 class ActorNetwork(_Perceptron):
     """A categorical distribution, or a Gaussian whose mean lies within the action's bounds."""
 
-    def __init__(
-        self, spec: Spec, body: Body, action_spec: Spec, random: np.random.Generator
-    ) -> None:
+    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
         discrete = is_discrete(action_spec)
         outputs = action_count(action_spec) if discrete else action_spec.shape.num_elements()
-        super().__init__(spec, body, outputs, 0.01, random)
+        super().__init__(plan, outputs, 0.01)
         self._action_spec = action_spec
         if not discrete:
             self._log_spread = tf.Variable(tf.fill(action_spec.shape, math.log(0.6)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.framework import compiled, tf
 from agents.learner import Learner, as_time_step
-from agents.networks import ActorNetwork, Body, Spec, ValueNetwork
+from agents.networks import ActorNetwork, MakeLayer, Spec, ValueNetwork
 from agents.settings import PPOSettings
 
 # isort: split
@@ -41,14 +41,13 @@ class PPO(Learner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        body: Body | None = None,
+        body: MakeLayer | None = None,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed)
+        super().__init__(settings, observation_spec, action_spec, seed, body)
         self._settings = settings
-        spec = self.observation_spec
         self.networks = {
-            "actor": ActorNetwork(spec, body or settings.layers, self.action_spec, self._random),
-            "critic": ValueNetwork(spec, body or settings.layers, self._random),
+            "actor": ActorNetwork(self._blueprint, self.action_spec),
+            "critic": ValueNetwork(self._blueprint),
         }
         self.agent = BootstrappingAgent(
             self._time_step_spec,

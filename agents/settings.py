@@ -10,7 +10,10 @@ Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Weight = Annotated[float, Meta(ge=0, le=1e6)]
 Minibatch = Annotated[int, Meta(ge=2, le=65_536)]
 CodeName = Annotated[str, Meta(pattern=r"^([\w.]+:[\w.]+)?$")]  # module:function, or empty
-Layers = Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=16)]
+Units = Annotated[int, Meta(ge=1, le=4096)]
+Layers = Annotated[tuple[Units, ...], Meta(max_length=16)]
+# Each has filters, a kernel size and a stride.
+Convolutions = Annotated[tuple[tuple[Units, Units, Units], ...], Meta(max_length=16)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,40 +28,39 @@ class TrainingSettings(Settings, frozen=True):
     minutes: Weight = 0.0  # stop after the epoch that passes this; 0 for no cap
 
 
-class PPOSettings(Settings, frozen=True):
+class AgentSettings(Settings, frozen=True):
+    convolutions: Convolutions = ((16, 4, 4), (32, 3, 2))  # for images only
     layers: Layers = (128, 128)
-    network: CodeName = ""  # makes a Keras layer to use in place of `layers`
+    network: CodeName = ""  # makes a Keras layer to use in place of both
     learning_rate: Positive = 0.001  # falls in a line to `final_learning_rate`
     final_learning_rate: Weight = 0.0
     discount: Share = 0.97
     reward_scale: Positive = 0.1
+    minibatch: Minibatch = 1024
+
+
+class PPOSettings(AgentSettings, frozen=True):
     gae_lambda: Share = 0.85
     clip: Positive = 0.2
     entropy: Weight = 0.01
     rollout: Annotated[int, Meta(ge=2, le=4096)] = 16  # steps of each environment per update
     passes: Annotated[int, Meta(ge=1, le=100)] = 3
-    minibatch: Minibatch = 1024
 
 
-class DQNSettings(Settings, frozen=True):
-    layers: Layers = (128, 128)
-    network: CodeName = ""  # makes a Keras layer to use in place of `layers`
-    learning_rate: Positive = 0.001  # falls in a line to `final_learning_rate`
-    final_learning_rate: Weight = 0.0
+class ReplaySettings(AgentSettings, frozen=True):
     discount: Share = 0.95
-    reward_scale: Positive = 0.1
-    double: bool = True
-    dueling: bool = True
+    minibatch: Minibatch = 512
     n_step: Annotated[int, Meta(ge=1, le=100)] = 3
     target_tau: Annotated[float, Meta(gt=0, le=1)] = 0.01  # share copied to the target network
     target_period: Annotated[int, Meta(ge=1, le=10_000_000)] = 1  # updates between copies
-    epsilon: Share = 1.0
-    final_epsilon: Share = 0.02
-    exploration: Annotated[float, Meta(gt=0, le=1)] = 0.1  # share of the run in which it falls
     replay: Annotated[int, Meta(ge=1, le=20_000_000)] = 500_000  # steps kept
     warm_up: Annotated[int, Meta(ge=0)] = 10_000  # steps before the first update
     replay_ratio: Annotated[float, Meta(gt=0, le=1024)] = 2.0  # samples trained on per step
-    minibatch: Minibatch = 512
 
 
-AgentSettings = PPOSettings | DQNSettings
+class DQNSettings(ReplaySettings, frozen=True):
+    double: bool = True
+    dueling: bool = True
+    epsilon: Share = 1.0
+    final_epsilon: Share = 0.02
+    exploration: Annotated[float, Meta(gt=0, le=1)] = 0.1  # share of the run in which it falls

@@ -11,11 +11,11 @@ from agents.board import tensorboard
 from agents.dqn import DQN
 from agents.episodes import EpisodeStatistics
 from agents.learner import Learner
-from agents.networks import Body, Spec
+from agents.networks import MakeLayer, Spec
 from agents.ppo import PPO
 from agents.record import Record
 from agents.run import DivergedError, Row, Run
-from agents.settings import AgentSettings, DQNSettings, TrainingSettings
+from agents.settings import AgentSettings, DQNSettings, PPOSettings, TrainingSettings
 
 # isort: split
 from tf_agents.environments import BatchedPyEnvironment, PyEnvironment
@@ -29,11 +29,16 @@ def make_learner(
     observation_spec: Spec,
     action_spec: Spec,
     seed: int,
-    body: Body | None = None,
+    body: MakeLayer | None = None,
+    history: int = 1,
 ) -> Learner:
-    """`body` is the function that `settings.network` names, if any."""
+    """`body` is the function that `settings.network` names, if any.
+
+    With a `history` over 1, each part of an observation stacks that many frames. See `Replay`.
+    """
     if isinstance(settings, DQNSettings):
-        return DQN(settings, observation_spec, action_spec, seed, body)
+        return DQN(settings, observation_spec, action_spec, seed, body, history)
+    assert isinstance(settings, PPOSettings)
     return PPO(settings, observation_spec, action_spec, seed, body)
 
 

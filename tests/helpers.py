@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tracking.config import configure
 from tracking.tasks.follow import Follow
@@ -12,6 +13,11 @@ from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
 from unreal_blocks.scene import Drone, Obstacle, Person, Scene
 from unreal_blocks.world import Command
+
+OFFICIAL = Path(__file__).parents[1] / ".venv-airsim" / "bin" / "python"
+needs_official_client = pytest.mark.skipif(
+    not OFFICIAL.exists(), reason="`make test-airsim-client` installs the client."
+)
 
 DATA = Path(__file__).parent / "data"
 RECORDING = np.genfromtxt(

@@ -9,21 +9,23 @@ import agents  # noqa: F401 - it chooses Keras 2, which must precede any import 
 
 if TYPE_CHECKING:
     from tracking.clips import watch as watch
-    from tracking.config import Config as Config
     from tracking.config import configure as configure
     from tracking.diagnosis import doctor as doctor
     from tracking.evaluation import evaluate as evaluate
+    from tracking.experiments.comparison import compare as compare
     from tracking.exporting import export as export
     from tracking.follower import Follower as Follower
     from tracking.pilots.loading import load as load
     from tracking.plots import plot as plot
+    from tracking.settings import Config as Config
     from tracking.showcase import demo as demo
     from tracking.tf_env import make_env as make_env
     from tracking.training import train as train
 
 _MODULES = {
-    "Config": "config",
+    "Config": "settings",
     "Follower": "follower",
+    "compare": "experiments.comparison",
     "configure": "config",
     "demo": "showcase",
     "doctor": "diagnosis",

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from tracking.config import ControlSettings
+from tracking.settings import ControlSettings
 from unreal_blocks.kernels import kernel
 from unreal_blocks.world import Command, DroneState
 

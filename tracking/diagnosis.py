@@ -10,7 +10,7 @@ import cv2
 from tracking.config import AirSims, ConfigSource, configure
 from tracking.outputs import file_kind, output_path, save
 from tracking.panels import Panels
-from tracking.pilots.baselines import pid
+from tracking.pilots.baselines import SCRIPTED, pid
 from tracking.scenes import evaluation_scene
 from tracking.tasks.follow import Follow
 from tracking.worlds import open_world
@@ -32,9 +32,7 @@ def doctor(
     `report` hears of each check that passes. The first that fails raises, with its remedy.
     """
     defaults = {"airsim.addresses": [f"127.0.0.1:{DEFAULT_PORT}"], "scenes.levels": ["blocks"]}
-    settings = configure(
-        [defaults, config], airsim=airsim, target=target, agent="ppo", actions="continuous"
-    )
+    settings = configure([defaults, config], airsim=airsim, target=target, **SCRIPTED)
     path = output_path(out, "doctor", ".png")
     file_kind(path, ("png",))
     scene, size = evaluation_scene(settings, 0), len(settings.airsim.addresses)

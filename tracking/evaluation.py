@@ -13,14 +13,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from tracking.config import AirSims, Config, ConfigSource
+from tracking.config import AirSims, ConfigSource
 from tracking.flights import RECORD, fly_scenes
 from tracking.metrics import summarise
-from tracking.outputs import output_path, save
+from tracking.outputs import inert, output_path, save
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.plots import reward_chart, save_figure
 from tracking.progress import progress_bar
 from tracking.scenes import Named, evaluation_scenes
+from tracking.settings import Config
 from tracking.tasks.follow import ENDINGS
 from tracking.worlds import world_for_episodes
 from unreal_blocks.inputs import InputError
@@ -52,8 +53,7 @@ class Evaluation:
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(["episode", "scene", "step", *(RECORD.names or ())])
         for episode, (scene, flight) in enumerate(zip(self.scenes, self.flights, strict=True)):
-            # A spreadsheet would run such a name as a formula.
-            name = f"'{scene}" if scene.startswith(tuple("=+-@\t\r")) else scene
+            name = inert(scene)
             for step, (*values, end) in enumerate(flight.tolist(), start=1):
                 writer.writerow([episode, name, step, *(round(v, 5) for v in values), ENDINGS[end]])
         return text.getvalue()
@@ -92,12 +92,7 @@ def evaluate(
     )
     settings = loaded.config
     folder = None if out is None else output_path(out, "evaluation")
-    if settings.scenes.path and episodes is not None:
-        raise InputError("episodes, scenes: each scene file is flown once. Leave episodes out.")
-    episodes = DEFAULT_EPISODES if episodes is None else episodes
-    if not settings.scenes.path:
-        _check_size(episodes, settings)
-    named = evaluation_scenes(settings, episodes)
+    named = evaluation_scenes(settings, check_episodes(episodes, settings))
     _check_size(len(named), settings)
 
     pilot, flown = loaded.pilot, {}
@@ -146,6 +141,16 @@ def _evaluation(
         },
     }
     return Evaluation(summary, [name for name, _ in named[:count]], flights)
+
+
+def check_episodes(episodes: int | None, config: Config) -> int:
+    """How many scenes to draw, unless there are files."""
+    if config.scenes.path and episodes is not None:
+        raise InputError("episodes, scenes: each scene file is flown once. Leave episodes out.")
+    count = DEFAULT_EPISODES if episodes is None else episodes
+    if not config.scenes.path:
+        _check_size(count, config)
+    return count
 
 
 def _check_size(episodes: int, config: Config) -> None:

@@ -9,16 +9,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from agents.run import check_unused, load_arrays
-from tracking.config import Config, configure
+from agents.parts import Observation, map_parts, named_parts
+from agents.run import DRAFT, check_unused, load_arrays
+from tracking.config import configure
 from tracking.control import DISCRETE_ACTIONS
 from tracking.flights import fly
 from tracking.outputs import output_path
-from tracking.perception.observation import LIMIT, feature_table
-from tracking.perception.pipeline import observation_size
 from tracking.pilots.exported import DESCRIPTION, FORMAT
 from tracking.pilots.loading import PolicyName, open_learner, trained_settings
 from tracking.pilots.pilot import Pilot, Reflex
+from tracking.settings import Config
+from tracking.spaces import observation_space
 from tracking.tasks.follow import Follow
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
@@ -36,7 +37,7 @@ def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool =
     from agents import export as forms
 
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder.parent) as scratch:
         (draft := Path(scratch) / "export").mkdir()
         errors = forms.export(learner, draft, _real_observations(Reflex(learner.act), config))
         description = _describe(config, weights_file) | {"largest_error": errors}
@@ -48,12 +49,13 @@ def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool =
     return folder
 
 
-def _real_observations(pilot: Pilot, config: Config) -> np.ndarray:
+def _real_observations(pilot: Pilot, config: Config) -> Observation:
     config = configure(config, steps=CHECK_STEPS)
     scenes = draw_scenes(config.scenes.levels, CHECK_EPISODES, "validation")
     with world_for_episodes(config, len(scenes)) as world:
         task = Follow(config, world, lambda member: (scenes[member], member))
-        return np.concatenate([s.observation for s in fly(pilot, task, range(world.batch_size))])
+        seen = [step.observation for step in fly(pilot, task, range(world.batch_size))]
+    return map_parts(lambda *parts: np.concatenate(parts), *seen)
 
 
 def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
@@ -80,12 +82,13 @@ def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
             "tracking_drone": importlib.metadata.version("tracking-drone"),
         },
         "inputs": {
-            "observation": {
-                "dtype": "float32",
-                "shape": ["batch", observation_size(config)],
-                "range": [-LIMIT, LIMIT],
-                "parts": feature_table(config.perception.sectors),
+            name: {
+                "dtype": part.dtype,
+                "shape": ["batch", *part.shape],
+                "range": part.bounds,
+                "meaning" if isinstance(part.meaning, str) else "parts": part.meaning,
             }
+            for name, part in named_parts(observation_space(config)).items()
         },
         "outputs": {
             "action": action

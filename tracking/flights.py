@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from tracking.config import Config
 from tracking.pilots.pilot import Pilot
+from tracking.settings import Config
 from tracking.tasks.follow import FLYING, Follow, Step
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import World

@@ -12,12 +12,12 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from agents.parts import Observation, map_parts
 from tracking.config import ConfigSource
 from tracking.control import DISCRETE_ACTIONS
 from tracking.environments import training_task
-from tracking.perception.observation import LIMIT
-from tracking.perception.pipeline import observation_size
 from tracking.scenes import at_random
+from tracking.spaces import observation_space
 from tracking.tasks.follow import SUCCESS, Step
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
@@ -37,7 +37,11 @@ class FollowVectorEnv(VectorEnv):
     ) -> None:
         self.task, self._scenes = training_task(config, batch_size=num_envs, **options)
         settings, self.num_envs, self.render_mode = self.task.config, num_envs, render_mode
-        self.single_observation_space = spaces.Box(-LIMIT, LIMIT, (observation_size(settings),))
+        boxes = map_parts(
+            lambda part: spaces.Box(*part.bounds, shape=part.shape, dtype=part.dtype),
+            observation_space(settings),
+        )
+        self.single_observation_space = spaces.Dict(boxes) if isinstance(boxes, dict) else boxes
         choices = len(DISCRETE_ACTIONS)
         self.single_action_space = (
             spaces.Discrete(choices) if settings.discrete else spaces.Box(-1.0, 1.0, (3,))
@@ -45,7 +49,7 @@ class FollowVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None:
             self.task.next_scene = at_random(self._scenes, seed)
@@ -68,6 +72,10 @@ def _info(step: Step) -> dict[str, np.ndarray]:
     return {"unshaped_reward": step.reward, "is_success": step.end == SUCCESS}
 
 
+def _only(batch: Observation) -> Observation:
+    return map_parts(lambda part: part[0], batch)
+
+
 class FollowGymEnv(gymnasium.Env):
     """`config` and `options` are `tracking.make_env`'s."""
 
@@ -83,15 +91,15 @@ class FollowGymEnv(gymnasium.Env):
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
 
-    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         observation, info = self._batch.reset(seed=seed)
-        return observation[0], {name: values.item() for name, values in info.items()}
+        return _only(observation), {name: values.item() for name, values in info.items()}
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         observation, reward, failed, succeeded, info = self._batch.step(np.array([action]))
         details = {name: values.item() for name, values in info.items()}
-        return observation[0], reward.item(), failed.item(), succeeded.item(), details
+        return _only(observation), reward.item(), failed.item(), succeeded.item(), details
 
     def render(self) -> Any:
         return self._batch.render()[0] if self.render_mode else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tracking.config import Config
+from tracking.settings import Config
 from tracking.tasks.follow import ENDINGS
 
 Z_95 = 1.959964

@@ -37,3 +37,8 @@ def save(path: Path, content: bytes) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content)
     return path
+
+
+def inert(cell: str) -> str:
+    """Text for a CSV file, kept from being run as a formula by a spreadsheet."""
+    return f"'{cell}" if cell.startswith(tuple("=+-@\t\r")) else cell

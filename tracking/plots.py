@@ -15,7 +15,11 @@ from tracking.outputs import file_kind, output_path, save
 from tracking.tasks.follow import ENDINGS
 from unreal_blocks.inputs import InputError
 
-CURVES = {"reward_min": "Minimum", "reward_max": "Maximum", "reward_mean": "Mean"}
+CURVES = {
+    "reward_min": "Minimum episode reward",
+    "reward_max": "Maximum episode reward",
+    "reward_mean": "Mean episode reward",
+}
 KINDS = ("png", "pdf", "svg")
 MAX_RUNS = 50
 
@@ -43,17 +47,23 @@ def training_curves(runs: Sequence[Run]) -> Figure:
         for log in logs:
             known = ~np.isnan(log[column])  # No episode ended in the other epochs.
             lines += axes.plot(log["epoch"][known], log[column][known], marker=".", markersize=3)
-        _style(axes, f"{title} episode reward", "Epoch")
+        style(axes, title, "Epoch")
     panels[0].set_ylabel("Reward, unshaped")
 
     names = [run.folder.resolve().name for run in runs]
     labels = names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
-    legend = figure.legend(
-        lines, [" "] * len(lines), loc="outside lower center", ncols=4, frameon=False
-    )
+    add_legend(figure, lines, labels)
+    return figure
+
+
+def add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str]) -> None:
+    """Matplotlib would drop a label that starts with _, and take $ for maths."""
+    columns = max(min(4, int(figure.get_figwidth() * 11) // (8 + max(map(len, ["", *labels])))), 1)
+    blanks = [" "] * len(lines)
+    legend = figure.legend(lines, blanks, loc="outside lower center", ncols=columns, frameon=False)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
-    return figure
+    figure.set_figheight(figure.get_figheight() + 0.22 * ((len(lines) - 1) // columns))
 
 
 def reward_chart(
@@ -80,7 +90,7 @@ def reward_chart(
         axes.fill_between(edges, np.repeat(values, 2) * np.tile((1, 0), steps), step="post", lw=0)
         axes.plot(numbers, smooth(values, max(steps // 50, 2)), color="red")
         axes.set(ylabel="Reward (%)", xlim=(0, steps + 1), ylim=(0, 103))
-        _style(axes, f"{title}, {values.mean():.1f}%", "Step")
+        style(axes, f"{title}, {values.mean():.1f}%", "Step")
     return figure
 
 
@@ -91,7 +101,7 @@ def smooth(values: np.ndarray, radius: int) -> np.ndarray:
     return (sums[high] - sums[low]) / (high - low)
 
 
-def _style(axes: Any, title: str, x_label: str) -> None:
+def style(axes: Any, title: str, x_label: str) -> None:
     axes.set_title(title, parse_math=False, fontsize="medium")
     axes.set_xlabel(x_label)
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))

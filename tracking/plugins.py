@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tracking.config import Config
+from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 
 

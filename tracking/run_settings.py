@@ -5,15 +5,11 @@ from typing import Any
 import msgspec
 
 from agents.run import Run
-from agents.settings import TrainingSettings
-from tracking.config import Config, ConfigSource, configure
+from tracking.config import ConfigSource, configure
+from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 
 # Defaults for special cases. What the user sets still wins. docs/training.md gives the reasons.
-BY_AGENT: dict[str, ConfigSource] = {
-    "ppo": {"follow.blind_penalty": 0.2},
-    "dqn": {"perception.unknown_places": False},
-}
 FINE_TUNING = {
     "ppo.learning_rate": 5e-5,
     "dqn": {"learning_rate": 5e-5, "epsilon": 0.02},
@@ -31,9 +27,10 @@ MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses
 def new_settings(saved: ConfigSource, config: ConfigSource, **options: Any) -> Config:
     """`saved` is the settings of the run to fine-tune, if any."""
     chosen = configure([saved, config], **options)
-    defaults: list[ConfigSource] = [BY_AGENT[chosen.agent]]
+    defaults: list[ConfigSource] = []
     if saved is not None:
-        defaults += [saved, {"training": TrainingSettings()}, FINE_TUNING]
+        usual = configure(task=chosen.task, agent=chosen.agent, observation=chosen.observation)
+        defaults = [saved, {"training": usual.training}, FINE_TUNING]
     if simulators := len(chosen.airsim.addresses):
         return configure([*defaults, IN_AIRSIM, config], **options, batch_size=simulators)
     return configure([*defaults, config], **options)
@@ -49,14 +46,19 @@ def resumed_settings(run: Run, config: ConfigSource, **options: Any) -> Config:
     if len(configure([saved, fresh, config], **options).airsim.addresses) != simulators:
         raise InputError(f"airsim: this run has {simulators} of them. Give --airsim that often.")
     settings = configure([saved, {"training.minutes": 0}, config], **options)
-    before, after = _flat(saved), _flat(settings)
-    for key in before:
-        if before[key] != after[key] and key not in MAY_CHANGE_ON_RESUME:
+    for key, value in differences(saved, settings).items():
+        if key not in MAY_CHANGE_ON_RESUME:
             raise InputError(
-                f"{key}: the run has {before[key]!r}, and keeps it. Leave that option out, "
+                f"{key}: the run has {value!r}, and keeps it. Leave that option out, "
                 "or start a new run from this one with --from."
             )
     return settings
+
+
+def differences(config: Config, other: Config) -> dict[str, Any]:
+    """`config`'s value for each dotted key at which `other` has another."""
+    others = _flat(other)
+    return {key: value for key, value in _flat(config).items() if value != others[key]}
 
 
 def _flat(config: Config) -> dict[str, Any]:

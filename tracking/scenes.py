@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tracking.config import Config
+from tracking.settings import Config
 from tracking.tasks.follow import NextScene, check_scene
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scene, draw_scenes

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from agents.framework import tf
-from tracking.config import AirSims, Config, ConfigSource
+from agents.parts import named_parts
+from tracking.config import AirSims, ConfigSource
 from tracking.control import DISCRETE_ACTIONS
 from tracking.environments import training_task
-from tracking.perception.observation import LIMIT
-from tracking.perception.pipeline import observation_size
+from tracking.settings import Config
+from tracking.spaces import observation_space
 from tracking.tasks.follow import SUCCESS, Follow, Step
 
 # isort: split
@@ -20,10 +21,15 @@ from tf_agents.specs import BoundedArraySpec
 from tf_agents.trajectories import StepType, TimeStep
 
 
-def specs(config: Config) -> tuple[BoundedArraySpec, BoundedArraySpec]:
+@np.errstate(invalid="ignore")  # TF-Agents casts infinity to bytes, and then does not use it.
+def specs(config: Config) -> tuple[Any, BoundedArraySpec]:
     """Of one observation and of one action."""
-    shape = (observation_size(config),)
-    observation = BoundedArraySpec(shape, np.float32, -LIMIT, LIMIT, "observation")
+    space = observation_space(config)
+    parts = {
+        name: BoundedArraySpec(it.shape, np.dtype(it.dtype), *it.bounds, name=name)
+        for name, it in named_parts(space).items()
+    }
+    observation = parts if isinstance(space, dict) else parts["observation"]
     if config.discrete:
         return observation, BoundedArraySpec((), np.int32, 0, len(DISCRETE_ACTIONS) - 1, "action")
     return observation, BoundedArraySpec((3,), np.float32, -1.0, 1.0, "action")
@@ -102,7 +108,7 @@ class FollowEnv(PyEnvironment):
     def batch_size(self) -> int | None:
         return self.task.world.batch_size if self._batched else None
 
-    def observation_spec(self) -> BoundedArraySpec:
+    def observation_spec(self) -> Any:
         return self._observation_spec
 
     def action_spec(self) -> BoundedArraySpec:
@@ -149,6 +155,7 @@ def make_env(
     level: str | Sequence[str] | None = None,
     scenes: str | Path | None = None,
     batch_size: int | None = None,
+    observation: str | None = None,
     actions: str | None = None,
     seed: int | None = None,
     airsim: AirSims = None,
@@ -164,6 +171,7 @@ def make_env(
         level=level,
         scenes=scenes,
         batch_size=1 if batch_size is None else batch_size,
+        observation=observation,
         actions=actions,
         seed=seed,
         airsim=airsim,

@@ -11,7 +11,7 @@ import numpy as np
 
 from agents import check_keras
 from agents.run import Row, Run, check_unused, write_whole
-from tracking.config import AirSims, Config, ConfigSource, changes_only, configure
+from tracking.config import AirSims, ConfigSource, changes_only, configure
 from tracking.flights import fly_scenes
 from tracking.metrics import validation_score
 from tracking.outputs import output_path
@@ -21,6 +21,7 @@ from tracking.plugins import check_allowed, import_named
 from tracking.progress import progress_bar
 from tracking.run_settings import new_settings, resumed_settings
 from tracking.scenes import Scenes, at_random, split_scenes
+from tracking.settings import Config
 from tracking.tasks.follow import Follow
 from tracking.worlds import open_world, world_for_episodes
 from unreal_blocks.inputs import InputError
@@ -39,6 +40,7 @@ def train(
     out: str | Path | None = None,
     agent: str | None = None,
     task: str | None = None,
+    observation: str | None = None,
     level: str | Sequence[str] | None = None,
     scenes: str | Path | None = None,
     seed: int | None = None,
@@ -59,7 +61,7 @@ def train(
     """
     check_keras()
     options: dict[str, Any] = {"agent": agent, "task": task, "level": level, "scenes": scenes}
-    options |= {"seed": seed, "epochs": epochs, "minutes": minutes}
+    options |= {"observation": observation, "seed": seed, "epochs": epochs, "minutes": minutes}
     options |= {"airsim": airsim, "target": target}
     saved, weights_file = (None, None) if start_from is None else find_policy(start_from)
     if resume:

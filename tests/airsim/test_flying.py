@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import box, scene_of, standing
+from helpers import OFFICIAL, box, needs_official_client, scene_of, standing
 from PIL import Image
 from simulators import OUR_SETTINGS, Simulator, captures
 
@@ -186,10 +186,7 @@ def test_settings_never_overwrite_the_users_own(tmp_path):
     assert (tmp_path / "settings.json").read_text() == "{}"
 
 
-OFFICIAL = Path(__file__).parents[2] / ".venv-airsim" / "bin" / "python"
-
-
-@pytest.mark.skipif(not OFFICIAL.exists(), reason="`make test-airsim-client` installs the client.")
+@needs_official_client
 @pytest.mark.parametrize("script", ["official_script.py", "official_backend.py"])
 def test_with_the_official_client(script):
     simulator = Simulator(scene_of(box(15, 0, 2, 2, 20)), OUR_SETTINGS | {"ClockSpeed": 5})

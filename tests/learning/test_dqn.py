@@ -4,13 +4,13 @@ from toys import DISCRETE, OBSERVATION, rows
 
 from agents.dqn import DQN
 from agents.framework import tf
-from agents.networks import QNetwork
+from agents.networks import Blueprint, QNetwork
 from agents.replay import Replay
 from agents.settings import DQNSettings
 
 
 def replay_of(steps, n_step, capacity=100):
-    replay = Replay(capacity, n_step, discount=0.5)
+    replay = Replay(tf.TensorSpec((2,)), DQNSettings(replay=capacity, n_step=n_step, discount=0.5))
     for index in range(len(steps.reward)):
         replay.add(tf.nest.map_structure(lambda x, i=index: x[i : i + 1], steps), np.int32([0]))
     return replay
@@ -79,8 +79,8 @@ def test_the_target_network_lags():
 
 
 def test_the_dueling_head():
-    spec = tf.TensorSpec((2,))
-    network = QNetwork(spec, (), actions=2, dueling=True, random=np.random.default_rng(0))
+    plan = Blueprint(tf.TensorSpec((2,)), DQNSettings(), np.random.default_rng(0))
+    network = QNetwork(plan, actions=2, dueling=True)
 
     assert network.head(tf.constant([10.0, 1.0, 5.0])).numpy().tolist() == [8, 12]
 

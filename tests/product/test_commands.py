@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 
 import cv2
 import numpy as np
@@ -10,7 +9,6 @@ from PIL import Image
 
 import tracking
 from agents.run import Run
-from tracking.cli.commands import main
 from tracking.plots import training_curves
 
 
@@ -21,20 +19,6 @@ def demo(tmp_path_factory):
     result = python("-m", "tracking", "demo", "--config", "tiny.toml", cwd=folder)
     assert result.returncode == 0, result.stderr
     return folder / "runs" / "demo-1", result
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    """Runs the command line in `tmp_path`, and gives its status and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["tracking-drone", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_the_demo_ends_with_a_table_and_its_pictures(demo):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tracking.config import Config, configure
+from tracking.config import configure
+from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import LEVELS
 

@@ -8,10 +8,11 @@ from helpers import SCENE_FILE, scene_of, standing
 
 import tracking
 from tracking import flights, worlds
-from tracking.config import Config, configure
+from tracking.config import configure
 from tracking.metrics import summarise, wilson_interval
 from tracking.plots import reward_chart, smooth
 from tracking.scenes import evaluation_scene, evaluation_scenes, split_scenes
+from tracking.settings import Config
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import save_scene
 

@@ -6,14 +6,16 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pytest
-from helpers import python, scene_of, task_of
+from helpers import OFFICIAL, needs_official_client, python, scene_of, task_of
 from simulators import Simulator
 
 import tracking
 from agents import lite
+from agents.parts import map_parts, named_parts
 from agents.run import ExportError, RunError
 from tracking import control
 from tracking.follower import STOP
+from tracking.spaces import observation_space
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Person
 
@@ -30,12 +32,14 @@ def ppo(tmp_path_factory):
     return run, tracking.export(run, out=folder / "export")
 
 
-@pytest.fixture(scope="module", params=["ppo", "discrete ppo", "dqn"])
+@pytest.fixture(scope="module", params=["ppo", "discrete ppo", "pixels dqn"])
 def exported(request, tmp_path_factory):
     if request.param == "ppo":
         return request.getfixturevalue("ppo")
     folder = tmp_path_factory.mktemp("discrete")
     settings = [SMALL, {"training.epoch_steps": 128, "actions": "discrete", "follow.steps": 20}]
+    if "pixels" in request.param:
+        settings.append({"observation": "pixels"})
     run = tracking.train(settings, agent=request.param.split()[-1], epochs=1, out=folder / "run")
     return run, tracking.export(run, out=folder / "export")
 
@@ -45,39 +49,44 @@ import os, sys
 import numpy as np, onnxruntime
 from ai_edge_litert.interpreter import Interpreter
 
-observation = np.load("observation.npy")
-found = {"lite": Interpreter("policy.tflite").get_signature_runner()(observation=observation)}
-found["onnx"] = {"action": onnxruntime.InferenceSession("policy.onnx").run(None, {"observation": observation})[0]}
+parts = dict(np.load("observation.npz"))
+found = {"lite": Interpreter("policy.tflite").get_signature_runner()(**parts)}
+found["onnx"] = {"action": onnxruntime.InferenceSession("policy.onnx").run(None, parts)[0]}
 
 os.environ["TF_USE_LEGACY_KERAS"] = "1"
 import tensorflow as tf
 model = tf.saved_model.load("saved_model")
-found["bare"] = model.signatures["serving_default"](observation=tf.constant(observation))
+found["bare"] = model.signatures["serving_default"](**parts)
 assert "tensorflow_probability" not in sys.modules
 
 from tf_agents.trajectories import time_step
 import tensorflow_probability
 policy = tf.saved_model.load("policy")
-step = time_step.restart(tf.constant(observation), len(observation))
+observation = tf.nest.map_structure(tf.constant, parts.get("observation", parts))
+step = time_step.restart(observation, 40)
 found["policy"] = {"action": policy.action(step).action}
 np.savez("actions.npz", **{form: np.asarray(it["action"]) for form, it in found.items()})
 print(sum(v.shape.num_elements() for v in policy.model_variables))
-"""  # noqa: E501
+"""
 
 
 def test_every_form_gives_the_policys_actions_in_a_fresh_process(exported):
     run, folder = exported
-    task = task_of(*(draw_scene("dense", index=index) for index in range(20)))
+    policy, random = tracking.load(run), np.random.default_rng(0)
+    scenes = (draw_scene("dense", index=index) for index in range(20))
+    task = task_of(*scenes, observation=policy.config.observation)
     task.reset()
-    observation = [task.step(np.full((20, 3), 0.3)).observation for _ in range(4)][-1]
-    # An untrained network answers all real observations alike, so add some wild ones.
-    wild = np.random.default_rng(0).uniform(-5, 5, observation.shape).astype(np.float32)
-    observation = np.concatenate([observation, wild])
-    np.save(folder / "observation.npy", observation)
+    real = [task.step(np.full((20, 3), 0.3)).observation for _ in range(4)][-1]
+
+    def with_wild_ones(part, it):  # An untrained network answers all real observations alike.
+        return np.concatenate([part, random.uniform(*it.bounds, part.shape).astype(it.dtype)])
+
+    observation = map_parts(with_wild_ones, real, observation_space(policy.config))
+    np.savez(folder / "observation.npz", **named_parts(observation))
     result = python("-c", LOAD_EVERY_FORM, cwd=folder)
     assert result.returncode == 0, result.stderr
 
-    expected = tracking.load(run).act(observation)
+    expected = policy.act(observation)
     assert len(np.unique(expected)) > 1
     with np.load(folder / "actions.npz") as forms:
         assert len(forms) == 4
@@ -196,10 +205,7 @@ def test_it_stops_once_the_target_is_lost(ppo):
     assert stopped == [False] * 19 + [True] * 2
 
 
-OFFICIAL = ROOT / ".venv-airsim" / "bin" / "python"
-
-
-@pytest.mark.skipif(not OFFICIAL.exists(), reason="`make test-airsim-client` installs the client.")
+@needs_official_client
 def test_the_example_follows_with_the_official_client(ppo):
     class Patient(Simulator):
         """The walker sets off with the first velocity move, however long the start takes."""

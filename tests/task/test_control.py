@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tracking.config import ControlSettings
 from tracking.control import to_command, to_sticks
+from tracking.settings import ControlSettings
 from unreal_blocks.world import DroneState
 
 LIMITS = ControlSettings()

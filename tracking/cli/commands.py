@@ -11,19 +11,23 @@ from typer import Argument, Option
 import tracking
 from agents.run import DivergedError, ExportError, RunError
 from tracking.cli.airsim import app as airsim_app
+from tracking.cli.compare import compare
 from tracking.cli.options import (
     AirSim,
     AllowCode,
     Changes,
     ConfigFile,
+    Episodes,
     Epochs,
     Levels,
     NewFolder,
+    Observation,
     Policy,
     Scenes,
     Seed,
     Steps,
     Target,
+    Task,
     sources,
 )
 from tracking.cli.report import print_comparison, print_summary, say
@@ -62,7 +66,8 @@ def demo(
 def train(
     agent: Annotated[str | None, Option(help="ppo (the default) or dqn.")] = None,
     out: NewFolder = None,
-    task: Annotated[str | None, Option(help="follow.")] = None,
+    task: Task = None,
+    observation: Observation = None,
     levels: Levels = None,
     scenes: Scenes = None,
     seed: Seed = None,
@@ -82,6 +87,7 @@ def train(
         out=out,
         agent=agent,
         task=task,
+        observation=observation,
         level=levels,
         scenes=scenes,
         seed=seed,
@@ -102,7 +108,7 @@ def evaluate(
     out: Annotated[Path | None, Option(help="A folder. Default: a new one in runs/.")] = None,
     levels: Levels = None,
     scenes: Scenes = None,
-    episodes: Annotated[int | None, Option(help="Scenes to draw. Default: 100.")] = None,
+    episodes: Episodes = None,
     steps: Steps = None,
     seed: Seed = None,
     airsim: AirSim = None,
@@ -171,6 +177,9 @@ def plot(
 ) -> None:
     """Draw the minimum, maximum and mean reward per epoch of some runs."""
     say(f"The plot is {tracking.plot(*runs, out=out)}")
+
+
+app.command()(compare)
 
 
 @app.command()

@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from tracking.config import NAMED
 from unreal_blocks.inputs import InputError, parse_value
 
 LEVELS = "open, blocks, clutter, dense or crowd."
 Policy = Annotated[
     str, Argument(help="A run or its latest.npz, an export, hover, random, pid or module:function.")
 ]
-ConfigFile = Annotated[Path | None, Option("--config", help="A TOML file of settings.")]
+ConfigFile = Annotated[Path | None, Option("--config", help=f"A TOML file, or {', '.join(NAMED)}.")]
 Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change one setting, such as ppo.clip=0.1."),
@@ -20,8 +21,11 @@ Levels = Annotated[list[str] | None, Option("--level", help=f"{LEVELS} Repeat it
 Scenes = Annotated[
     Path | None, Option(help="A scene file or a folder of them, in place of levels.")
 ]
+Observation = Annotated[str | None, Option(help="vector (the default) or pixels.")]
 Seed = Annotated[int | None, Option(help="Decides all that is random. Default: 0.")]
 Epochs = Annotated[int | None, Option(help="How many epochs to train for.")]
+Episodes = Annotated[int | None, Option(help="Test scenes to draw. Default: 100.")]
+Task = Annotated[str | None, Option(help="follow.")]
 Steps = Annotated[int | None, Option(help="Steps in an episode. Default: 500.")]
 NewFolder = Annotated[Path | None, Option(help="A new folder. Default: one in runs/.")]
 AirSim = Annotated[
@@ -42,3 +46,13 @@ def sources(file: Path | None, changes: list[str] | None) -> list[Any]:
         if not equals:
             raise InputError(f"--set {key}: no value. Write KEY=VALUE, such as ppo.clip=0.1.")
     return [file, {key.strip(): parse_value(value.strip()) for key, _, value in pairs}]
+
+
+def sweeps(given: list[str] | None) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for key, _, text in (sweep.partition("=") for sweep in given or ()):
+        values = parse_value(f"[{text}]")
+        if not isinstance(values, list):  # Bare words.
+            values = [parse_value(value.strip()) for value in text.split(",")]
+        found.setdefault(key.strip(), []).extend(values)
+    return found

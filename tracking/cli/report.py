@@ -1,20 +1,17 @@
 """What the commands print."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from tracking.experiments import tables
+from tracking.scores import SCORES, conditions
+
 Summary = Mapping[str, Any]
 
-SCORES = {  # key: heading, decimals
-    "success": ("Success", 2),
-    "collision": ("Collision", 2),
-    "lost": ("Lost", 2),
-    "reward_percent": ("Reward %", 1),
-}
 DETAILS = {
     "distance_error_m": "Distance error, mean (m)",
     "bearing_error_deg": "Bearing error, mean (deg)",
@@ -32,11 +29,11 @@ def say(text: str) -> None:
 
 def print_summary(summary: Summary) -> None:
     table = Table("", "", box=None, show_header=False)
-    for key, (heading, _) in SCORES.items():
-        table.add_row(heading, _score(summary, key))
+    for key, score in SCORES.items():
+        table.add_row(score.heading, _score(summary, key))
     for key, heading in DETAILS.items():
         table.add_row(heading, "-" if summary[key] is None else f"{summary[key]:.2f}")
-    say(f"{summary['policy']} on {_conditions(summary)}")
+    say(f"{summary['policy']} on {conditions(summary)}")
     console.print(table)
     _explain_intervals()
     for note in summary["notes"]:
@@ -44,26 +41,32 @@ def print_summary(summary: Summary) -> None:
 
 
 def print_comparison(summaries: Mapping[str, Summary]) -> None:
-    headings = (heading for heading, _ in SCORES.values())
-    table = Table("Pilot", *headings, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
-    for name, summary in summaries.items():
-        table.add_row(name, *(_score(summary, key) for key in SCORES))
-    say(f"\nOn {_conditions(summary)}")
-    console.print(table)
+    say(f"\nOn {conditions(next(iter(summaries.values())))}")
+    _print_grid(
+        ["Pilot", *(score.heading for score in SCORES.values())],
+        [[name, *(_score(it, key) for key in SCORES)] for name, it in summaries.items()],
+    )
     _explain_intervals()
 
 
-def _conditions(summary: Summary) -> str:
-    return (
-        f"{summary['scenes']}: {summary['episodes']} episodes of {summary['steps']} steps, "
-        f"seed {summary['seed']}, {summary['backend']} backend"
-    )
+def print_table(table: tables.Table) -> None:
+    say(f"\n{table.caption}")
+    _print_grid(table.headings, table.rows)
+    for note in table.notes:
+        say(note)
+
+
+def _print_grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    grid = Table(*headings, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+    for row in rows:
+        grid.add_row(*row)
+    for column in grid.columns:
+        column.overflow = "fold"
+    console.print(grid)
 
 
 def _score(summary: Summary, key: str) -> str:
-    style, interval = f".{SCORES[key][1]}f", summary["intervals"][key]
-    bounds = f" [{interval[0]:{style}}-{interval[1]:{style}}]" if interval else ""
-    return f"{summary[key]:{style}}{bounds}"
+    return SCORES[key].cell(summary[key], *summary["intervals"][key] or ())
 
 
 def _explain_intervals() -> None:

@@ -1,25 +1,25 @@
 """Perception over a batch: frames -> people -> track, depth -> obstacles, both -> observation."""
 
 import math
+from functools import partial
 
 import numba
 import numpy as np
 
-from tracking.config import Config
+from agents.parts import Observation, map_parts
+from tracking.perception import pixels
 from tracking.perception.coverage import LOOKS, describe_unseen, note_look
 from tracking.perception.observation import RING, UNKNOWN, describe_motion, describe_obstacles
 from tracking.perception.obstacles import CAPACITY, remember
 from tracking.perception.people import find_people
 from tracking.perception.track import TRACK, start_track, update_track
+from tracking.settings import Config
+from tracking.spaces import blank_observations
 from unreal_blocks.kernels import batch_kernel, claim, new_counter
 from unreal_blocks.rays import view_of
 from unreal_blocks.world import Frames
 
 FIRST_GUESS = 4.0  # m ahead, for a target that the first frame does not show
-
-
-def observation_size(config: Config) -> int:
-    return RING + config.perception.sectors
 
 
 class Perception:
@@ -35,6 +35,7 @@ class Perception:
         self._last_velocity = np.zeros((batch_size, 3))
         angles = np.linspace(0, math.tau, config.perception.sectors, endpoint=False)
         self._directions = np.array([np.cos(angles), np.sin(angles)], np.float32)
+        self._stacks = blank_observations(config, batch_size)
 
     def obstacles(self, member: int) -> np.ndarray:
         """(N, 3) m, world: the points that one member remembers."""
@@ -42,17 +43,30 @@ class Perception:
 
     def observe(
         self, frames: Frames, first: np.ndarray, first_box: np.ndarray, steps: int = 1
-    ) -> np.ndarray:
-        """(B, size) float32. Members marked in `first` (B,) start anew from `first_box` (B, 4).
+    ) -> Observation:
+        """Members marked in `first` (B,) start anew from `first_box` (B, 4).
 
-        `steps` have passed since the last frames.
+        `steps` have passed since the last frames. `features` keeps the vector observation.
         """
+        config = self._config
+        self.features = self._features(frames, first, first_box, steps)
+        if config.observation == "vector":
+            return self.features
+        depth, people = pixels.depth_and_people(frames, config)
+        box = pixels.corners(self.tracks["box"], frames.camera, config.camera)
+        newest = {"depth": depth, "people": people, "box": box}
+        self._stacks = map_parts(partial(pixels.stacked, first=first), self._stacks, newest)
+        return self._stacks
+
+    def _features(
+        self, frames: Frames, first: np.ndarray, first_box: np.ndarray, steps: int
+    ) -> np.ndarray:
         config, drone = self._config, frames.drone
         seconds = steps * config.control.step_seconds
         acceleration = (drone.velocity - self._last_velocity) / seconds
         acceleration[first] = 0
         self._last_velocity = drone.velocity.copy()
-        observation = np.empty((len(first), observation_size(config)), np.float32)
+        observation = np.empty((len(first), RING + config.perception.sectors), np.float32)
         _observe(
             frames.position,
             frames.rotation,

@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tracking.config import Config
 from tracking.perception import observation as features
 from tracking.pilots.pilot import Pilot, Reflex
+from tracking.settings import Config
+
+SCRIPTED = {"agent": "ppo", "actions": "continuous", "observation": "vector"}  # what they fly with
 
 RANGE_GAIN = 1.2  # m/s per m of distance error
 RANGE_DAMPING = 1.0  # m/s per m/s at which the error grows

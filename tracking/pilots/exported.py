@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tracking.config import Config
-from tracking.perception.pipeline import observation_size
+from agents.parts import Observation, named_parts
+from tracking.settings import Config
+from tracking.spaces import blank_observations
 from unreal_blocks.inputs import InputError, convert, read_text
 
 FORMAT = 1
@@ -27,14 +28,14 @@ def exported_settings(folder: Path) -> Config:
     return convert(table, Config, path)
 
 
-def exported_policy(folder: Path, config: Config) -> Callable[[np.ndarray], np.ndarray]:
+def exported_policy(folder: Path, config: Config) -> Callable[[Observation], np.ndarray]:
     from agents.lite import LitePolicy
 
-    policy, size = LitePolicy(folder / "policy.tflite"), observation_size(config)
-    fits = policy.observation_shape == (size,)
-    if not fits or (policy(np.zeros((1, size))).ndim == 1) != config.discrete:
+    policy, blank = LitePolicy(folder / "policy.tflite"), blank_observations(config, 1)
+    fits = policy.shapes == {name: part.shape[1:] for name, part in named_parts(blank).items()}
+    if not fits or (policy(blank).ndim == 1) != config.discrete:
         raise InputError(
             f"{folder}: does not fit the configuration. "
-            "Keep the agent, actions and perception.sectors as they were in training."
+            "Keep the agent, its actions and its observation as they were in training."
         )
     return policy

@@ -9,19 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from agents.parts import Observation, map_parts, named_parts
 from agents.run import Run, RunError, load_arrays
-from tracking.config import Config, ConfigSource, changes_only, configure
-from tracking.pilots.baselines import BASELINES
+from tracking.config import ConfigSource, changes_only, configure
+from tracking.pilots.baselines import BASELINES, SCRIPTED
 from tracking.pilots.exported import DESCRIPTION, exported_policy, exported_settings
 from tracking.pilots.pilot import Pilot, Reflex
 from tracking.plugins import check_allowed, import_named
+from tracking.settings import Config
+from tracking.spaces import observation_space
 from unreal_blocks.inputs import InputError
 
 if TYPE_CHECKING:
     from agents.learner import Learner
 
 PolicyName = str | os.PathLike[str]  # a run or a policy file in one, an export, or a baseline
-AnyPolicy = PolicyName | Pilot | Callable[[np.ndarray], np.ndarray]
+AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]
 
 # What a saved run does not pass on: a test shares no seed or scene with training, and nobody
 # connects to an address because a file names it.
@@ -42,11 +45,14 @@ class Policy:
     def reset(self, seeds: Sequence[int]) -> None:
         self.pilot.reset(seeds)
 
-    def act(self, observation: np.ndarray) -> np.ndarray:
-        """The action for one observation, or one for each row of a batch."""
-        observation = np.asarray(observation, np.float32)
-        actions = self.pilot.act(np.atleast_2d(observation))
-        return actions[0] if observation.ndim == 1 else actions
+    def act(self, observation: Observation) -> np.ndarray:
+        """The action for one observation, or one for each of a batch."""
+        space = observation_space(self.config)
+        parts = map_parts(lambda it, part: np.asarray(part, it.dtype), space, observation)
+        name, example = next(iter(named_parts(space).items()))
+        if named_parts(parts)[name].ndim > len(example.shape):
+            return self.pilot.act(parts)
+        return self.pilot.act(map_parts(lambda part: part[None], parts))[0]
 
 
 def load(
@@ -65,7 +71,7 @@ def load(
 
     name, path = os.fspath(policy), Path(policy)
     if isinstance(policy, str) and (baseline := BASELINES.get(name.lower())):
-        settings = configure(config, **options, agent="ppo", actions="continuous")
+        settings = configure(config, **options | SCRIPTED)
         return Policy(name, settings, lambda: baseline(settings))
     if re.fullmatch(r"[\w.]{2,}:[\w.]+", name) and not path.exists():
         return _own(name, import_named(name, "policy"), config, options)
@@ -117,13 +123,13 @@ def open_learner(config: Config, weights_file: Path | None) -> "Learner":
     from tracking.tf_env import specs
 
     body = import_named(config.agent_settings.network, f"{config.agent}.network")
-    learner = make_learner(config.agent_settings, *specs(config), config.seed, body)
+    learner = make_learner(config.agent_settings, *specs(config), config.seed, body, config.history)
     try:
         if weights is not None:
             learner.set_weights(weights)
     except RunError:
         raise InputError(
             f"{weights_file}: does not fit the configuration. "
-            "Keep the agent, its network, actions and perception.sectors as they were in training."
+            "Keep the agent, its network, its actions and its observation as they were in training."
         ) from None
     return learner

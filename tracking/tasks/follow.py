@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from agents.parts import Observation
 from tracking import control
-from tracking.config import Config, FollowSettings
 from tracking.perception.observation import blind_speed
 from tracking.perception.pipeline import Perception
 from tracking.plugins import import_named
+from tracking.settings import Config, FollowSettings
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import Frames, Truth, World
@@ -25,7 +26,7 @@ NextScene = Callable[[int], tuple[Scene | None, int]]  # a member -> its next sc
 class Step:
     """One step of every member. A pilot may see `observation`, and nothing else."""
 
-    observation: np.ndarray  # (B, size) float32
+    observation: Observation  # see `spaces.py`
     first: np.ndarray  # (B,) bool: the member has just started; its action was ignored
     end: np.ndarray  # (B,) index into ENDINGS
     partial: np.ndarray  # (B,) bool: `stagger` gave this episode less than the full time
@@ -144,7 +145,7 @@ class Follow:
         # A perfect step earns 0, which keeps values near 0, where networks start.
         cost = 1 + rules.jerk_penalty * jerk + rules.failure_penalty * (end > SUCCESS)
         if rules.blind_penalty:
-            cost += rules.blind_penalty * blind_speed(observation)
+            cost += rules.blind_penalty * blind_speed(self.perception.features)
 
         self._drone, self._ended, self._sticks = frames.drone, end != FLYING, sticks
         step = Step(

@@ -130,7 +130,7 @@ class StandInDrone:
         self._caught_up += ticks * TICK / self.clock_speed
         if not self.paused:
             self.run(min(ticks, 1000))
-            self._draw()
+            self._draw()  # A teleport shows even if no whole tick has passed.
 
     def run(self, ticks: int) -> None:
         while ticks > 0:

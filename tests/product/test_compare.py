@@ -1,0 +1,215 @@
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+from distributed import Client
+from helpers import SCENE_FILE, TINY, python
+from simulators import Simulator
+
+import tracking
+from tracking.experiments.plan import combinations
+from unreal_blocks.inputs import InputError
+
+MINE = """
+import os, pathlib, signal, time
+
+def broken(step):
+    raise ArithmeticError("no reward today")
+
+def fragile(step):
+    "Its first process is killed."
+    if not (mark := pathlib.Path(__file__).with_name("died")).exists():
+        mark.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return step.shaped_reward
+
+def stuck(step):
+    "Its first process says who it is, and hangs."
+    if not (mark := pathlib.Path(__file__).with_name("stuck")).exists():
+        mark.write_text(str(os.getpid()))
+        time.sleep(600)
+    return step.shaped_reward
+"""
+LINE = "compare --config tiny.toml --agent dqn --seeds 2 --episodes 4 --out out"
+SWEEP = "--sweep follow.reward=mine:broken,mine:fragile"
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def prepare(folder):
+    (folder / "mine.py").write_text(MINE)
+    (folder / "tiny.toml").write_text(TINY)
+    (folder / "yard.toml").write_text(SCENE_FILE)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    home = prepare(tmp_path_factory.mktemp("comparé [1]"))
+    return home, python("-m", "tracking", *LINE.split(), *SWEEP.split(), cwd=home)
+
+
+def test_a_failed_run_is_reported_and_a_killed_one_tried_again(first):
+    home, result = first
+    results = rows(home / "out" / "results.csv")
+
+    assert result.returncode == 1
+    assert "Traceback" not in result.stderr
+    assert result.stderr.count("Trying again") == 1
+    assert result.stdout.count("ArithmeticError: no reward today") == 2
+    assert [(row["pilot"], row["seeds"]) for row in results] == [
+        ("dqn follow.reward=mine:fragile", "2"),
+        *((name, "0") for name in ("hover", "random", "pid")),
+    ]
+    assert "too few seeds to tell" in result.stdout
+    for name in "results.md", "results.tex", "curves.png", "curves.pdf", "differences.csv":
+        assert (home / "out" / name).stat().st_size > 200
+
+
+def test_the_table_holds_what_evaluate_gives(first):
+    out = first[0] / "out"
+    runs = sorted(out.glob("runs/*/seed-*"))
+    scores = [tracking.evaluate(it, episodes=4).summary["reward_percent"] for it in runs]
+    pid = tracking.evaluate("pid", episodes=4, steps=20).summary["reward_percent"]
+    table = [float(row["reward_percent"]) for row in rows(out / "results.csv")]
+
+    assert scores[0] != scores[1]
+    assert (table[0], table[-1]) == pytest.approx((np.mean(scores), pid), rel=1e-5)
+
+
+@pytest.fixture
+def again(first, command, tmp_path):
+    """The same command on a copy, without the combination that fails."""
+    shutil.copytree(first[0], tmp_path, dirs_exist_ok=True)
+    return lambda *more: command(*LINE.split(), "--sweep", "follow.reward=mine:fragile", *more)
+
+
+def test_run_again_it_does_only_what_is_missing(again, tmp_path):
+    def changed():
+        files = [*tmp_path.glob("out/*/*/*/*.npz"), *tmp_path.rglob("summary.json")]
+        return {file.parts[-4:-1:2] for file in files if file.stat().st_mtime > began}
+
+    began, before = time.time(), rows(tmp_path / "out" / "results.csv")
+    shutil.rmtree(next(tmp_path.glob("out/tests/*/seed-1")))
+    assert again()[0] == 0
+    assert changed() == {("tests", "seed-1")}
+    assert rows(tmp_path / "out" / "results.csv") == before
+
+
+def test_another_test_needs_no_training_and_may_be_in_airsim(again, tmp_path):
+    began = time.time()
+    with Simulator().serving(0) as address:
+        status, _ = again("--airsim", address, "--steps", 3, "--test-level", "open")
+    summaries = [json.loads(file.read_text()) for file in tmp_path.rglob("summary.json")]
+
+    assert status == 0
+    assert [(it["backend"], it["scenes"], it["steps"]) for it in summaries] == [
+        ("airsim-stand-in", "open", 3)
+    ] * 5
+    assert all(file.stat().st_mtime < began for file in tmp_path.rglob("best.npz"))
+
+
+def test_runs_of_other_settings_are_neither_reused_nor_replaced(again):
+    status, said = again("--set", "dqn.discount=0.5")
+
+    assert status == 2
+    assert "was trained with another dqn.discount" in said
+
+
+def test_every_combination_gets_the_same_steps():
+    sweep = {"training.batch_size": [48, 256], "observation": ["vector", "pixels"]}
+    chosen = combinations(None, (), ["ppo", "DQN"], sweep, seeds=3)
+    (epochs, steps), *others = {
+        (c.training.epochs, c.training.epoch_steps) for c in chosen.values()
+    }
+    pixels = tracking.configure(observation="pixels").training
+
+    assert len(chosen) == 8
+    assert chosen["dqn training.batch_size=48 observation=pixels"].discrete
+    assert (others, epochs, steps % 48, steps % 256) == ([], pixels.epochs, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"agent": ["ppo", "PPO"]}, "twice"),
+        ({"sweep": {"ppo.clips": [1]}}, "Did you mean clip"),
+        ({"sweep": {"training.epochs": [1, 2]}}, "all combinations share"),
+        ({"sweep": {"ppo.clip": []}}, "no values"),
+        ({"sweep": {"ppo.passes": range(1, 99), "ppo.rollout": range(2, 999)}}, "at most 100"),
+        ({"seeds": 0}, "from 1 to"),
+        ({"configs": ["no-paper"]}, "tracking-paper"),
+        ({"config": {"training.minutes": 1}}, "same steps"),
+        ({"test_level": "wood"}, "clutter"),
+        ({"episodes": 0}, "episodes"),
+        ({"workers": 0}, "workers"),
+        ({"scheduler": "nonsense://"}, "no Dask scheduler"),
+    ],
+    ids=str,
+)
+def test_bad_input_is_refused_before_there_is_a_folder(tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        tracking.compare(out=tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def until(condition):
+    deadline = time.monotonic() + 200
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+@pytest.fixture
+def start():
+    """Starts Python with these arguments, and kills it after the test."""
+    started = []
+
+    def python(*arguments, **options):
+        started.append(subprocess.Popen([sys.executable, "-m", *map(str, arguments)], **options))
+        return started[-1]
+
+    yield python
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def test_on_a_cluster_a_killed_worker_costs_only_its_own_run(tmp_path, start):
+    (there := tmp_path / "workers").mkdir()
+    (here := tmp_path / "user").mkdir()
+    prepare(here), shutil.move(here / "mine.py", there)
+    contact = tmp_path / "scheduler.json"
+    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    start("dask", "scheduler", *local, "--port", 0, "--scheduler-file", contact)
+    address = json.loads(until(lambda: contact.exists() and contact.read_text()))["address"]
+    own_disk = {"cwd": there, "env": os.environ | {"TMPDIR": str(there)}}
+    for _ in range(2):
+        start("dask", "worker", address, *local, "--nthreads", 1, "--no-nanny", **own_disk)
+    with Client(address) as client:
+        client.wait_for_workers(2, timeout=60)
+
+    line = f"{LINE} --scenes yard.toml --scheduler {address} --sweep follow.reward=,mine:stuck"
+    comparing = start("tracking", *line.split(), "--seeds", 1, cwd=here)
+    mark = there / "stuck"
+    trainer = psutil.Process(int(until(lambda: mark.exists() and mark.read_text())))
+    other = until(lambda: list(here.glob("out/runs/*=/seed-0/best.npz")))[0]
+    written = other.stat().st_mtime
+    trainer.parent().kill()
+
+    assert comparing.wait(200) == 0
+    assert [row["seed"] for row in rows(here / "out" / "runs.csv")] == ["0", "0"]
+    assert other.stat().st_mtime == written
+    assert [it.read_text() for it in here.glob("out/runs/*/*/scenes/*")] == [SCENE_FILE] * 2
+    assert not trainer.is_running() or trainer.status() == psutil.STATUS_ZOMBIE
+    assert not list(there.glob("tracking-drone-*"))

@@ -1,0 +1,82 @@
+"""The `compare` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+import tracking
+from tracking.cli.options import (
+    AirSim,
+    Changes,
+    Episodes,
+    Epochs,
+    Levels,
+    Observation,
+    Scenes,
+    Steps,
+    Target,
+    Task,
+    sources,
+    sweeps,
+)
+from tracking.cli.report import print_table, say
+
+Many = list[str] | None
+
+
+def compare(
+    agents: Annotated[Many, Option("--agent", help="Repeat it for each agent.")] = None,
+    configs: Annotated[Many, Option("--config", help="A file or a name. Repeat it.")] = None,
+    sweep: Annotated[
+        Many, Option(metavar="KEY=A,B", help="Try each value, as in ppo.clip=0.1,0.2. Repeat it.")
+    ] = None,
+    seeds: Annotated[int, Option(help="Runs of each combination.")] = 5,
+    out: Annotated[Path | None, Option(help="A new folder, or an earlier comparison's.")] = None,
+    task: Task = None,
+    observation: Observation = None,
+    levels: Levels = None,
+    scenes: Scenes = None,
+    epochs: Epochs = None,
+    test_levels: Annotated[Many, Option("--test-level", help="Default: as in training.")] = None,
+    test_scenes: Annotated[Path | None, Option(help="Scene files to test on.")] = None,
+    episodes: Episodes = None,
+    steps: Steps = None,
+    airsim: AirSim = None,
+    target: Target = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")
+    ] = None,
+    workers: Annotated[int | None, Option(help="Runs at once. Default: one for each core.")] = None,
+    changes: Changes = None,
+) -> None:
+    """Train agents or settings with several seeds, and tabulate their tests with intervals.
+
+    --episodes, --steps, --airsim and --target are for the tests alone.
+    """
+    comparison = tracking.compare(
+        sources(None, changes),
+        out=out,
+        agent=agents,
+        configs=configs or (),
+        sweep=sweeps(sweep),
+        seeds=seeds,
+        task=task,
+        observation=observation,
+        level=levels,
+        scenes=scenes,
+        epochs=epochs,
+        test_level=test_levels,
+        test_scenes=test_scenes,
+        episodes=episodes,
+        steps=steps,
+        airsim=airsim,
+        target=target,
+        scheduler=scheduler,
+        workers=workers,
+    )
+    for table in comparison.tables():
+        print_table(table)
+    say(f"\nThe tables, curves and runs are in {comparison.folder}")
+    if comparison.failures:
+        raise Exit(1)

@@ -1,0 +1,66 @@
+"""Interquartile means over training seeds (Agarwal et al., 2021), and their 95% intervals.
+
+A percentile bootstrap never reaches beyond its sample, so with three seeds it misses the truth one
+time in four. These are Student's intervals on the bootstrap's standard error, which keep their 95%.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+RESAMPLES = 2000
+MIN_SEEDS = 3  # for a verdict
+
+
+class Estimate(NamedTuple):
+    """Floats, or arrays of them. The bounds are NaN when there is one seed."""
+
+    value: Any
+    low: Any
+    high: Any
+
+
+def interquartile_mean(samples: np.ndarray) -> Any:
+    """Along the first axis, without its lowest and highest quarter, rounded down."""
+    cut = len(samples) // 4
+    return np.sort(samples, axis=0)[cut : len(samples) - cut].mean(axis=0)
+
+
+def estimate(samples: np.ndarray) -> Estimate:
+    """`samples` has one entry along its first axis for each seed."""
+    return _around(interquartile_mean(samples), _variance(samples), len(samples) - 1)
+
+
+def difference(first: np.ndarray, second: np.ndarray | float) -> Estimate:
+    """`first` minus `second`: other seeds, or a baseline's score, which has none."""
+    if not isinstance(second, np.ndarray):
+        return estimate(first - second)
+    variances = [_variance(first), _variance(second)]
+    spread = sum(v**2 / max(len(s) - 1, 1) for v, s in zip(variances, (first, second), strict=True))
+    freedom = sum(variances) ** 2 / spread if spread > 0 else 1  # Welch's
+    return _around(interquartile_mean(first) - interquartile_mean(second), sum(variances), freedom)
+
+
+def verdict(gap: Estimate, seeds: int) -> str:
+    """What a `difference` says. `seeds` is of the side that has fewer."""
+    if seeds < MIN_SEEDS:
+        return "too few seeds to tell"
+    if gap.low > 0 or gap.high < 0:
+        return "higher" if gap.low > 0 else "lower"
+    return f"cannot tell with {seeds} seeds"
+
+
+def _variance(samples: np.ndarray) -> Any:
+    """Of the interquartile mean."""
+    if (seeds := len(samples)) < 2:
+        return np.full(samples.shape[1:], math.nan)
+    picks = np.random.default_rng(0).integers(seeds, size=(seeds, RESAMPLES))
+    # Resampling narrows the spread by this factor.
+    return interquartile_mean(np.sort(samples, 0)[picks]).var(axis=0) * seeds / (seeds - 1)
+
+
+def _around(value: Any, variance: Any, freedom: float) -> Estimate:
+    half = stdtrit(freedom, 0.975) * np.sqrt(variance)
+    return Estimate(value, value - half, value + half)

@@ -1,0 +1,124 @@
+"""A trial is one combination with one seed. Its run and its test are each made once, and kept."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agents.run import DRAFT, Run
+from tracking.config import AirSims, configure
+from tracking.evaluation import check_episodes, evaluate
+from tracking.experiments.job import Files, unpack
+from tracking.experiments.plan import folder_name
+from tracking.outputs import save
+from tracking.pilots.loading import NOT_INHERITED, TRAINING_ONLY, load
+from tracking.run_settings import differences
+from tracking.scenes import read_scenes
+from tracking.settings import Config
+from unreal_blocks.inputs import InputError
+from unreal_blocks.scene import scene_files
+
+Summary = dict[str, Any]
+
+
+class Trial:
+    def __init__(self, folder: Path, label: str, config: Config, seed: int) -> None:
+        self.label, self.seed = label, seed
+        place = Path(folder_name(label), f"seed-{seed}")
+        self.run, self.test_folder = Run(folder / "runs" / place), folder / "tests" / place
+        self._scenes = config.scenes.path
+        # Training is always in the built-in world, on copies of the user's scenes.
+        changes = {"airsim.addresses": [], "airsim.target": ""}
+        self._config = configure([config, changes], seed=seed, scenes=self._scenes and "scenes")
+
+    def __str__(self) -> str:
+        return f"{self.label}, seed {self.seed}"
+
+    def is_trained(self) -> bool:
+        if not self.run.folder.exists():
+            return False
+        changed = list(differences(configure(self.run.config_file), self._config))
+        if not changed and _contents(self._scenes) != _contents(
+            self._scenes and self.run.folder / "scenes"
+        ):
+            changed = ["set of scenes"]
+        if changed:
+            raise InputError(
+                f"{self.run.folder}: was trained with another {changed[0]}. "
+                "Give the same options as then, or choose another --out."
+            )
+        return True
+
+    def inputs(self, scenes: Files) -> Files:
+        return scenes | {"config.toml": self._config.to_toml().encode()}
+
+    def keep(self, files: Files) -> None:
+        """The folder appears whole, so that its being there means done."""
+        parent = self.run.folder.parent
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=DRAFT, dir=parent) as scratch:
+            unpack(files, Path(scratch, "run"))
+            Path(scratch, "run").rename(self.run.folder)
+
+
+def scene_parcel(path: str) -> Files:
+    """The user's training scenes, checked, as a job takes them."""
+    if path:
+        read_scenes(path)
+    return {f"scenes/{number:06}.toml": it for number, it in enumerate(_contents(path))}
+
+
+def _contents(scenes: str | Path) -> list[bytes]:
+    return [file.read_bytes() for file in scene_files(scenes)] if scenes else []
+
+
+@dataclass(frozen=True)
+class Test:
+    """The episodes that every pilot flies."""
+
+    config: Config  # for the baselines
+    options: dict[str, Any]  # of `load`
+    episodes: int | None
+
+    @classmethod
+    def like(
+        cls,
+        config: Config,
+        level: str | Sequence[str] | None,
+        scenes: str | Path | None,
+        steps: int | None,
+        episodes: int | None,
+        airsim: AirSims,
+        target: str | None,
+    ) -> "Test":
+        """What is not given comes from `config`."""
+        options = {
+            "level": level or (None if scenes else config.scenes.levels),
+            "scenes": scenes,
+            "steps": config.follow.steps if steps is None else steps,
+            "airsim": airsim or config.airsim.addresses or None,
+            "target": target or config.airsim.target,
+        }
+        baseline = configure([config, NOT_INHERITED, TRAINING_ONLY], **options)
+        check_episodes(episodes, baseline)
+        return cls(baseline, options, episodes)
+
+    def summary(self, policy: Run | str, folder: Path) -> Summary:
+        """From `folder`, if that holds this very test of this very policy."""
+        own = self.config if isinstance(policy, str) else None
+        # A run's settings are the user's own here: `is_trained` has checked that.
+        loaded = load(policy, own, **self.options, allow_code=True)
+        asked = hashlib.sha256(f"{loaded.config.to_toml()}{self.episodes}".encode())
+        weights = [] if isinstance(policy, str) else [policy.best_file.read_bytes()]
+        for content in *weights, *_contents(loaded.config.scenes.path):
+            asked.update(content)
+
+        stamp, summary = folder / ".asked", folder / "summary.json"
+        if not (stamp.exists() and summary.exists() and stamp.read_bytes() == asked.digest()):
+            stamp.unlink(missing_ok=True)
+            evaluate(loaded, **self.options, episodes=self.episodes, out=folder, progress=False)
+            save(stamp, asked.digest())
+        return json.loads(summary.read_bytes())

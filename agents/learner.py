@@ -2,18 +2,18 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from agents.bodies import Blueprint, MakeLayer, Spec
 from agents.framework import compiled, tf
-from agents.networks import Blueprint, MakeLayer, Spec
 from agents.run import Arrays, RunError
 from agents.settings import AgentSettings
 
 # isort: split
-from tf_agents.agents.tf_agent import LossInfo, TFAgent
+from tf_agents.agents.tf_agent import TFAgent
 from tf_agents.networks.network import Network
 from tf_agents.policies import TFPolicy
 from tf_agents.specs import tensor_spec
@@ -49,9 +49,16 @@ class Learner(ABC):
         self._random = np.random.default_rng(seed)
         self._blueprint = Blueprint(self.observation_spec, settings, self._random, body)
         self._rate_range = settings.learning_rate, settings.final_learning_rate
-        self._optimizer = tf.keras.optimizers.Adam(
-            settings.learning_rate, epsilon=1e-5, jit_compile=False
-        )
+        self._optimizers: list[tuple[Any, Callable[[], list[tf.Variable]]]] = []
+
+    def _new_optimizer(self, weights: Callable[[], list[tf.Variable]]) -> Any:
+        """Adam, on the schedule of rates. `weights` gives what it trains, once they exist."""
+        adam = tf.keras.optimizers.Adam(self._rate_range[0], epsilon=1e-5, jit_compile=False)
+        self._optimizers.append((adam, weights))
+        return adam
+
+    def _all_weights(self) -> list[tf.Variable]:
+        return [each for network in self.networks.values() for each in network.trainable_weights]
 
     def act(self, observation: Any) -> np.ndarray:
         """The best action for each of a batch of observations."""
@@ -68,8 +75,8 @@ class Learner(ABC):
         """Take in one step of the batch. Returns `loss_names`' values for each update it led to."""
 
     @abstractmethod
-    def _losses(self, info: LossInfo) -> list[tf.Tensor]:
-        """The values of `loss_names` after one update."""
+    def _train(self, minibatch: Any) -> list[tf.Tensor]:
+        """One update of the agent. Returns the values of `loss_names`."""
 
     def weights(self) -> Arrays:
         return _read(self._network_variables())
@@ -89,12 +96,18 @@ class Learner(ABC):
         _assign(variables, {name: state[name] for name in variables if name in state})
         self._random.bit_generator.state = json.loads(state["random"].item())
 
+    def _start(self) -> None:
+        """Once the agent has made its networks' variables."""
+        self.agent.initialize()
+        for adam, weights in self._optimizers:
+            adam.build(weights())
+
     def _network_variables(self) -> Variables:
         return numbered({name: network.variables for name, network in self.networks.items()})
 
     def _variables(self) -> Variables:
-        self._optimizer.build([v for it in self.networks.values() for v in it.trainable_weights])
-        others = {"adam": self._optimizer.variables, "updates": [self.agent.train_step_counter]}
+        moments = [each for adam, _ in self._optimizers for each in adam.variables]
+        others = {"adam": moments, "updates": [self.agent.train_step_counter]}
         return self._network_variables() | numbered(others)
 
     @compiled
@@ -114,8 +127,9 @@ class Learner(ABC):
 
     @compiled
     def _descend(self, minibatch: Any, rate: tf.Tensor) -> tf.Tensor:
-        self._optimizer.learning_rate.assign(rate)
-        return tf.stack(self._losses(self.agent.train(minibatch)))
+        for adam, _ in self._optimizers:
+            adam.learning_rate.assign(rate)
+        return tf.stack(self._train(minibatch))
 
     @compiled
     def _descend_all(self, minibatches: Any, rate: tf.Tensor) -> tf.Tensor:
@@ -127,7 +141,7 @@ class Learner(ABC):
         )
 
 
-def numbered(groups: dict[str, Sequence[tf.Variable]]) -> Variables:
+def numbered(groups: Mapping[str, Sequence[tf.Variable]]) -> Variables:
     return {f"{name}.{i}": each for name, group in groups.items() for i, each in enumerate(group)}
 
 

@@ -1,21 +1,15 @@
-"""The agents' networks: a body from the observation to features, and a head for each purpose."""
+"""The agents' networks: a body, and a head for each purpose."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
+from agents.bodies import Blueprint, Body, Spec, as_floats
 from agents.framework import tf, tfp
-from agents.settings import AgentSettings
 
 # isort: split
 from tf_agents.networks.network import Network
 from tf_agents.utils import nest_utils
-
-Spec = Any  # a TF-Agents spec, or a nest of them
-MakeLayer = Callable[[], Any]  # of a Keras layer
 
 
 def is_discrete(action_spec: Spec) -> bool:
@@ -26,83 +20,12 @@ def action_count(action_spec: Spec) -> int:
     return int(action_spec.maximum) + 1
 
 
-@dataclass(frozen=True)
-class Blueprint:
-    """What all the networks of one agent are built from."""
-
-    observation_spec: Spec
-    settings: AgentSettings
-    random: np.random.Generator
-    own_body: MakeLayer | None = None
-
-    @property
-    def has_images(self) -> bool:
-        return any(map(_is_image, tf.nest.flatten(self.observation_spec)))
-
-    def body(self) -> Any:
-        if self.own_body is None:
-            return _Body(self)
-        tf.keras.utils.set_random_seed(self._seed())
-        return self.own_body()
-
-    def dense(self, units: int, gain: float, activation: str | None = None) -> Any:
-        return tf.keras.layers.Dense(units, activation, kernel_initializer=self._start(gain))
-
-    def convolution(self, filters: int, size: int, stride: int) -> Any:
-        start = self._start(math.sqrt(2))
-        return tf.keras.layers.Conv2D(
-            filters, size, stride, activation="relu", kernel_initializer=start
-        )
-
-    def _start(self, gain: float) -> Any:
-        return tf.keras.initializers.Orthogonal(gain, seed=self._seed())
-
-    def _seed(self) -> int:
-        return int(self.random.integers(2**31))
-
-
-class _Body(tf.keras.layers.Layer):
-    """Convolutions over the images, if any; then ReLU layers over those and the other parts."""
-
-    def __init__(self, plan: Blueprint) -> None:
-        super().__init__()
-        shapes = plan.settings.convolutions if plan.has_images else ()
-        self._convolutions = [plan.convolution(*shape) for shape in shapes]
-        self._dense = [plan.dense(units, math.sqrt(2), "relu") for units in plan.settings.layers]
-
-    def call(self, observation: Any) -> tf.Tensor:
-        parts = tf.nest.flatten(observation)
-        flat = [part for part in parts if part.shape.rank != 4]
-        if images := [part for part in parts if part.shape.rank == 4]:
-            image = tf.concat(images, -1)
-            for convolution in self._convolutions:
-                image = convolution(image)
-            flat.append(image)
-        values = tf.concat([tf.reshape(x, [-1, x.shape[1:].num_elements()]) for x in flat], 1)
-        for layer in self._dense:
-            values = layer(values)
-        return values
-
-
-def _is_image(spec: Spec) -> bool:
-    """An image is (frames, height, width)."""
-    return bool(spec.shape.rank == 3)
-
-
-def _as_floats(part: tf.Tensor, spec: Spec) -> tf.Tensor:
-    """With one batch axis, bytes scaled to [0, 1], and an image's frames as its channels."""
-    values = tf.cast(tf.reshape(part, [-1, *spec.shape]), tf.float32)
-    if spec.dtype == tf.uint8:
-        values *= 1 / np.float32(getattr(spec, "maximum", 255))
-    return tf.transpose(values, (0, 2, 3, 1)) if _is_image(spec) else values
-
-
 class _Perceptron(Network):
-    """A body and a linear layer, whose outputs a subclass interprets in `head`."""
+    """A body and linear layers side by side, whose outputs a subclass interprets in `head`."""
 
-    def __init__(self, plan: Blueprint, outputs: int, output_gain: float) -> None:
+    def __init__(self, plan: Blueprint, outputs: Sequence[int], output_gain: float) -> None:
         super().__init__(plan.observation_spec, state_spec=(), name=type(self).__name__)
-        self._body, self._last = plan.body(), plan.dense(outputs, output_gain)
+        self._body, self._last = plan.body(), [plan.dense(units, output_gain) for units in outputs]
 
     def call(
         self, observation: Any, step_type: Any = None, network_state: Any = (), **_: Any
@@ -111,7 +34,8 @@ class _Perceptron(Network):
 
     def _linear(self, observation: Any) -> tf.Tensor:
         spec = self.input_tensor_spec
-        values = self._last(self._body(tf.nest.map_structure(_as_floats, observation, spec)))
+        features = self._body(tf.nest.map_structure(as_floats, observation, spec))
+        values = tf.concat([layer(features) for layer in self._last], -1)
         outer_shape = nest_utils.get_outer_shape(observation, spec)
         return tf.reshape(values, tf.concat([outer_shape, values.shape[-1:]], 0))
 
@@ -121,24 +45,56 @@ class _Perceptron(Network):
 
 class ValueNetwork(_Perceptron):
     def __init__(self, plan: Blueprint) -> None:
-        super().__init__(plan, 1, 0.1)
+        super().__init__(plan, [1], 0.1)
 
     def head(self, outputs: tf.Tensor) -> tf.Tensor:
         return tf.squeeze(outputs, -1)
 
 
-class QNetwork(_Perceptron):
-    """With `dueling`, Q = V + A - mean(A) (Wang et al., 2016)."""
+class CriticNetwork(Network):
+    """Q of an (observation, action). The action joins the features that the ReLU layers take."""
 
-    def __init__(self, plan: Blueprint, actions: int, dueling: bool) -> None:
-        super().__init__(plan, actions + dueling, 0.1)
-        self._dueling = dueling
+    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
+        super().__init__((plan.observation_spec, action_spec), state_spec=(), name="CriticNetwork")
+        self._own = None if plan.own_body is None else plan.own()
+        self._body, self._last = Body(plan), plan.dense(1, 0.1)
+
+    def call(
+        self, inputs: Any, step_type: Any = None, network_state: Any = (), **_: Any
+    ) -> tuple[tf.Tensor, Any]:
+        observation, action = tf.nest.map_structure(as_floats, inputs, self.input_tensor_spec)
+        seen = observation if self._own is None else self._own(observation)
+        return self._last(self._body((seen, action)))[:, 0], network_state
+
+
+class QNetwork(_Perceptron):
+    """With `dueling`, Q = V + A - mean(A) (Wang et al., 2016).
+
+    Several `branches` share V, and each has an A of its own. Q is then their mean.
+    """
+
+    def __init__(self, plan: Blueprint, actions: int, dueling: bool, branches: int = 1) -> None:
+        outputs = [1, *[actions] * branches] if branches > 1 else [actions + dueling]
+        super().__init__(plan, outputs, 0.1)
+        self._dueling, self._branches = dueling, branches
 
     def head(self, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.add_n(self._by_branch(outputs)) / self._branches
+
+    def _by_branch(self, outputs: tf.Tensor) -> list[tf.Tensor]:
         if not self._dueling:
-            return outputs
-        value, advantages = outputs[..., :1], outputs[..., 1:]
-        return value + advantages - tf.reduce_mean(advantages, -1, keepdims=True)
+            return [outputs]
+        value, heads = outputs[..., :1], tf.split(outputs[..., 1:], self._branches, -1)
+        return [value + each - tf.reduce_mean(each, -1, keepdims=True) for each in heads]
+
+    def branch_values(self, observation: Any) -> tf.Tensor:
+        """(branches, B, actions)."""
+        return tf.stack(self._by_branch(self._linear(observation)))
+
+    def branch_weights(self, branch: int) -> list[tf.Variable]:
+        """All that can be trained, but for the other branches' heads."""
+        heads = [self._last[0], self._last[1 + branch]] if self._branches > 1 else self._last
+        return [weight for layer in (self._body, *heads) for weight in layer.trainable_weights]
 
     def preferences(self, observation: Any) -> tf.Tensor:
         return self.head(self._linear(observation))
@@ -153,7 +109,7 @@ class ActorNetwork(_Perceptron):
     def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
         discrete = is_discrete(action_spec)
         outputs = action_count(action_spec) if discrete else action_spec.shape.num_elements()
-        super().__init__(plan, outputs, 0.01)
+        super().__init__(plan, [outputs], 0.01)
         self._action_spec = action_spec
         if not discrete:
             self._log_spread = tf.Variable(tf.fill(action_spec.shape, math.log(0.6)))
@@ -171,8 +127,7 @@ class ActorNetwork(_Perceptron):
     def _mean(self, outputs: tf.Tensor) -> tf.Tensor:
         spec = self._action_spec
         outputs = tf.reshape(outputs, [*tf.unstack(tf.shape(outputs)[:-1]), *spec.shape])
-        middle, half = (spec.maximum + spec.minimum) / 2, (spec.maximum - spec.minimum) / 2
-        return middle + half * tf.tanh(outputs)
+        return _squashed(outputs, spec)
 
     def preferences(self, observation: Any) -> tf.Tensor:
         return self._linear(observation)
@@ -182,3 +137,34 @@ class ActorNetwork(_Perceptron):
         outputs = self._linear(observation)
         discrete = is_discrete(self._action_spec)
         return tf.argmax(outputs, -1, tf.int32) if discrete else self._mean(outputs)
+
+
+class SquashedActorNetwork(_Perceptron):
+    """SAC's actor: a Gaussian sample, squashed into the bounds of a vector of actions."""
+
+    LOG_SPREADS = -5.0, 1.0
+
+    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
+        super().__init__(plan, [2 * action_spec.shape.num_elements()], 0.01)
+        self._action_spec = action_spec
+
+    def head(self, outputs: tf.Tensor) -> tf.Tensor:
+        return _squashed(tf.split(outputs, 2, -1)[0], self._action_spec)
+
+    def best_action(self, observation: Any) -> tf.Tensor:
+        return self.head(self._linear(observation))
+
+    def sample(self, observation: Any, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Actions, and the logarithm of their density as if their bounds were -1 and 1."""
+        mean, log_spread = tf.split(self._linear(observation), 2, -1)
+        log_spread = tf.clip_by_value(log_spread, *self.LOG_SPREADS)
+        noise = tf.random.stateless_normal(tf.shape(mean), seed)
+        raw = mean + noise * tf.exp(log_spread)
+        log_slope = 2 * (math.log(2) - raw - tf.nn.softplus(-2 * raw))  # of tanh, without overflow
+        log_density = -(noise**2 + math.log(math.tau)) / 2 - log_spread - log_slope
+        return _squashed(raw, self._action_spec), tf.reduce_sum(log_density, -1)
+
+
+def _squashed(values: tf.Tensor, spec: Spec) -> tf.Tensor:
+    middle, half = (spec.maximum + spec.minimum) / 2, (spec.maximum - spec.minimum) / 2
+    return middle + half * tf.tanh(values)

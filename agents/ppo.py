@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from agents.bodies import MakeLayer, Spec
 from agents.framework import compiled, tf
 from agents.learner import Learner, as_time_step
-from agents.networks import ActorNetwork, MakeLayer, Spec, ValueNetwork
+from agents.networks import ActorNetwork, ValueNetwork
 from agents.settings import PPOSettings
 
 # isort: split
 from tf_agents.agents.ppo.ppo_clip_agent import PPOClipAgent
-from tf_agents.agents.tf_agent import LossInfo
 from tf_agents.policies.actor_policy import ActorPolicy
 from tf_agents.policies.greedy_policy import GreedyPolicy
 from tf_agents.trajectories import TimeStep, Trajectory
@@ -52,7 +52,7 @@ class PPO(Learner):
         self.agent = BootstrappingAgent(
             self._time_step_spec,
             self.action_spec,
-            self._optimizer,
+            self._new_optimizer(self._all_weights),
             actor_net=self.networks["actor"],
             value_net=self.networks["critic"],
             importance_ratio_clipping=settings.clip,
@@ -70,7 +70,7 @@ class PPO(Learner):
             compute_value_and_advantage_in_train=False,
             train_step_counter=tf.Variable(0, dtype=tf.int64),
         )
-        self.agent.initialize()
+        self._start()
         self.acting_network = actor = self.networks["actor"]
         # The agent's own policy would take the critic along into an export.
         self.policy = GreedyPolicy(
@@ -131,8 +131,8 @@ class PPO(Learner):
     def _gather(self, rollout: Trajectory, chosen: tf.Tensor) -> Trajectory:
         return tf.nest.map_structure(lambda x: tf.gather_nd(x, chosen)[:, :, None], rollout)
 
-    def _losses(self, info: LossInfo) -> list[tf.Tensor]:
-        parts = info.extra
+    def _train(self, minibatch: Trajectory) -> list[tf.Tensor]:
+        parts = self.agent.train(minibatch).extra
         return [
             parts.policy_gradient_loss,
             parts.value_estimation_loss,

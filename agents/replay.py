@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from agents.bodies import Spec
 from agents.framework import tf
-from agents.networks import Spec
 from agents.run import Arrays
 from agents.settings import ReplaySettings
 

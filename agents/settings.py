@@ -61,6 +61,15 @@ class ReplaySettings(AgentSettings, frozen=True):
 class DQNSettings(ReplaySettings, frozen=True):
     double: bool = True
     dueling: bool = True
+    branches: Annotated[int, Meta(ge=1, le=16)] = 1  # advantage heads; over 1 is Multi-Branch
+    revise: Annotated[float, Meta(gt=0, le=1)] = 1.0  # Revise-Q's tau; 1 turns it off
     epsilon: Share = 1.0
     final_epsilon: Share = 0.02
     exploration: Annotated[float, Meta(gt=0, le=1)] = 0.1  # share of the run in which it falls
+
+
+class SACSettings(ReplaySettings, frozen=True):
+    minibatch: Minibatch = 256
+    replay_ratio: Annotated[float, Meta(gt=0, le=1024)] = 1.0
+    temperature: Positive = 0.02  # the weight of entropy at first; it then tunes itself
+    entropy: Annotated[float, Meta(ge=-100, lt=0.69)] = -1.0  # nats to aim at, for each action

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from agents.board import tensorboard
+from agents.bodies import MakeLayer, Spec
 from agents.dqn import DQN
 from agents.episodes import EpisodeStatistics
 from agents.learner import Learner
-from agents.networks import MakeLayer, Spec
 from agents.ppo import PPO
 from agents.record import Record
 from agents.run import DivergedError, Row, Run
-from agents.settings import AgentSettings, DQNSettings, PPOSettings, TrainingSettings
+from agents.sac import SAC
+from agents.settings import AgentSettings, DQNSettings, PPOSettings, SACSettings, TrainingSettings
 
 # isort: split
 from tf_agents.environments import BatchedPyEnvironment, PyEnvironment
@@ -38,6 +39,8 @@ def make_learner(
     """
     if isinstance(settings, DQNSettings):
         return DQN(settings, observation_spec, action_spec, seed, body, history)
+    if isinstance(settings, SACSettings):
+        return SAC(settings, observation_spec, action_spec, seed, body, history)
     assert isinstance(settings, PPOSettings)
     return PPO(settings, observation_spec, action_spec, seed, body)
 

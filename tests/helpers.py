@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tracking.config import configure
-from tracking.tasks.follow import Follow
+from tracking.tasks import TASKS
 from tracking.worlds import open_world
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
@@ -54,10 +54,10 @@ def box(x, y, length, width, height=6, **more):
     return Obstacle("box", (length, width, height), (x, y), **more)
 
 
-def scene_of(*things, at=(0, 0), heading=0, height=3):
+def scene_of(*things, at=(0, 0), heading=0, height=3, goal=None):
     people = tuple(thing for thing in things if isinstance(thing, Person))
     obstacles = tuple(thing for thing in things if isinstance(thing, Obstacle))
-    return Scene(Drone(at, heading, height), people, obstacles)
+    return Scene(Drone(at, heading, height), people, obstacles, goal)
 
 
 def world_of(*scenes, camera=None, step_seconds=0.25, seeds=None):
@@ -74,7 +74,7 @@ def task_of(*scenes, stagger=False, **settings):
     """Each member flies its own scene again and again."""
     config = configure(settings)
     world = open_world(config, len(scenes))
-    return Follow(config, world, lambda member: (scenes[member], 0), stagger=stagger)
+    return TASKS[config.task](config, world, lambda member: (scenes[member], 0), stagger=stagger)
 
 
 TINY = """
@@ -82,6 +82,7 @@ scenes = {training = 8, validation = 4}
 follow = {steps = 20}
 training = {epochs = 3, epoch_steps = 1024, batch_size = 32}
 dqn = {warm_up = 100, minibatch = 32}
+sac = {warm_up = 100, minibatch = 32}
 """
 
 

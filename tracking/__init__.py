@@ -38,11 +38,13 @@ _MODULES = {
     "watch": "clips",
 }
 
-gymnasium.register(
-    "TrackingDrone/Follow-v0",
-    entry_point="tracking.gym_env:FollowGymEnv",
-    vector_entry_point="tracking.gym_env:FollowVectorEnv",
-)
+for _task in "follow", "escape", "reach":
+    gymnasium.register(
+        f"TrackingDrone/{_task.title()}-v0",
+        entry_point="tracking.gym_env:TaskGymEnv",
+        vector_entry_point="tracking.gym_env:TaskVectorEnv",
+        kwargs={"task": _task},
+    )
 
 
 def __getattr__(name: str) -> Any:

@@ -17,7 +17,7 @@ from tracking.panels import SIDE, Panels
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.progress import progress_bar
 from tracking.scenes import evaluation_scene
-from tracking.tasks.follow import Follow
+from tracking.tasks import TASKS
 from tracking.worlds import open_world
 from unreal_blocks.inputs import InputError
 
@@ -42,6 +42,7 @@ def watch(
     config: ConfigSource = None,
     *,
     out: str | Path | None = None,
+    task: str | None = None,
     level: str | Sequence[str] | None = None,
     scenes: str | Path | None = None,
     episode: int = 0,
@@ -56,7 +57,8 @@ def watch(
     loaded = load(
         policy,
         config,
-        level=level,
+        task=task,
+        test_level=level,
         scenes=scenes,
         steps=steps,
         seed=seed,
@@ -67,7 +69,7 @@ def watch(
     settings = loaded.config
     path = output_path(out, "clip", ".gif")
     kind = file_kind(path, tuple(ENCODERS))
-    if settings.follow.steps > MAX_STEPS:
+    if settings.rules.steps > MAX_STEPS:
         raise InputError(f"steps: a clip holds at most {MAX_STEPS:,}. Ask for fewer.")
     start = evaluation_scene(settings, episode), episode_seed(settings, episode)
     seconds = settings.control.step_seconds
@@ -75,13 +77,13 @@ def watch(
 
     with (
         contextlib.closing(open_world(settings, 1, airsim, colour_scale=scale)) as world,
-        progress_bar("Steps", settings.follow.steps, progress) as report,
+        progress_bar("Steps", settings.rules.steps, progress) as report,
     ):
-        task = Follow(settings, world, lambda member: start, colour=True)
-        panels = Panels(start[0], task.perception, seconds)
+        flown = TASKS[settings.task](settings, world, lambda member: start, colour=True)
+        panels = Panels(start[0], flown)
 
         def pictures() -> Iterator[np.ndarray]:
-            for number, step in enumerate(fly(pilot, task, [start[1]])):
+            for number, step in enumerate(fly(pilot, flown, [start[1]])):
                 yield (picture := panels.draw(step))
                 report(number, "")
             yield from [picture] * math.ceil(SPEED_UP / seconds)  # Hold the ending for a second.

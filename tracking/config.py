@@ -1,7 +1,8 @@
 """The one configuration, from TOML files, names, a command's options and Python arguments."""
 
 import functools
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,21 @@ NAMED = {file.stem: file for file in sorted(Path(__file__).with_name("configs").
 
 Changes = Mapping[str, Any]  # nested like the file, or with dotted keys: {"ppo.clip": 0.1}
 ConfigSource = Config | Changes | str | Path | list["ConfigSource"] | None
+Layer = tuple[str, Changes]  # with where it came from, for errors
 AirSims = Any  # "HOST:PORT" or an `airsim.MultirotorClient`, a list of them, or None
+
+CHOICES = ("task", "agent", "observation")  # that other defaults depend on
+BUILT_IN = {"airsim.addresses": [], "airsim.target": ""}
 
 _OPTION_KEYS = {
     "airsim": "airsim.addresses",
     "target": "airsim.target",
     "level": "scenes.levels",
+    "test_level": "scenes.test_levels",
     "scenes": "scenes.path",
     "epochs": "training.epochs",
     "minutes": "training.minutes",
     "batch_size": "training.batch_size",
-    "steps": "follow.steps",
 }
 
 
@@ -35,18 +40,42 @@ def configure(source: ConfigSource = None, **options: Any) -> Config:
     """The defaults, changed by `source` and then by the options that are not None.
 
     A source is a `Config`, a TOML file, the name of a shipped one, a dict, or a list of them to
-    apply in turn. An option is a top-level key, or a short name: level, scenes, airsim, target,
-    epochs, minutes, batch_size or steps.
+    apply in turn. An option is a top-level key, or a short name: level, test_level, scenes, airsim,
+    target, epochs, minutes, batch_size or steps.
     """
-    sources: ConfigSource = [source, _option_changes(options)]
-    config = _apply(Config(), [*defaults_for(changes_only(sources)), sources])
+    steps = options.pop("steps", None)
+    config = changes_only([source, option_changes(options)])
+    if steps is not None:
+        config = _apply(config, _layers({f"{config.task}.steps": steps}))
     check_consistent(config)
     return config
 
 
 def changes_only(source: ConfigSource) -> Config:
     """`source` over the defaults, without the checks that need the other sources."""
-    return _apply(Config(), source)
+    layers: list[Layer] = []
+    for name, changes in _layers(source):
+        if _flat(changes).keys() >= flatten(Config()).keys():
+            # A whole configuration replaces all before it. Its values that are mere defaults
+            # still follow a later choice of task, agent or observation.
+            layers = [(name, _own_values(_apply(Config(), [(name, changes)])))]
+        else:
+            layers.append((name, changes))
+    return _apply(_defaults(_apply(Config(), layers)), layers)
+
+
+def flatten(config: Config) -> dict[str, Any]:
+    """By dotted keys."""
+    return _flat(msgspec.to_builtins(config))
+
+
+def in_effect(config: Config) -> dict[str, Any]:
+    """`flatten`, without the settings of other tasks, agents and observations."""
+    tables = {"follow", "escape", "reach", "ppo", "dqn", "sac"} - {config.task, config.family}
+    unread = [f"{table}." for table in tables]
+    if config.observation != "pixels":
+        unread += ["pixels.", f"{config.family}.convolutions"]
+    return {key: it for key, it in flatten(config).items() if not key.startswith(tuple(unread))}
 
 
 def endpoints_of(airsim: AirSims) -> list[Any]:
@@ -55,16 +84,37 @@ def endpoints_of(airsim: AirSims) -> list[Any]:
     return list(airsim) if isinstance(airsim, list | tuple) else [airsim]
 
 
-def _apply(config: Config, source: ConfigSource) -> Config:
-    if source is None:
-        return config
+def _defaults(chosen: Config) -> Config:
+    return _apply(Config(), [("defaults", changes) for changes in defaults_for(chosen)])
+
+
+def _own_values(config: Config) -> Changes:
+    usual = flatten(_defaults(config))
+    return {key: it for key, it in flatten(config).items() if it != usual[key] or key in CHOICES}
+
+
+def _flat(changes: Changes) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in changes.items():
+        is_table = isinstance(value, Mapping)
+        flat |= {f"{name}.{key}": value[key] for key in value} if is_table else {name: value}
+    return flat
+
+
+def _layers(source: ConfigSource) -> Iterator[Layer]:
     if isinstance(source, list):
-        return functools.reduce(_apply, source, config)
-    if isinstance(source, Config | Mapping):
-        changes, name = msgspec.to_builtins(source, enc_hook=_plain), "configuration"
-    else:
-        changes, name = read_toml(_file(source), FORMAT), str(source)
-    return convert(_merge(msgspec.to_builtins(config), changes), Config, name)
+        yield from itertools.chain.from_iterable(map(_layers, source))
+    elif isinstance(source, Config | Mapping):
+        yield "configuration", msgspec.to_builtins(source, enc_hook=_plain)
+    elif source is not None:
+        yield str(source), read_toml(_file(source), FORMAT)
+
+
+def _apply(config: Config, layers: Iterable[Layer]) -> Config:
+    for name, changes in layers:
+        if changes:
+            config = convert(_merge(msgspec.to_builtins(config), changes), Config, name)
+    return config
 
 
 def _file(source: str | Path) -> Path:
@@ -81,13 +131,13 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _option_changes(options: dict[str, Any]) -> Changes:
+def option_changes(options: dict[str, Any]) -> Changes:
     given = {name: value for name, value in options.items() if value is not None}
-    if "level" in given and "scenes" in given:
-        raise InputError("level, scenes: both choose the scenes. Give only one of them.")
-    if "level" in given:
-        levels = [given["level"]] if isinstance(given["level"], str) else given["level"]
-        given |= {"level": list(levels), "scenes": ""}
+    if levels := given.keys() & {"level", "test_level"}:
+        if "scenes" in given:
+            raise InputError("level, scenes: both choose the scenes. Give only one of them.")
+        given |= {key: [it] if isinstance(it := given[key], str) else list(it) for key in levels}
+        given["scenes"] = ""
     if "airsim" in given:
         given["airsim"] = [
             endpoint if isinstance(endpoint, str) else f"official-client-{number}"

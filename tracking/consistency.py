@@ -1,7 +1,8 @@
 """Checks on settings that depend on each other. They come last: any source may settle them."""
 
-from agents.settings import PPOSettings, ReplaySettings
-from tracking.settings import Config
+from agents.settings import DQNSettings, PPOSettings, ReplaySettings
+from tracking.defaults import DQN_VARIANTS
+from tracking.settings import TASK_LEVELS, Config
 from unreal_blocks.airsim.settings import parse_address
 from unreal_blocks.inputs import InputError
 
@@ -11,8 +12,8 @@ MAX_REPLAY_PIXELS = 20_000_000_000  # about 23 GB
 
 
 def check_consistent(config: Config) -> None:
-    if config.agent == "dqn" and config.actions == "continuous":
-        raise InputError('actions: DQN needs discrete ones. Use "discrete" or "auto".')
+    _check_agent(config)
+    _check_levels(config)
     if config.camera.width * config.camera.height * config.training.batch_size > MAX_BATCH_PIXELS:
         raise InputError(
             f"training.batch_size: its frames exceed {MAX_BATCH_PIXELS:,} pixels. "
@@ -29,8 +30,42 @@ def check_consistent(config: Config) -> None:
         raise InputError("target, scenes: a character walks in its own level. Give only one.")
 
 
+def _check_agent(config: Config) -> None:
+    if config.family == "dqn" and config.actions == "continuous":
+        raise InputError('actions: DQN needs discrete ones. Use "discrete" or "auto".')
+    if config.family == "sac" and config.discrete:
+        raise InputError('actions: SAC needs continuous ones. Use "continuous" or "auto".')
+    dqn = config.dqn
+    if dqn.branches > 1 and not dqn.dueling:
+        raise InputError("dqn.branches: they are advantage heads. Set dqn.dueling = true.")
+    if variant := DQN_VARIANTS.get(config.agent):
+        theirs = _traits(DQNSettings(**variant))
+        if changed := [key for key, trait in _traits(dqn).items() if trait != theirs[key]]:
+            raise InputError(
+                f"dqn.{changed[0]}: with {getattr(dqn, changed[0])}, this is not {config.agent}. "
+                "Leave that key out, or use --agent dqn, which takes any mix."
+            )
+
+
+def _traits(dqn: DQNSettings) -> dict[str, bool]:
+    kinds = {"double": dqn.double, "dueling": dqn.dueling}
+    return kinds | {"branches": dqn.branches > 1, "revise": dqn.revise < 1}
+
+
+def _check_levels(config: Config) -> None:
+    for level in *config.scenes.levels, *config.scenes.test_levels:
+        owner = next(task for task, levels in TASK_LEVELS.items() if level in levels)
+        if owner != config.task:
+            raise InputError(
+                f"level: {level} is for --task {owner}. "
+                f"For {config.task}, choose from {', '.join(TASK_LEVELS[config.task])}."
+            )
+    if config.airsim.target and config.task != "follow":
+        raise InputError(f"target: {config.task} stages its own rooms. Leave the target out.")
+
+
 def _check_pixels(config: Config) -> None:
-    agent, name, size = config.agent_settings, config.agent, config.pixels.size
+    agent, name, size = config.agent_settings, config.family, config.pixels.size
     left = size
     for _, kernel, stride in () if agent.network else agent.convolutions:
         if left < kernel:

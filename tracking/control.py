@@ -2,38 +2,70 @@
 
 import itertools
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from tracking.settings import ControlSettings
+from tracking.settings import Config
 from unreal_blocks.kernels import kernel
 from unreal_blocks.world import Command, DroneState
 
-# Discrete action 9 * f + 3 * r + t has forward, right and turn of f - 1, r - 1 and t - 1.
-DISCRETE_ACTIONS = np.array(list(itertools.product((-1.0, 0.0, 1.0), repeat=3)))
+FORWARD, RIGHT, TURN, CLIMB = range(4)  # the sticks
 
 HEIGHT_GAIN = 3.0  # 1/s
 HEIGHT_DAMPING = 0.4
-MAX_CLIMB = 2.0  # m/s
+MAX_HOLDING_CLIMB = 2.0  # m/s
 
 
-def to_sticks(actions: np.ndarray, discrete: bool, settings: ControlSettings) -> np.ndarray:
-    """(B, 3): forward, right and turn, as shares of their limits and within them."""
+class Controls(NamedTuple):
+    sticks: tuple[int, ...]  # that a continuous action moves, in order
+    table: Sequence[Sequence[int]]  # where each discrete action puts those
+    at_rest: tuple[int, ...] = (0, 0, 0, 0)  # all four
+
+
+CONTROLS = {
+    "follow": Controls((FORWARD, RIGHT, TURN), list(itertools.product((-1, 0, 1), repeat=3))),
+    "escape": Controls((FORWARD, RIGHT), [(1, 0), (-1, 0), (0, -1), (0, 1), (0, 0)]),
+    "reach": Controls((TURN, CLIMB), list(itertools.product((-1, 0, 1), repeat=2)), (1, 0, 0, 0)),
+}
+
+
+def action_table(config: Config) -> np.ndarray:
+    """The continuous action that each discrete one stands for."""
+    controls = CONTROLS[config.task]
+    shares = np.where(np.equal(controls.sticks, TURN), config.control.discrete_turn, 1)
+    return shares * controls.table
+
+
+def action_shape(config: Config) -> tuple[int, ...]:
+    return () if config.discrete else (len(CONTROLS[config.task].sticks),)
+
+
+def to_sticks(actions: np.ndarray, config: Config) -> np.ndarray:
+    """(B, 4): forward, right, turn and climb, as shares of their limits and within them."""
     if not np.isfinite(actions).all():
         members = np.unique(np.argwhere(~np.isfinite(actions))[:, 0]).tolist()
         raise ValueError(f"The actions of members {members} hold NaN or infinity; none was flown.")
-    if discrete:
-        if actions.dtype.kind not in "iu" or not 0 <= actions.min() <= actions.max() < 27:
-            raise ValueError("A discrete action is an integer from 0 to 26.")
-        return _limited(DISCRETE_ACTIONS[actions] * (1, 1, settings.discrete_turn))
-    return _limited(actions.astype(float, order="C"))
+    if config.discrete:
+        table = action_table(config)
+        if actions.dtype.kind not in "iu" or not 0 <= actions.min() <= actions.max() < len(table):
+            raise ValueError(f"A discrete action is an integer from 0 to {len(table) - 1}.")
+        actions = table[actions]
+    controls = CONTROLS[config.task]
+    sticks = np.full((len(actions), 4), controls.at_rest, float)
+    sticks[:, controls.sticks] = actions
+    return _limited(sticks)
 
 
-def to_command(sticks: np.ndarray, drone: DroneState, settings: ControlSettings) -> Command:
+def to_command(sticks: np.ndarray, drone: DroneState, config: Config) -> Command:
+    limits = config.control
     velocity = _velocity(
-        sticks, drone.position, drone.velocity, drone.yaw, settings.max_speed, settings.height
+        sticks, drone.position, drone.velocity, drone.yaw, limits.max_speed, limits.height
     )
-    return Command(velocity, math.radians(settings.max_yaw_rate) * sticks[:, 2])
+    if CLIMB in CONTROLS[config.task].sticks:
+        velocity[:, 2] = -limits.max_climb * sticks[:, CLIMB]
+    return Command(velocity, math.radians(limits.max_yaw_rate) * sticks[:, TURN])
 
 
 @kernel
@@ -42,7 +74,8 @@ def _limited(sticks: np.ndarray) -> np.ndarray:
         excess = max(math.hypot(sticks[i, 0], sticks[i, 1]), 1.0)
         sticks[i, 0] /= excess
         sticks[i, 1] /= excess
-        sticks[i, 2] = min(max(sticks[i, 2], -1.0), 1.0)
+        for stick in TURN, CLIMB:
+            sticks[i, stick] = min(max(sticks[i, stick], -1.0), 1.0)
     return sticks
 
 
@@ -63,5 +96,5 @@ def _velocity(
         climb = HEIGHT_GAIN * (height + position[i, 2]) + HEIGHT_DAMPING * velocity[i, 2]
         wanted[i, 0] = forward * cos - right * sin
         wanted[i, 1] = forward * sin + right * cos
-        wanted[i, 2] = -min(max(climb, -MAX_CLIMB), MAX_CLIMB)
+        wanted[i, 2] = -min(max(climb, -MAX_HOLDING_CLIMB), MAX_HOLDING_CLIMB)
     return wanted

@@ -7,19 +7,50 @@ from typing import Any
 
 from tracking.settings import Config
 
+_ONE_STEP = {"double": True, "dueling": True, "branches": 1, "revise": 1.0, "n_step": 1}
+DQN_VARIANTS: dict[str, dict[str, Any]] = {
+    "nature-dqn": _ONE_STEP | {"double": False, "dueling": False},
+    "dueling-dqn": _ONE_STEP,
+    "mb-dqn": _ONE_STEP | {"branches": 3},
+    "rq-dqn": _ONE_STEP | {"revise": 0.95},
+}
+_ROOM = {
+    "camera.pitch": 0.0,
+    "control.height": 1.5,
+    "training": {"epochs": 48},
+    "scenes.training": 4000,
+    "ppo.discount": 0.97,
+    "dqn.discount": 0.97,
+    "sac.discount": 0.97,
+}
+
 # Each applies, in this order, to configurations that make all of the choices in its name.
 DEFAULTS: dict[str, dict[str, Any]] = {
+    **{name: {"dqn": settings} for name, settings in DQN_VARIANTS.items()},
+    "escape": _ROOM
+    | {
+        "scenes.levels": ["shapes", "woodland", "moving"],
+        "scenes.test_levels": ["pillars", "grove"],
+        "control.max_speed": 2.0,
+    },
+    "reach": _ROOM
+    | {
+        "scenes.levels": ["office"],
+        "scenes.test_levels": ["library", "canteen"],
+        "control.max_speed": 1.0,
+    },
     "follow dqn": {"perception.unknown_places": False},
     "pixels": {
-        "follow.blind_penalty": 0.0,
-        "training": {"epochs": 40, "epoch_steps": 32_768, "batch_size": 256},
+        "follow": {"failure_penalty": 20.0, "blind_penalty": 0.0},
+        "training": {"epochs": 32, "epoch_steps": 32_768, "batch_size": 256},
         "scenes.validation": 64,
-        "ppo": {"minibatch": 256},
-        "dqn": {"minibatch": 128, "replay": 200_000},
+        "ppo": {"discount": 0.95, "rollout": 8, "passes": 2, "minibatch": 256},
+        "dqn": {"discount": 0.9, "replay": 200_000, "minibatch": 128},
+        "sac": {"discount": 0.9, "replay": 200_000, "minibatch": 128},
     },
 }
 
 
 def defaults_for(config: Config) -> list[dict[str, Any]]:
-    chosen = {config.task, config.agent, config.observation}
+    chosen = {config.task, config.agent, config.family, config.observation}
     return [changes for name, changes in DEFAULTS.items() if chosen.issuperset(name.split())]

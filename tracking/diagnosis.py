@@ -32,7 +32,9 @@ def doctor(
     `report` hears of each check that passes. The first that fails raises, with its remedy.
     """
     defaults = {"airsim.addresses": [f"127.0.0.1:{DEFAULT_PORT}"], "scenes.levels": ["blocks"]}
-    settings = configure([defaults, config], airsim=airsim, target=target, **SCRIPTED)
+    settings = configure(
+        [defaults, config], airsim=airsim, target=target, task="follow", **SCRIPTED
+    )
     path = output_path(out, "doctor", ".png")
     file_kind(path, ("png",))
     scene, size = evaluation_scene(settings, 0), len(settings.airsim.addresses)
@@ -40,9 +42,9 @@ def doctor(
     with contextlib.closing(open_world(settings, size, airsim, report=report)) as world:
         task = Follow(settings, world, lambda member: (scene, 0), colour=True)
         step = task.reset()
-        picture = Panels(scene, task.perception, settings.control.step_seconds).draw(step)
+        picture = Panels(scene, task).draw(step)
         save(path, cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())
-        if not step.visible.all():
+        if not step.truth.target_pixels.all():
             raise AirSimError(f"The target is not in the first frame. Look at {path}.")
         report("First frame", f"shows the target, see {path}")
 

@@ -4,18 +4,18 @@ from typing import Any
 
 from tracking.config import AirSims, ConfigSource, configure
 from tracking.scenes import Scenes, at_random, training_scenes
-from tracking.tasks.follow import Follow
+from tracking.tasks import TASKS, Task
 from tracking.worlds import open_world
 from unreal_blocks.inputs import InputError
 
 
 def training_task(
     config: ConfigSource, airsim: AirSims = None, **options: Any
-) -> tuple[Follow, Scenes]:
+) -> tuple[Task, Scenes]:
     settings = configure(config, airsim=airsim, **options)
     size, simulators = settings.training.batch_size, len(settings.airsim.addresses)
     if simulators and simulators != size:
         raise InputError(f"batch_size: each AirSim is one member. Make it {simulators}.")
     scenes = training_scenes(settings)
     next_scene = at_random(scenes, settings.seed)
-    return Follow(settings, open_world(settings, size, airsim), next_scene), scenes
+    return TASKS[settings.task](settings, open_world(settings, size, airsim), next_scene), scenes

@@ -5,24 +5,27 @@ import io
 import itertools
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
+from matplotlib.figure import Figure
 
 from tracking.config import AirSims, ConfigSource
-from tracking.flights import RECORD, fly_scenes
+from tracking.flights import fly_scenes
 from tracking.metrics import summarise
 from tracking.outputs import inert, output_path, save
-from tracking.pilots.loading import AnyPolicy, load
+from tracking.path_plots import MAPS, paths_chart
+from tracking.pilots.loading import AnyPolicy, Policy, load
 from tracking.plots import reward_chart, save_figure
 from tracking.progress import progress_bar
 from tracking.scenes import Named, evaluation_scenes
 from tracking.settings import Config
-from tracking.tasks.follow import ENDINGS
+from tracking.tasks.task import ENDINGS
 from tracking.worlds import world_for_episodes
 from unreal_blocks.inputs import InputError
 from unreal_blocks.world import World
@@ -37,21 +40,25 @@ MAX_STEPS = 10_000_000  # over all episodes
 class Evaluation:
     summary: dict[str, Any]  # what summary.json holds
     scenes: list[str] = field(repr=False)  # each episode's
-    flights: list[np.ndarray] = field(repr=False)  # each episode's steps, as `flights.RECORD`
+    flights: list[np.ndarray] = field(repr=False)  # each episode's rows of steps.csv
+    chart: Callable[[], Figure] = field(repr=False)  # draws it anew
+
+    @property
+    def chart_name(self) -> str:
+        return "reward.png" if self.summary["task"] == "follow" else "paths.png"
 
     def save(self, folder: str | Path) -> Path:
-        """Write steps.csv, reward.png and summary.json."""
+        """Write steps.csv, the chart and summary.json."""
         folder = Path(folder)
         save(folder / "steps.csv", self._steps_table().encode(errors="backslashreplace"))
-        chart = reward_chart(self.summary, self.scenes, self.flights)
-        save_figure(chart, folder / "reward.png")
+        save_figure(self.chart(), folder / self.chart_name)
         save(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
         return folder
 
     def _steps_table(self) -> str:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["episode", "scene", "step", *(RECORD.names or ())])
+        writer.writerow(["episode", "scene", "step", *(self.flights[0].dtype.names or ())])
         for episode, (scene, flight) in enumerate(zip(self.scenes, self.flights, strict=True)):
             name = inert(scene)
             for step, (*values, end) in enumerate(flight.tolist(), start=1):
@@ -59,11 +66,21 @@ class Evaluation:
         return text.getvalue()
 
 
+def read_flights(folder: Path) -> list[np.ndarray]:
+    """An `Evaluation`'s `flights`, from its steps.csv."""
+    with (folder / "steps.csv").open(encoding="utf-8", newline="") as file:
+        names, *lines = csv.reader(file)
+    values = [(*map(float, line[3:-1]), ENDINGS.index(line[-1])) for line in lines]
+    rows = np.array(values, [(name, float) for name in names[3:-1]] + [("end", np.int8)])
+    return np.split(rows, np.flatnonzero(rows["end"])[:-1] + 1)
+
+
 def evaluate(
     policy: AnyPolicy,
     config: ConfigSource = None,
     *,
     out: str | Path | None = None,
+    task: str | None = None,
     level: str | Sequence[str] | None = None,
     scenes: str | Path | None = None,
     episodes: int | None = None,
@@ -82,7 +99,8 @@ def evaluate(
     loaded = load(
         policy,
         config,
-        level=level,
+        task=task,
+        test_level=level,
         scenes=scenes,
         steps=steps,
         seed=seed,
@@ -108,7 +126,7 @@ def evaluate(
                 flown[number] = flight
         finally:  # AirSim is slow, so keep what there is, however it ended.
             if 0 in flown:
-                evaluation = _evaluation(loaded.name, settings, world, named, flown)
+                evaluation = _evaluation(loaded, world, named, flown)
                 if folder is not None:
                     evaluation.save(folder)
                     if (kept := len(evaluation.flights)) < len(named):
@@ -119,28 +137,35 @@ def evaluate(
 
 
 def _evaluation(
-    policy: str, config: Config, world: World, named: Named, flown: dict[int, np.ndarray]
+    policy: Policy, world: World, named: Named, flown: dict[int, np.ndarray]
 ) -> Evaluation:
     # Failures end first, so episodes after one that is still in the air would bias the score.
     count = next(number for number in itertools.count() if number not in flown)
-    flights = [flown[number] for number in range(count)]
+    flights, config = [flown[number] for number in range(count)], policy.config
     summary = {
         "format": FORMAT,
-        "policy": policy,
+        "policy": policy.name,
+        "task": config.task,
         "backend": world.backend,
-        "scenes": config.airsim.target or config.scenes.path or ", ".join(config.scenes.levels),
+        "scenes": config.airsim.target or config.scenes.path or ", ".join(config.test_levels),
         "seed": config.seed,
         "episodes": count,
         "episodes_asked_for": len(named),
-        "steps": config.follow.steps,
+        "steps": config.rules.steps,
         **summarise(flights, config),
         "notes": world.notes,
         "rules": {
             name: msgspec.to_builtins(getattr(config, name))
-            for name in ("follow", "camera", "control")
+            for name in (config.task, "camera", "control")
         },
     }
-    return Evaluation(summary, [name for name, _ in named[:count]], flights)
+    names = [name for name, _ in named[:count]]
+    if config.task == "follow":
+        return Evaluation(summary, names, flights, partial(reward_chart, summary, names, flights))
+    summary["training_loss"] = policy.training_loss()
+    mapped = [scene for _, scene in named[: min(count, MAPS)]]
+    pilots = {f"{policy.name} ({world.backend} backend)": flights}
+    return Evaluation(summary, names, flights, partial(paths_chart, mapped, pilots, config.control))
 
 
 def check_episodes(episodes: int | None, config: Config) -> int:
@@ -156,5 +181,5 @@ def check_episodes(episodes: int | None, config: Config) -> int:
 def _check_size(episodes: int, config: Config) -> None:
     if not 1 <= episodes <= MAX_EPISODES:
         raise InputError(f"episodes: found {episodes:,}. Choose from 1 to {MAX_EPISODES:,}.")
-    if episodes * config.follow.steps > MAX_STEPS:
+    if episodes * config.rules.steps > MAX_STEPS:
         raise InputError(f"episodes, steps: over {MAX_STEPS:,} steps in all. Lower one of them.")

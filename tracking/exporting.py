@@ -12,7 +12,7 @@ import numpy as np
 from agents.parts import Observation, map_parts, named_parts
 from agents.run import DRAFT, check_unused, load_arrays
 from tracking.config import configure
-from tracking.control import DISCRETE_ACTIONS
+from tracking.control import CLIMB, CONTROLS, action_table
 from tracking.flights import fly
 from tracking.outputs import output_path
 from tracking.pilots.exported import DESCRIPTION, FORMAT
@@ -20,7 +20,7 @@ from tracking.pilots.loading import PolicyName, open_learner, trained_settings
 from tracking.pilots.pilot import Pilot, Reflex
 from tracking.settings import Config
 from tracking.spaces import observation_space
-from tracking.tasks.follow import Follow
+from tracking.tasks import TASKS
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
 
@@ -53,7 +53,7 @@ def _real_observations(pilot: Pilot, config: Config) -> Observation:
     config = configure(config, steps=CHECK_STEPS)
     scenes = draw_scenes(config.scenes.levels, CHECK_EPISODES, "validation")
     with world_for_episodes(config, len(scenes)) as world:
-        task = Follow(config, world, lambda member: (scenes[member], member))
+        task = TASKS[config.task](config, world, lambda member: (scenes[member], member))
         seen = [step.observation for step in fly(pilot, task, range(world.batch_size))]
     return map_parts(lambda *parts: np.concatenate(parts), *seen)
 
@@ -64,11 +64,21 @@ def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
         {"meaning": "forward speed", "unit": f"{control.max_speed:g} m/s"},
         {"meaning": "speed to the right", "unit": f"{control.max_speed:g} m/s"},
         {"meaning": "rate of turn to the right", "unit": f"{control.max_yaw_rate:g} degrees/s"},
+        {"meaning": "rate of climb", "unit": f"{control.max_climb:g} m/s"},
     ]
-    action: dict[str, Any] = {"dtype": "float32", "shape": ["batch", 3], "range": [-1, 1]}
+    controls = CONTROLS[config.task]
+    shape = ["batch", len(controls.sticks)]
+    action: dict[str, Any] = {"dtype": "float32", "shape": shape, "range": [-1, 1]}
     if config.discrete:
-        table = DISCRETE_ACTIONS * (1, 1, control.discrete_turn)
-        action = {"dtype": "int32", "shape": ["batch"], "sticks_by_action": table.tolist()}
+        table = action_table(config).tolist()
+        action = {"dtype": "int32", "shape": ["batch"], "sticks_by_action": table}
+    action["sticks"] = [sticks[stick] for stick in controls.sticks]
+    action["other_sticks"] = [
+        stick | {"value": controls.at_rest[index]}
+        for index, stick in enumerate(sticks[:CLIMB])
+        if index not in controls.sticks
+    ]
+    action["limit"] = "Scale the two speeds down until their length is 1."
     trained = configure(weights_file.with_name("config.toml"))
     return {
         "format": FORMAT,
@@ -76,6 +86,7 @@ def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
             "run": weights_file.resolve().parent.name,
             "policy": weights_file.name,
             "epoch": load_arrays(weights_file)[1],
+            "task": config.task,
             "agent": config.agent,
             "seed": trained.seed,
             "trained_in_airsim": bool(trained.airsim.addresses),
@@ -90,10 +101,7 @@ def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
             }
             for name, part in named_parts(observation_space(config)).items()
         },
-        "outputs": {
-            "action": action
-            | {"sticks": sticks, "limit": "Scale the two speeds down until their length is 1."}
-        },
+        "outputs": {"action": action},
         "step_seconds": control.step_seconds,
         "camera": msgspec.to_builtins(config.camera),
         "perception": msgspec.to_builtins(config.perception),

@@ -1,44 +1,28 @@
 """Flying test episodes: a pilot drives the task, once through each scene."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from tracking.pilots.pilot import Pilot
+from tracking.pilots.pilot import Briefed, Pilot, Valuing
 from tracking.settings import Config
-from tracking.tasks.follow import FLYING, Follow, Step
+from tracking.tasks import TASKS
+from tracking.tasks.task import FLYING, Step, Task
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import World
-
-RECORD = np.dtype(  # one step of a flight, and one row of steps.csv
-    [
-        ("x", float),  # m, world
-        ("y", float),
-        ("height", float),
-        ("heading", float),  # degrees from north toward east, 0 to 360
-        ("target_x", float),
-        ("target_y", float),
-        ("visible", np.int8),
-        ("reward", float),
-        ("distance", float),  # m, horizontal, to the target
-        ("bearing", float),  # degrees, positive to the right
-        ("nearest_person", float),  # m, horizontal
-        ("forward", float),  # m/s, as commanded
-        ("right", float),
-        ("yaw_rate", float),  # degrees/s, as commanded
-        ("end", np.int8),  # index into ENDINGS
-    ]
-)
 
 
 def episode_seed(config: Config, episode: int) -> int:
     return config.seed << 32 | episode
 
 
-def fly(pilot: Pilot, task: Follow, seeds: Sequence[int]) -> Iterator[Step]:
+def fly(pilot: Pilot, task: Task, seeds: Sequence[int]) -> Iterator[Step]:
     """The start, then every step until each member has ended an episode."""
     pilot.reset(seeds)
     yield (step := task.reset())
+    if isinstance(pilot, Briefed):
+        pilot.brief(task.scenes)
     flying = np.ones(len(seeds), bool)
     while flying.any():
         yield (step := task.step(pilot.act(step.observation)))
@@ -52,34 +36,49 @@ def fly_scenes(
     scenes: Sequence[Scene | None],
     report: Callable[[float], None] = lambda episodes_done: None,
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Each scene's number and its flight, an array of RECORD, as soon as that has ended."""
+    """Each scene's number and its flight, as `record`'s rows, as soon as that has ended."""
     size = world.batch_size
     for start in range(0, len(scenes), size):
         # Spare members of the last batch fly its last scene again, unrecorded.
         numbers = [min(start + member, len(scenes) - 1) for member in range(size)]
         seeds = [episode_seed(config, number) for number in numbers]
         starts = [(scenes[number], seed) for number, seed in zip(numbers, seeds, strict=True)]
-        rows = np.empty((config.follow.steps + 1, size), RECORD)
+        task = TASKS[config.task](config, world, starts.__getitem__)
         flying = np.arange(size) < len(scenes) - start
-        last = start + flying.sum()
-        for age, step in enumerate(fly(pilot, Follow(config, world, starts.__getitem__), seeds)):
-            rows[age] = record(step, config)
+        last, steps = start + flying.sum(), config.rules.steps
+        pairs = itertools.pairwise(fly(pilot, task, seeds))
+        for age, (before, step) in enumerate(pairs, start=1):
+            row = record(before, step, task, pilot)
+            if age == 1:
+                rows = np.empty((steps, size), row.dtype)
+            rows[age - 1] = row
             for member in np.flatnonzero(flying & (step.end != FLYING)):
                 flying[member] = False
-                yield numbers[member], rows[1 : age + 1, member].copy()
-            report(last - flying.sum() * (1 - age / config.follow.steps))
+                yield numbers[member], rows[:age, member].copy()
+            report(last - flying.sum() * (1 - age / steps))
 
 
-def record(step: Step, config: Config) -> np.ndarray:
-    drone, people, limits = step.frames.drone, step.truth.people, config.control
-    rows = np.empty(len(step.end), RECORD)
-    rows["x"], rows["y"], rows["height"] = drone.position.T * [[1], [1], [-1]]
-    rows["heading"] = np.degrees(drone.yaw) % 360
-    rows["target_x"], rows["target_y"] = people[:, 0].T
-    rows["visible"], rows["reward"], rows["end"] = step.visible, step.reward, step.end
-    rows["distance"], rows["bearing"] = step.distance, np.degrees(step.bearing)
-    gaps = np.linalg.norm(people - drone.position[:, None, :2], axis=2)
-    rows["nearest_person"] = np.fmin.reduce(gaps, axis=1)
-    rows["forward"], rows["right"] = step.sticks[:, :2].T * limits.max_speed
-    rows["yaw_rate"] = step.sticks[:, 2] * limits.max_yaw_rate
+def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
+    """(B,) rows of steps.csv. docs/evaluation.md gives their units."""
+    drone, limits = step.frames.drone, task.config.control
+    columns = {
+        "x": drone.position[:, 0],
+        "y": drone.position[:, 1],
+        "height": -drone.position[:, 2],
+        "heading": np.degrees(drone.yaw) % 360,
+        **task.columns(step),
+        "reward": step.reward,
+        "distance": step.distance,
+        "bearing": np.degrees(step.bearing),
+        "forward": step.sticks[:, 0] * limits.max_speed,
+        "right": step.sticks[:, 1] * limits.max_speed,
+        "yaw_rate": step.sticks[:, 2] * limits.max_yaw_rate,
+    }
+    if isinstance(pilot, Valuing):
+        values = pilot.action_values(before.observation)  # what the action was chosen by
+        columns |= {"q_mean": values.mean(axis=1), "q_variance": values.var(axis=1)}
+    columns["end"] = step.end.astype(np.int8)  # an index into ENDINGS
+    rows = np.empty(len(step.end), [(name, values.dtype) for name, values in columns.items()])
+    for name, values in columns.items():
+        rows[name] = values
     return rows

@@ -11,6 +11,7 @@ from tracking import control
 from tracking.perception.pipeline import Perception
 from tracking.pilots.exported import exported_policy, exported_settings
 from unreal_blocks.camera import Camera
+from unreal_blocks.inputs import InputError
 from unreal_blocks.world import DroneState, Frames
 
 BODY_DEPTH = 0.4  # m: a box's pixels farther than this from its middle's depth are background
@@ -35,6 +36,8 @@ class Follower:
 
     def __init__(self, export: str | Path, first_box: Sequence[float], fov: float | None = None):
         self.config = exported_settings(Path(export))
+        if self.config.task != "follow":
+            raise InputError(f"{export}: is a policy for {self.config.task}. Fly it with evaluate.")
         self._policy = exported_policy(Path(export), self.config)
         self._fov = self.config.camera.fov if fov is None else fov
         if not 0 < self._fov < 180:
@@ -119,8 +122,8 @@ class Follower:
         action = self._policy(observation)
         if lost or not track["sightings"] or not np.isfinite(action).all():
             return STOP
-        sticks = control.to_sticks(action, settings.discrete, settings.control)
-        command = control.to_command(sticks, drone, settings.control)
+        sticks = control.to_sticks(action, settings)
+        command = control.to_command(sticks, drone, settings)
         north, east, down = command.velocity[0].tolist()
         return Velocity(north, east, down, float(command.yaw_rate[0]))
 

@@ -1,7 +1,7 @@
-"""The Follow task for Gymnasium, single and vector, without TensorFlow.
+"""The tasks for Gymnasium, single and vector, without TensorFlow.
 
-`FollowEnv`'s docstring in `tf_env.py` is the spec sheet. A failure terminates an episode, and
-success truncates it.
+Each class in `tracking.tasks` has its spec sheet. Running out of time truncates an episode, and any
+other ending terminates it.
 """
 
 from typing import Any, ClassVar
@@ -14,16 +14,16 @@ from gymnasium.vector.utils import batch_space
 
 from agents.parts import Observation, map_parts
 from tracking.config import ConfigSource
-from tracking.control import DISCRETE_ACTIONS
+from tracking.control import action_shape, action_table
 from tracking.environments import training_task
 from tracking.scenes import at_random
-from tracking.spaces import observation_space
-from tracking.tasks.follow import SUCCESS, Step
+from tracking.spaces import Part, observation_space
+from tracking.tasks.task import FLYING, SUCCESS, Step
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
 
 
-class FollowVectorEnv(VectorEnv):
+class TaskVectorEnv(VectorEnv):
     """`config` and `options` are `tracking.make_env`'s."""
 
     metadata: ClassVar[dict[str, Any]] = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
@@ -37,14 +37,13 @@ class FollowVectorEnv(VectorEnv):
     ) -> None:
         self.task, self._scenes = training_task(config, batch_size=num_envs, **options)
         settings, self.num_envs, self.render_mode = self.task.config, num_envs, render_mode
-        boxes = map_parts(
-            lambda part: spaces.Box(*part.bounds, shape=part.shape, dtype=part.dtype),
-            observation_space(settings),
-        )
+        boxes = map_parts(_box, observation_space(settings))
         self.single_observation_space = spaces.Dict(boxes) if isinstance(boxes, dict) else boxes
-        choices = len(DISCRETE_ACTIONS)
+        choices = len(action_table(settings))
         self.single_action_space = (
-            spaces.Discrete(choices) if settings.discrete else spaces.Box(-1.0, 1.0, (3,))
+            spaces.Discrete(choices)
+            if settings.discrete
+            else spaces.Box(-1.0, 1.0, action_shape(settings))
         )
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -58,7 +57,7 @@ class FollowVectorEnv(VectorEnv):
 
     def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         step = self.task.step(actions)
-        ends = step.end > SUCCESS, step.end == SUCCESS
+        ends = step.terminal, (step.end != FLYING) & ~step.terminal
         return step.observation, step.shaped_reward, *ends, _info(step)
 
     def render(self) -> Any:
@@ -66,6 +65,11 @@ class FollowVectorEnv(VectorEnv):
 
     def close_extras(self, **_: Any) -> None:
         self.task.world.close()
+
+
+def _box(part: Part) -> spaces.Box:
+    low, high = part.bounds
+    return spaces.Box(low, high, part.shape, np.dtype(part.dtype).type)
 
 
 def _info(step: Step) -> dict[str, np.ndarray]:
@@ -76,7 +80,7 @@ def _only(batch: Observation) -> Observation:
     return map_parts(lambda part: part[0], batch)
 
 
-class FollowGymEnv(gymnasium.Env):
+class TaskGymEnv(gymnasium.Env):
     """`config` and `options` are `tracking.make_env`'s."""
 
     metadata = METADATA
@@ -85,7 +89,7 @@ class FollowGymEnv(gymnasium.Env):
         self, config: ConfigSource = None, render_mode: str | None = None, **options: Any
     ) -> None:
         self._batch, self.render_mode = (
-            FollowVectorEnv(1, config, render_mode, **options),
+            TaskVectorEnv(1, config, render_mode, **options),
             render_mode,
         )
         self.observation_space = self._batch.single_observation_space
@@ -97,9 +101,9 @@ class FollowGymEnv(gymnasium.Env):
         return _only(observation), {name: values.item() for name, values in info.items()}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        observation, reward, failed, succeeded, info = self._batch.step(np.array([action]))
+        observation, reward, ended, cut_short, info = self._batch.step(np.array([action]))
         details = {name: values.item() for name, values in info.items()}
-        return _only(observation), reward.item(), failed.item(), succeeded.item(), details
+        return _only(observation), reward.item(), ended.item(), cut_short.item(), details
 
     def render(self) -> Any:
         return self._batch.render()[0] if self.render_mode else None

@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
-from tracking.perception.pipeline import Perception
-from tracking.tasks.follow import ENDINGS, Step
-from unreal_blocks.bodies import BOX, PERSON, move_all
+from tracking.maps import GOAL_COLOUR, outlines
+from tracking.tasks.task import ENDINGS, Step, Task
+from unreal_blocks.bodies import move_all
 from unreal_blocks.scene import DRONE_RADIUS, Drone, Scene
 
 SIDE = 320  # pixels: each panel's height
@@ -16,7 +16,7 @@ MAP_METRES = 30.0  # across the map, which stays centred on the drone
 TRAIL_STEPS = 240
 
 # Colours are RGB.
-WHITE, INK, PAPER, STONE = (255, 255, 255), (40, 44, 52), (241, 243, 238), (176, 182, 192)
+WHITE, INK, PAPER = (255, 255, 255), (40, 44, 52), (241, 243, 238)
 DRONE, VIEW, TARGET, BOX_LINE = (31, 119, 220), (214, 227, 240), (230, 110, 20), (255, 235, 60)
 _FRACTION = 4  # bits of a pixel in OpenCV's drawing coordinates
 
@@ -24,23 +24,26 @@ _FRACTION = 4  # bits of a pixel in OpenCV's drawing coordinates
 class Panels:
     """Draws the steps of one episode of member 0, in order."""
 
-    def __init__(self, scene: Scene | None, perception: Perception, step_seconds: float) -> None:
-        layout = (scene or Scene(Drone((0, 0)))).layout
-        self._bodies, self._routes = layout.bodies.copy(), layout.routes
-        self._perception, self._step_seconds = perception, step_seconds
+    def __init__(self, scene: Scene | None, task: Task) -> None:
+        scene = scene or Scene(Drone((0, 0)))
+        self._bodies, self._routes = scene.layout.bodies.copy(), scene.layout.routes
+        self._goal = None if task.config.task == "follow" else scene.goal
+        self._perception, self._config = task.perception, task.config
         self._drone_trail: list[np.ndarray] = []
         self._target_trail: list[np.ndarray] = []
 
     def draw(self, step: Step) -> np.ndarray:
         """(SIDE, width, 3) uint8 RGB."""
-        seconds = len(self._drone_trail) * self._step_seconds
+        seconds = len(self._drone_trail) * self._config.control.step_seconds
         self._drone_trail.append(step.frames.drone.position[0, :2])
-        self._target_trail.append(step.truth.people[0, 0])
+        self._target_trail.append(step.aim[0])
         move_all(self._bodies, self._routes, seconds)
 
         camera = step.frames.camera
         size = 2 * round(SIDE * camera.width / camera.height / 2), SIDE  # Video wants it even.
-        status = ENDINGS[step.end[0]] or ("" if step.first[0] else f"reward {step.reward[0]:.0%}")
+        height = -step.frames.drone.position[0, 2]
+        status = f"height {height:.1f} m" if self._goal else f"reward {step.reward[0]:.0%}"
+        status = ENDINGS[step.end[0]] or ("" if step.first[0] else status)
         return np.hstack(
             [
                 _caption(self._camera(step, size), "Camera", f"{step.distance[0]:.1f} m"),
@@ -76,25 +79,21 @@ class Panels:
 
         sweep = yaw + math.radians(step.frames.camera.fov) * np.linspace(-0.5, 0.5, 12)
         polygon(np.vstack([here, here + 8 * np.column_stack([np.cos(sweep), np.sin(sweep)])]), VIEW)
-        for body in self._bodies:
-            centre = np.array([body["x"], body["y"]])
-            if math.dist(centre, here) > MAP_METRES + body["radius"]:
-                continue
-            if body["kind"] == BOX:
-                along = body["half_length"] * np.array([body["cos"], body["sin"]])
-                across = body["half_width"] * np.array([-body["sin"], body["cos"]])
-                corners = [along + across, along - across, -along - across, across - along]
-                polygon(centre + corners, STONE)
-            else:
-                disc(centre, body["half_length"], INK if body["kind"] == PERSON else STONE)
-        for point in self._perception.obstacles(0):
-            disc(point[:2], 0.09, INK)
+        if self._goal:
+            disc(step.aim[0], self._goal.radius, GOAL_COLOUR)
+        gaps = np.hypot(self._bodies["x"] - here[0], self._bodies["y"] - here[1])
+        nearby = self._bodies[gaps < MAP_METRES + self._bodies["radius"]]
+        for points, colour in outlines(nearby, self._config.control.height):
+            polygon(points, colour)
+        if self._config.observation == "vector":  # A policy on pixels remembers none.
+            for point in self._perception.obstacles(0):
+                disc(point[:2], 0.09, INK)
         for trail, colour in (self._target_trail, TARGET), (self._drone_trail, DRONE):
             line = pixels(np.array(trail[-TRAIL_STEPS:]))
             cv2.polylines(image, [line], False, colour, 1, cv2.LINE_AA, _FRACTION)
             disc(trail[-1], DRONE_RADIUS if colour == DRONE else 0.35, colour)
         _write(image, "drone", 8, SIDE - 10, DRONE)
-        _write(image, "target", 60, SIDE - 10, TARGET)
+        _write(image, "goal" if self._goal else "target", 60, SIDE - 10, TARGET)
         return image
 
 

@@ -1,6 +1,7 @@
 """The figures: reward per training epoch, and reward per step of test episodes."""
 
 import io
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from agents.run import Run
+from tracking.config import configure
 from tracking.outputs import file_kind, output_path, save
-from tracking.tasks.follow import ENDINGS
+from tracking.settings import Config
+from tracking.tasks.task import ENDINGS
 from unreal_blocks.inputs import InputError
 
 CURVES = {
@@ -20,6 +23,8 @@ CURVES = {
     "reward_max": "Maximum episode reward",
     "reward_mean": "Mean episode reward",
 }
+GOAL_CURVES = {"success": "Goals reached", "length_mean": "Steps flown"}
+Q_CURVES = {"q_mean": "Mean Q", "q_variance": "Variance of Q across actions", "td_loss": "Loss"}
 KINDS = ("png", "pdf", "svg")
 MAX_RUNS = 50
 
@@ -38,17 +43,37 @@ def save_figure(figure: Figure, path: Path) -> Path:
     return save(path, content.getvalue())
 
 
+def curves_of(config: Config) -> dict[str, str]:
+    """The log's columns to draw, with their titles: what the task's paper draws."""
+    if config.task == "follow":
+        return CURVES
+    curves = {"reward_mean": CURVES["reward_mean"]} | GOAL_CURVES
+    return curves | Q_CURVES if config.task == "reach" else curves
+
+
+def curve_panels(count: int) -> tuple[Figure, Any]:
+    """Three to a row."""
+    rows, columns = math.ceil(count / 3), min(count, 3)
+    figure = Figure((4 * columns, 0.5 + 3.4 * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
 def training_curves(runs: Sequence[Run]) -> Figure:
-    logs = [run.read_log("epoch", *CURVES) for run in runs]
-    figure = Figure((12, 3.9), layout="constrained")
-    panels = figure.subplots(1, len(CURVES), sharey=True)
-    for axes, (column, title) in zip(panels, CURVES.items(), strict=True):
+    logs = [run.read_log() | run.read_log("epoch", *CURVES) for run in runs]
+    saved = runs[0].config_file
+    curves = curves_of(configure(saved)) if saved.exists() else CURVES
+    figure, panels = curve_panels(len(curves))
+    for axes, (column, title) in zip(panels, curves.items(), strict=True):
         lines = []
         for log in logs:
-            known = ~np.isnan(log[column])  # No episode ended in the other epochs.
-            lines += axes.plot(log["epoch"][known], log[column][known], marker=".", markersize=3)
+            values = log.get(column, log["epoch"] * math.nan)
+            known = ~np.isnan(values)  # No episode ended in the other epochs.
+            lines += axes.plot(log["epoch"][known], values[known], marker=".", markersize=3)
         style(axes, title, "Epoch")
+        if curves is CURVES:
+            axes.sharey(panels[0])
     panels[0].set_ylabel("Reward, unshaped")
+    panels[0].autoscale()
 
     names = [run.folder.resolve().name for run in runs]
     labels = names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
@@ -101,9 +126,9 @@ def smooth(values: np.ndarray, radius: int) -> np.ndarray:
     return (sums[high] - sums[low]) / (high - low)
 
 
-def style(axes: Any, title: str, x_label: str) -> None:
+def style(axes: Any, title: str, x_label: str, whole: bool = True) -> None:
     axes.set_title(title, parse_math=False, fontsize="medium")
     axes.set_xlabel(x_label)
-    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)

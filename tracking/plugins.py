@@ -29,8 +29,8 @@ def import_named(name: str, key: str) -> Any:
 
 def check_allowed(config: Config, own: Config, allow_code: bool) -> None:
     """Importing runs code, and a run may be a stranger's. `own` is what the user set themselves."""
-    named = {config.follow.reward, config.agent_settings.network}
-    foreign = named - {"", own.follow.reward, own.ppo.network, own.dqn.network}
+    named = {config.rules.reward, config.agent_settings.network}
+    foreign = named - {"", getattr(own, config.task).reward, getattr(own, config.family).network}
     if foreign and not allow_code:
         raise InputError(
             f"This run names Python code to import: {', '.join(sorted(foreign))}. "

@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import msgspec
-
 from agents.run import Run
-from tracking.config import ConfigSource, configure
+from tracking.config import BUILT_IN, ConfigSource, configure, flatten, in_effect
 from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 
 # Defaults for special cases. What the user sets still wins. docs/training.md gives the reasons.
 FINE_TUNING = {
     "ppo.learning_rate": 5e-5,
+    "sac.learning_rate": 5e-5,
     "dqn": {"learning_rate": 5e-5, "epsilon": 0.02},
 }
 IN_AIRSIM = {  # At ten steps a second, this is about an hour.
@@ -19,6 +18,7 @@ IN_AIRSIM = {  # At ten steps a second, this is about an hour.
     "scenes": {"training": 200, "validation": 4},
     "ppo": {"rollout": 1024, "minibatch": 256},
     "dqn": {"warm_up": 2048, "minibatch": 64},
+    "sac": {"warm_up": 2048, "minibatch": 64},
 }
 
 MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses", "airsim.timeout")
@@ -41,9 +41,8 @@ def resumed_settings(run: Run, config: ConfigSource, **options: Any) -> Config:
         raise InputError(f"{run.folder}: holds no run to resume. Start one without --resume.")
     saved = configure(run.config_file)
     # Nobody connects to an address because a file names it, and a time cap is for one sitting.
-    fresh = {"airsim.addresses": [], "airsim.target": ""}
     simulators = len(saved.airsim.addresses)
-    if len(configure([saved, fresh, config], **options).airsim.addresses) != simulators:
+    if len(configure([saved, BUILT_IN, config], **options).airsim.addresses) != simulators:
         raise InputError(f"airsim: this run has {simulators} of them. Give --airsim that often.")
     settings = configure([saved, {"training.minutes": 0}, config], **options)
     for key, value in differences(saved, settings).items():
@@ -56,14 +55,6 @@ def resumed_settings(run: Run, config: ConfigSource, **options: Any) -> Config:
 
 
 def differences(config: Config, other: Config) -> dict[str, Any]:
-    """`config`'s value for each dotted key at which `other` has another."""
-    others = _flat(other)
-    return {key: value for key, value in _flat(config).items() if value != others[key]}
-
-
-def _flat(config: Config) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in msgspec.to_builtins(config).items():
-        is_table = isinstance(value, dict)
-        flat |= {f"{name}.{key}": value[key] for key in value} if is_table else {name: value}
-    return flat
+    """`config`'s value for each key in effect at which `other` has another."""
+    others = flatten(other)
+    return {key: value for key, value in in_effect(config).items() if value != others[key]}

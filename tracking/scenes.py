@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from tracking.settings import Config
-from tracking.tasks.follow import NextScene, check_scene
+from tracking.tasks import TASKS
+from tracking.tasks.task import NextScene
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scene, draw_scenes
 from unreal_blocks.scene import Scene, load_scene, scene_files
@@ -19,11 +20,11 @@ Scenes = list[Scene | None]
 Named = list[tuple[str, Scene | None]]
 
 
-def read_scenes(path: str | Path) -> Named:
+def read_scenes(path: str | Path, task: str) -> Named:
     named: Named = []
     for file in scene_files(path):
         named.append((file.stem, scene := load_scene(file)))
-        check_scene(scene, file)
+        TASKS[task].check_scene(scene, file)
     return named
 
 
@@ -38,7 +39,7 @@ def training_scenes(config: Config) -> Scenes:
         return [None]
     if not settings.path:
         return [*_drawn_for_training(settings.levels, settings.training, config.seed)]
-    return [scene for _, scene in read_scenes(settings.path)]
+    return [scene for _, scene in read_scenes(settings.path, config.task)]
 
 
 def split_scenes(config: Config) -> tuple[Scenes, Scenes]:
@@ -55,25 +56,25 @@ def split_scenes(config: Config) -> tuple[Scenes, Scenes]:
 
 def evaluation_scenes(config: Config, episodes: int) -> Named:
     """Each of the user's files once, or `episodes` scenes of the levels' test stream."""
-    levels = config.scenes.levels
+    levels = config.test_levels
     if config.airsim.target:
         return [(config.airsim.target, None)] * episodes
     if config.scenes.path:
-        return read_scenes(config.scenes.path)
+        return read_scenes(config.scenes.path, config.task)
     scenes = draw_scenes(levels, episodes, "test", config.seed)
     return [(f"{levels[i % len(levels)]}-{i:03}", scene) for i, scene in enumerate(scenes)]
 
 
 def evaluation_scene(config: Config, episode: int) -> Scene | None:
     """One of `evaluation_scenes`, without the others."""
-    levels, path = config.scenes.levels, config.scenes.path
+    levels, path = config.test_levels, config.scenes.path
     count = len(scene_files(path)) if path else 2**32
     if not 0 <= episode < count:
         raise InputError(f"episode: found {episode}. Choose from 0 to {count - 1}.")
     if config.airsim.target:
         return None
     if path:
-        return read_scenes(scene_files(path)[episode])[0][1]
+        return read_scenes(scene_files(path)[episode], config.task)[0][1]
     return draw_scene(levels[episode % len(levels)], "test", config.seed, episode)
 
 

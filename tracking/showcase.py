@@ -11,6 +11,7 @@ from tracking.outputs import output_path
 from tracking.pilots.loading import PolicyName
 from tracking.plots import plot
 from tracking.training import train
+from unreal_blocks.inputs import InputError
 
 BRIEF = {"training.epochs": 20, "training.validate_every": 20, "scenes.training": 600}
 LEVEL = "blocks"
@@ -33,7 +34,10 @@ def demo(
 ) -> Demo:
     """Everything goes into the new folder `out`."""
     brief: ConfigSource = [BRIEF, config]
-    steps = min(CLIP_STEPS, configure(brief, seed=seed, epochs=epochs).follow.steps)
+    settings = configure(brief, seed=seed, epochs=epochs)
+    if settings.task != "follow":
+        raise InputError(f"task: the demo follows. For {settings.task}, use train or compare.")
+    steps = min(CLIP_STEPS, settings.follow.steps)
     folder = output_path(out, "demo")
     check_unused(folder)
 

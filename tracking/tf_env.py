@@ -1,4 +1,4 @@
-"""The Follow task as a TF-Agents `PyEnvironment`."""
+"""A task as a TF-Agents `PyEnvironment`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +9,11 @@ import numpy as np
 from agents.framework import tf
 from agents.parts import named_parts
 from tracking.config import AirSims, ConfigSource
-from tracking.control import DISCRETE_ACTIONS
+from tracking.control import action_shape, action_table
 from tracking.environments import training_task
 from tracking.settings import Config
 from tracking.spaces import observation_space
-from tracking.tasks.follow import SUCCESS, Follow, Step
+from tracking.tasks.task import SUCCESS, Step, Task
 
 # isort: split
 from tf_agents.environments import PyEnvironment
@@ -31,71 +31,22 @@ def specs(config: Config) -> tuple[Any, BoundedArraySpec]:
     }
     observation = parts if isinstance(space, dict) else parts["observation"]
     if config.discrete:
-        return observation, BoundedArraySpec((), np.int32, 0, len(DISCRETE_ACTIONS) - 1, "action")
-    return observation, BoundedArraySpec((3,), np.float32, -1.0, 1.0, "action")
+        return observation, BoundedArraySpec(
+            (), np.int32, 0, len(action_table(config)) - 1, "action"
+        )
+    return observation, BoundedArraySpec(action_shape(config), np.float32, -1.0, 1.0, "action")
 
 
-class FollowEnv(PyEnvironment):
-    """Follow a walking person with a camera drone, 4 m behind, without hitting anything.
+class TaskEnv(PyEnvironment):
+    """A task for TF-Agents. `help()` on an environment shows its task's spec sheet.
 
-    The numbers below are the defaults; docs/configuration.md lists their keys. A step is 0.25 s.
-
-    ## Actions
-
-    Continuous: float32 (3,) in [-1, 1]: forward and right speed in shares of 3 m/s (together
-    at most that), and the rate of turn to the right in shares of 90 degrees/s. More is clipped.
-
-    Discrete: int32 9 * f + 3 * r + t, where f, r and t are 0, 1 or 2 for back, none or forward;
-    left, none or right; and turning left, not at all or right at 45 degrees/s. 13 hovers.
-
-    The drone holds its height of 3 m by itself. NaN or infinity raises ValueError.
-
-    ## Observation
-
-    float32 (66,) in [-5, 5], made from the frames and the drone's own motion alone. A pair is
-    (forward, right). Closeness is (3 m / (3 m + gap))^2: 1 at contact, 0 with nothing there.
-
-    | Index | Feature                                                      | 1 stands for |
-    |-------|--------------------------------------------------------------|--------------|
-    | 0     | whether the target is seen in this frame                     | yes          |
-    | 1     | time since it was last seen                                  | 5 s          |
-    | 2     | its horizontal distance, estimated like all about it         | 4 m          |
-    | 3-4   | its direction                                                | unit vector  |
-    | 5-6   | its position                                                 | 4 m          |
-    | 7-8   | its velocity over the ground                                 | 2 m/s        |
-    | 9-10  | the drone's velocity                                         | 2 m/s        |
-    | 11-12 | the drone's acceleration over the last step                  | 2 m/s^2      |
-    | 13    | its rate of turn                                             | 1 rad/s      |
-    | 14    | its height above the one it holds                            | 1 m          |
-    | 15    | closeness of the nearest remembered obstacle                 | contact      |
-    | 16-17 | that obstacle's direction, times its closeness               | contact      |
-    | 18-25 | 8 places 1.5 m away, clockwise from ahead                    | never seen   |
-    | 26-33 | the same, 3 m away                                           | never seen   |
-    | 34-65 | closeness along 32 straight paths, clockwise from ahead      | contact      |
-
-    ## Reward
-
-    With d the true horizontal distance to the target and b its angle off the heading:
-
-        unshaped = visible * max(0, 1 - (b / 45 deg)^2) * max(0, 1 - ((d - 4 m) / 4 m)^2)
-
-    Visible means 4 pixels or more, and a collision earns 0. The time step holds the shaped reward:
-
-        unshaped - 1 - 0.05 * |change of the continuous action|^2 - 60 if the episode failed
-
-    `get_info()` has `unshaped_reward`, `success` and `partial` (see `Follow`).
-
-    ## Start and end
-
-    An episode starts at rest, in a scene picked at random, with the target's first box given.
-    It fails, with discount 0, on a collision or after 20 steps in a row without a visible target.
-    It succeeds after 500 steps; that is a time limit, so its discount stays 1. A member that has
-    ended restarts on its next step, which ignores its action.
+    A time step holds the shaped reward. `get_info()` has `unshaped_reward`, `success` and `partial`
+    (see `Task`).
     """
 
-    def __init__(self, task: Follow, batched: bool = True) -> None:
+    def __init__(self, task: Task, batched: bool = True) -> None:
         super().__init__()
-        self.task = task
+        self.task, self.__doc__ = task, task.__doc__
         self._batched = batched
         self._observation_spec, self._action_spec = specs(task.config)
         self._info: dict[str, np.ndarray] = {}
@@ -140,7 +91,7 @@ class FollowEnv(PyEnvironment):
         }
         step_type = np.where(step.end, StepType.LAST, StepType.MID)
         step_type[step.first] = StepType.FIRST
-        discount = (step.end <= SUCCESS).astype(np.float32)
+        discount = (~step.terminal).astype(np.float32)
         reward = step.shaped_reward.astype(np.float32)
         return self._shaped_for_caller(TimeStep(step_type, reward, discount, step.observation))
 
@@ -160,12 +111,12 @@ def make_env(
     seed: int | None = None,
     airsim: AirSims = None,
     target: str | None = None,
-) -> FollowEnv:
+) -> TaskEnv:
     """An environment on training scenes: a batch of `batch_size`, or else a single one.
 
-    `actions` is "continuous", the default, or "discrete". See `FollowEnv` for the rest.
+    `actions` is "continuous", the default, or "discrete". `help()` on it tells the rest.
     """
-    follow, _ = training_task(
+    chosen, _ = training_task(
         config,
         task=task,
         level=level,
@@ -177,4 +128,4 @@ def make_env(
         airsim=airsim,
         target=target,
     )
-    return FollowEnv(follow, batched=batch_size is not None)
+    return TaskEnv(chosen, batched=batch_size is not None)

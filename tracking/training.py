@@ -1,4 +1,4 @@
-"""Training on the Follow task: the environment and the validation that `agents` is given."""
+"""Training on a task: the environment and the validation that `agents` is given."""
 
 import contextlib
 import math
@@ -22,7 +22,7 @@ from tracking.progress import progress_bar
 from tracking.run_settings import new_settings, resumed_settings
 from tracking.scenes import Scenes, at_random, split_scenes
 from tracking.settings import Config
-from tracking.tasks.follow import Follow
+from tracking.tasks import TASKS
 from tracking.worlds import open_world, world_for_episodes
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import scene_files
@@ -74,8 +74,8 @@ def train(
         run = Run(output_path(out, settings.agent))
         check_unused(run.folder)
     check_allowed(settings, changes_only(config), allow_code)
-    import_named(settings.follow.reward, "follow.reward")
-    import_named(settings.agent_settings.network, f"{settings.agent}.network")
+    import_named(settings.rules.reward, f"{settings.task}.reward")
+    import_named(settings.agent_settings.network, f"{settings.family}.network")
     own_scenes = run.folder / "scenes"
     practice, validation = split_scenes(
         configure(settings, scenes=own_scenes) if own_scenes.is_dir() else settings
@@ -101,7 +101,7 @@ def train(
         shown: Row = {}
         for row in _epochs(learner, settings, world, run, practice, validation):
             shown |= {name: value for name, value in row.items() if not math.isnan(value)}
-            report(row["epoch"], _status(shown, settings.follow.steps))
+            report(row["epoch"], _status(shown, settings))
             on_epoch(run)
     return run
 
@@ -119,31 +119,35 @@ def _epochs(
     learner: "Learner", config: Config, world: World, run: Run, practice: Scenes, validation: Scenes
 ) -> Iterator[Row]:
     from agents import training
-    from tracking.tf_env import FollowEnv
+    from tracking.tf_env import TaskEnv
 
     logged = run.log_file.read_bytes().count(b"\n") if run.log_file.exists() else 0
     next_scene = at_random(practice, config.seed, start=logged)
-    follow = Follow(config, world, next_scene, stagger=world.batch_size >= STAGGER_FROM)
+    # Only following ends at a fixed time, and so in waves.
+    stagger = config.task == "follow" and world.batch_size >= STAGGER_FROM
+    task = TASKS[config.task](config, world, next_scene, stagger=stagger)
 
     def score(policy: Callable[[np.ndarray], np.ndarray]) -> float:
         if config.airsim.addresses:  # There are no other simulators to validate in.
-            follow.abandon()
+            task.abandon()
             return _validate(Reflex(policy), config, world, validation)
         with world_for_episodes(config, len(validation)) as spare:
             return _validate(Reflex(policy), config, spare, validation)
 
-    return training.train(learner, FollowEnv(follow), run, config.training, score)
+    return training.train(learner, TaskEnv(task), run, config.training, score)
 
 
 def _validate(pilot: Pilot, config: Config, world: World, scenes: Scenes) -> float:
     flights = [flight for _, flight in fly_scenes(pilot, config, world, scenes)]
-    return validation_score(flights, config.follow.steps)
+    return validation_score(flights, config)
 
 
-def _status(row: Row, steps: int) -> str:
+def _status(row: Row, config: Config) -> str:
     parts = []
-    if "reward_mean" in row:
-        parts.append(f"reward {row['reward_mean']:.0f}/{steps}")
+    if "reward_mean" in row and config.task == "follow":
+        parts.append(f"reward {row['reward_mean']:.0f}/{config.follow.steps}")
+    elif "success" in row:
+        parts.append(f"success {row['success']:.2f}")
     if "validation_score" in row:
         parts.append(f"validation {row['validation_score']:.1f}")
     return "  ".join([*parts, f"{row['steps_per_second']:,.0f} steps/s"])

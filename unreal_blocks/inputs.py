@@ -106,5 +106,6 @@ def _explain(message: str, table: dict[str, Any], kind: type) -> str:
 def _child(parent: Any, part: str) -> Any:
     """The type of a record's field or of a sequence's item."""
     if isinstance(parent, msgspec.inspect.StructType):
-        return next(field.type for field in parent.fields if field.encode_name == part)
+        kind = next(field.type for field in parent.fields if field.encode_name == part)
+        return kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind  # X | None
     return getattr(parent, "item_type", None)

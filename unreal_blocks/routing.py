@@ -5,14 +5,26 @@ point within `margin` of that rectangle. A circle is one whose rectangle has no 
 """
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.scene import Point
+from unreal_blocks.scene import Obstacle, Point
 
 SIDES = 12  # of the polygon that stands for a circle; a detour is at most 2.4% too long
 _HALF_TURN = math.pi / SIDES
+
+
+def footprints_of(obstacles: Iterable[Obstacle], margin: float) -> np.ndarray:
+    rows = []
+    for obstacle in obstacles:
+        assert obstacle.position is not None
+        length, width = obstacle.size[0] / 2, obstacle.size[1] / 2
+        extent = (length, width, margin) if obstacle.shape == "box" else (0, 0, length + margin)
+        heading = math.radians(obstacle.heading)
+        rows.append((*obstacle.position, math.cos(heading), math.sin(heading), *extent))
+    return np.array(rows, float).reshape(-1, 7)
 
 
 @inline_kernel

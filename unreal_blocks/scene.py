@@ -65,10 +65,17 @@ class Obstacle(_Table, frozen=True):
             raise ValueError(f"the size of a {self.shape} is [diameter, diameter, height]")
 
 
+class Goal(_Table, frozen=True):
+    position: Point
+    height: Length = 1.5
+    radius: Length = 1.0
+
+
 class Scene(_Table, frozen=True, dict=True):
     drone: Drone
     people: tuple[Person, ...] = msgspec.field(default=(), name="person")
     obstacles: tuple[Obstacle, ...] = msgspec.field(default=(), name="obstacle")
+    goal: Goal | None = None
 
     def __post_init__(self) -> None:
         if sum(person.target for person in self.people) > 1:

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from toys import DISCRETE, OBSERVATION, rows
 
-from agents.dqn import DQN
+from agents.bodies import Blueprint
+from agents.dqn import DQN, bootstrap, revised
 from agents.framework import tf
-from agents.networks import Blueprint, QNetwork
+from agents.networks import QNetwork
 from agents.replay import Replay
 from agents.settings import DQNSettings
 
@@ -76,6 +77,64 @@ def test_the_target_network_lags():
     first, second = td_error(learner), td_error(learner)
 
     assert second - first == pytest.approx(0.25 * (0.25 * 100))
+
+
+@pytest.mark.parametrize(
+    ("online", "factor"),
+    [([[3, 0], [9, 1]], 1), ([[3, 4], [9, 1]], 0.5**2)],  # Action 0 was taken, and Q' of it is 2.
+    ids=["greedy", "not greedy"],
+)
+def test_revise_q_lowers_the_target_of_an_action_that_is_not_greedy(online, factor):
+    learner = learner_with_tables(online, [[2, 7], [8, 40]], revise=0.5)
+
+    assert td_error(learner) == pytest.approx(2 * (1 + 0.5 * 2) + 0.25 * 8 * factor - 3)
+
+
+def test_revise_q_lowers_negative_targets_too_and_boundedly():
+    future, value = tf.constant([8.0, -8, -8, -8]), tf.constant([-2.0, 2, -2, -500])
+
+    assert revised(future, value, 0.5).numpy().tolist() == [2, -14, -14, -16]
+
+
+def test_a_branch_chooses_and_the_others_judge():
+    chooser = tf.constant([[[1.0, 0]], [[0, 1]], [[1, 0]]])
+    judges = tf.constant([[[1.0, 10]], [[2, 20]], [[4, 40]]])
+
+    assert [bootstrap(chooser, judges, branch)[0] for branch in range(3)] == [3, 25, 1.5]
+
+
+def branched(**settings):
+    settings = DQNSettings(layers=(), branches=3, discount=0.5, reward_scale=2.0, **settings)
+    return DQN(settings, OBSERVATION, DISCRETE, seed=0)
+
+
+def test_the_multi_branch_target():
+    learner = branched(learning_rate=1e-9, target_tau=1e-9)
+    # V is 10, then 20. A - mean(A) of action 0 is 1, 2 and 3 at first, then 4, -8 and 16.
+    heads = [[[2, 0], [8, 0]], [[4, 0], [0, 16]], [[6, 0], [32, 0]]]
+    kernels = [np.array(kernel) for kernel in ([[10], [20]], *heads)]
+    learner.networks["q"].set_weights([it for k in kernels for it in (k, np.zeros(k.shape[1]))])
+    learner.agent.initialize()
+    futures = 20 + (-8 + 16) / 2, 20 + (-4 - 16) / 2, 20 + (4 - 8) / 2
+    expected = [4 + 0.25 * future - now for future, now in zip(futures, (11, 12, 13), strict=True)]
+
+    assert sorted({round(td_error(learner), 3) for _ in range(15)}) == sorted(expected)
+    assert learner.action_values(np.float32([[1, 0]])).tolist() == [[12 / 2, 8 / 2]]
+
+
+def test_a_multi_branch_update_leaves_the_other_two_heads_alone():
+    learner, trained = branched(), set()
+    steps = rows("FMM", [0, 1, 2], [1, 1, 1], [[1, 0], [0, 0], [0, 1]])
+    minibatches = replay_of(steps, n_step=2).transitions(np.array([[0, 0]]))
+    for _ in range(15):  # Later updates meet the momentum of earlier ones.
+        before = learner.weights()
+        learner._update(minibatches, progress=0)
+        moved = [(before[name] != after).any() for name, after in learner.weights().items()]
+        value, *heads = np.reshape(moved, (4, 2)).any(axis=1)
+
+        assert (value, sum(heads)) == (True, 1)
+        trained.add(heads.index(True))
+    assert trained == {0, 1, 2}
 
 
 def test_the_dueling_head():

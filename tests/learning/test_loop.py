@@ -2,8 +2,19 @@ import math
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, Echo, echoes, rows
+from toys import (
+    CONTINUOUS,
+    DISCRETE,
+    OBSERVATION,
+    QUICK_DQN,
+    QUICK_PPO,
+    QUICK_SAC,
+    Echo,
+    echoes,
+    rows,
+)
 
 from agents.episodes import EpisodeStatistics
 from agents.framework import tf
@@ -14,6 +25,8 @@ from agents.training import make_learner, train
 BOTH_STATES = np.eye(2, dtype=np.float32)
 AGENTS = {
     "dqn": (QUICK_DQN, DISCRETE, [0, 1]),
+    "sac": (QUICK_SAC, CONTINUOUS, [3, 5]),
+    "mb-rq-dqn": (replace(QUICK_DQN, branches=3, revise=0.95), DISCRETE, [0, 1]),
     "ppo": (QUICK_PPO, CONTINUOUS, [3, 5]),
     "discrete-ppo": (QUICK_PPO, DISCRETE, [0, 1]),
 }
@@ -42,7 +55,7 @@ def test_it_learns_a_toy_task_and_a_reloaded_policy_acts_the_same(tmp_path, agen
     assert (fresh.act(observations) == learner.act(observations)).all()
 
 
-@pytest.mark.parametrize("agent", ["dqn", "ppo"])
+@pytest.mark.parametrize("agent", ["mb-rq-dqn", "ppo", "sac"])
 def test_one_seed_gives_one_result(tmp_path, agent):
     first, again, other = (
         trained(tmp_path / str(number), agent, seed)[0].weights()

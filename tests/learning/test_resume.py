@@ -4,7 +4,7 @@ import itertools
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, echoes
+from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, QUICK_SAC, echoes
 
 from agents import record
 from agents.run import DivergedError, Run, RunError, load_arrays
@@ -30,7 +30,7 @@ def sitting(folder, epochs=None, settings=QUICK_DQN, env=None, scores=None, seed
     return learner
 
 
-@pytest.mark.parametrize("settings", [QUICK_DQN, QUICK_PPO], ids=["dqn", "ppo"])
+@pytest.mark.parametrize("settings", [QUICK_DQN, QUICK_PPO, QUICK_SAC], ids=["dqn", "ppo", "sac"])
 def test_a_checkpoint_brings_back_the_whole_learner(tmp_path, settings):
     before = sitting(tmp_path, 2, settings)
     after = make_learner(settings, OBSERVATION, before.action_spec, seed=9)
@@ -39,9 +39,11 @@ def test_a_checkpoint_brings_back_the_whole_learner(tmp_path, settings):
 
     groups = {name.split(".")[0] for name in expected}
     assert groups >= {"adam", "updates", "random"}
-    if settings is QUICK_DQN:
-        assert groups >= {"q", "target", "replay"}
-        assert not np.array_equal(expected["q.0"], expected["target.0"])
+    if settings is not QUICK_PPO:
+        online = "q" if settings is QUICK_DQN else "critic"
+        assert groups >= {online, "target", "replay"}
+        assert not np.array_equal(expected[f"{online}.0"], expected["target.0"])
+        assert ("temperature" in groups) == (settings is QUICK_SAC)
         expected["replay.0"][-8:] = 2  # The episodes that were under way have ended.
     np.testing.assert_equal(found, expected)
     assert found["updates.0"] > 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents.framework import tf  # noqa: F401
-from agents.settings import DQNSettings, PPOSettings
+from agents.settings import DQNSettings, PPOSettings, SACSettings
 
 # isort: split
 from tf_agents.environments import BatchedPyEnvironment, PyEnvironment
@@ -16,6 +16,15 @@ CONTINUOUS = BoundedArraySpec((1,), np.float32, 2.0, 6.0)
 
 QUICK_PPO = PPOSettings(layers=(32,), learning_rate=0.01, minibatch=128, reward_scale=1.0)
 QUICK_DQN = DQNSettings(layers=(32,), learning_rate=0.01, minibatch=32, warm_up=100, n_step=1)
+QUICK_SAC = SACSettings(
+    layers=(32, 32),
+    learning_rate=0.01,
+    minibatch=32,
+    warm_up=100,
+    n_step=1,
+    replay_ratio=4,
+    reward_scale=1.0,
+)
 
 
 class Echo(PyEnvironment):

@@ -14,7 +14,9 @@ from helpers import SCENE_FILE, TINY, python
 from simulators import Simulator
 
 import tracking
-from tracking.experiments.plan import combinations
+from agents.run import Run
+from tracking.experiments.plan import make_plan
+from tracking.experiments.trials import Exam
 from unreal_blocks.inputs import InputError
 
 MINE = """
@@ -100,7 +102,7 @@ def test_run_again_it_does_only_what_is_missing(again, tmp_path):
 
     began, before = time.time(), rows(tmp_path / "out" / "results.csv")
     shutil.rmtree(next(tmp_path.glob("out/tests/*/seed-1")))
-    assert again()[0] == 0
+    assert again("--set", "sac.minibatch=9")[0] == 0  # which these runs never read
     assert changed() == {("tests", "seed-1")}
     assert rows(tmp_path / "out" / "results.csv") == before
 
@@ -127,7 +129,7 @@ def test_runs_of_other_settings_are_neither_reused_nor_replaced(again):
 
 def test_every_combination_gets_the_same_steps():
     sweep = {"training.batch_size": [48, 256], "observation": ["vector", "pixels"]}
-    chosen = combinations(None, (), ["ppo", "DQN"], sweep, seeds=3)
+    chosen, _ = make_plan(None, (), ["ppo", "DQN"], sweep, seeds=3)
     (epochs, steps), *others = {
         (c.training.epochs, c.training.epoch_steps) for c in chosen.values()
     }
@@ -138,6 +140,33 @@ def test_every_combination_gets_the_same_steps():
     assert (others, epochs, steps % 48, steps % 256) == ([], pixels.epochs, 0, 0)
 
 
+def test_odd_batch_sizes_do_not_inflate_the_budget():
+    chosen, _ = make_plan("escape-paper", (), (), {"training.batch_size": [20, 64, 100]}, seeds=1)
+
+    for config in chosen.values():
+        assert config.training.epochs * config.training.epoch_steps == pytest.approx(1e5, rel=0.01)
+
+
+def test_a_sweep_wins_over_options_and_applies_only_where_it_is_read():
+    sweep = {"ppo.clip": [0.1, 0.3], "observation": ["vector"]}
+    chosen, _ = make_plan(None, (), ["ppo", "dqn"], sweep, seeds=1, observation="pixels")
+
+    assert list(chosen) == [
+        "ppo ppo.clip=0.1 observation=vector",
+        "ppo ppo.clip=0.3 observation=vector",
+        "dqn observation=vector",
+    ]
+    assert {config.observation for config in chosen.values()} == {"vector"}
+
+
+def test_one_set_of_rules_scores_all(first):
+    run = Run(next(first[0].glob("out/runs/*/seed-0")))
+    _, referee = make_plan({"follow.standoff": 7}, (), (), {"follow.standoff": [1, 2]}, seeds=1)
+    summary = Exam.like(referee, None, None, 5, 1, None, None).summary(run, first[0] / "other")
+
+    assert (summary["rules"]["follow"]["standoff"], summary["steps"]) == (7, 5)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -146,8 +175,13 @@ def test_every_combination_gets_the_same_steps():
         ({"sweep": {"training.epochs": [1, 2]}}, "all combinations share"),
         ({"sweep": {"ppo.clip": []}}, "no values"),
         ({"sweep": {"ppo.passes": range(1, 99), "ppo.rollout": range(2, 999)}}, "at most 100"),
+        ({"sweep": {"ppo.clip": 0.1}}, "no values"),
+        ({"sweep": {"dqn.n_step": [1, 3]}}, "no combination reads"),
+        ({"sweep": {"agent": ["ppo"]}}, "Repeat --agent"),
+        ({"sweep": {"control.step_seconds": [0.1, 0.2]}}, "the same ones"),
+        ({"agent": ["dqn", "dueling-dqn"], "config": {"dqn.n_step": 3}}, "come out the same"),
         ({"seeds": 0}, "from 1 to"),
-        ({"configs": ["no-paper"]}, "tracking-paper"),
+        ({"configs": "no-paper"}, "tracking-paper"),
         ({"config": {"training.minutes": 1}}, "same steps"),
         ({"test_level": "wood"}, "clutter"),
         ({"episodes": 0}, "episodes"),

@@ -1,10 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 
-from tracking.config import configure
-from tracking.settings import Config
+from tracking.config import NAMED, configure
+from tracking.settings import TASK_LEVELS, Config
+from unreal_blocks.catalogue import LEVELS
 from unreal_blocks.inputs import InputError
-from unreal_blocks.levels import LEVELS
 
 
 def test_later_sources_win_and_the_rest_keeps_its_default(tmp_path):
@@ -24,8 +26,40 @@ def test_a_saved_configuration_loads_the_same(tmp_path):
     assert configure(tmp_path / "config.toml") == config
 
 
-def test_every_level_can_be_named():
-    assert configure(level=list(LEVELS)).scenes.levels == tuple(LEVELS)
+def test_every_level_belongs_to_one_task():
+    named = [
+        configure(task=task, level=levels).scenes.levels for task, levels in TASK_LEVELS.items()
+    ]
+
+    assert sum(named, ()) == LEVELS
+
+
+def test_defaults_follow_the_task_and_yield_to_the_user():
+    escape = configure({"control.height": 2}, task="escape", steps=9)
+
+    assert (escape.camera.pitch, escape.control.height, escape.rules.steps) == (0, 2, 9)
+    assert escape.test_levels == ("pillars", "grove")
+    assert configure(escape, level="shapes").test_levels == ("pillars", "grove")
+    assert configure() == Config()
+
+
+def test_a_whole_configuration_keeps_its_own_values_and_follows_a_new_choice(tmp_path):
+    whole = configure({"dqn.discount": 0.5}, agent="dueling-dqn", epochs=3)
+    (file := tmp_path / "config.toml").write_text(whole.to_toml())
+    choices = {"agent": "rq-dqn", "observation": "pixels"}
+
+    for source in whole, file:
+        assert configure([{"seed": 9}, source]) == whole
+        assert configure(source, **choices) == configure({"dqn.discount": 0.5}, epochs=3, **choices)
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_a_named_configuration_takes_each_of_its_agents(name):
+    line = NAMED[name].read_text().partition("format =")[0]
+    agents = re.findall(r"--agent (\S+)", line)
+
+    assert len(agents) > 1
+    assert {configure(name.upper(), agent=agent).observation for agent in agents} == {"pixels"}
 
 
 @pytest.mark.parametrize(
@@ -36,8 +70,8 @@ def test_every_level_can_be_named():
         ("[control]\nmax_speed = inf", "control.max_speed: Expected"),
         ("[camera]\nwidth = -84", "camera.width: Expected `int` >= 8, found -84"),
         ("[dqn]\nlayers = [8, 0]", "dqn.layers[1]: Expected"),
-        ("[scenes]\nlevels = ['wood']", "scenes.levels[0]: Expected one of blocks, clutter"),
-        ("agent = 'a2c'", "agent: Expected one of dqn, ppo, found 'a2c'"),
+        ("[scenes]\nlevels = ['wood']", "scenes.levels[0]: Expected one of blocks, canteen"),
+        ("agent = 'a2c'", "agent: Expected one of dqn, dueling-dqn, mb-dqn"),
         ("ppo = 3", "ppo: Expected `object`"),
         ("seed = 2026-01-01", "seed: Expected `int`"),
         ("format = 2", "format: 2 is newer"),
@@ -56,6 +90,12 @@ def test_a_bad_file_is_named_with_its_key(tmp_path, text, message):
     ("options", "message"),
     [
         ({"agent": "dqn", "actions": "continuous"}, "DQN needs discrete"),
+        ({"agent": "sac", "actions": "discrete"}, "SAC needs continuous"),
+        ({"agent": "mb-dqn", "dqn": {"branches": 1}}, "dqn.branches: with 1, this is not mb-dqn"),
+        ({"agent": "nature-dqn", "dqn": {"double": True}}, "dqn.double"),
+        ({"dqn": {"branches": 2, "dueling": False}}, "advantage heads"),
+        ({"level": "pillars"}, "pillars is for --task escape"),
+        ({"task": "reach", "target": "Man", "airsim": "127.0.0.1:1"}, "stages its own rooms"),
         ({"level": "open", "scenes": "here"}, "only one"),
         ({"camera": {"width": 4000, "height": 4000}}, "training.batch_size"),
     ],

@@ -7,7 +7,7 @@ import pytest
 from helpers import SCENE_FILE, scene_of, standing
 
 import tracking
-from tracking import flights, worlds
+from tracking import worlds
 from tracking.config import configure
 from tracking.metrics import summarise, wilson_interval
 from tracking.plots import reward_chart, smooth
@@ -99,7 +99,8 @@ def test_wilson_intervals():
 
 
 def flight(**columns):
-    rows = np.zeros(len(columns["end"]), flights.RECORD)
+    names = ["reward", "distance", "bearing", "nearest_person", "forward", "right", "yaw_rate"]
+    rows = np.zeros(len(columns["end"]), [*((name, float) for name in names), ("end", int)])
     for name, values in columns.items():
         rows[name] = values
     return rows

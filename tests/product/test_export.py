@@ -32,12 +32,14 @@ def ppo(tmp_path_factory):
     return run, tracking.export(run, out=folder / "export")
 
 
-@pytest.fixture(scope="module", params=["ppo", "discrete ppo", "pixels dqn"])
+@pytest.fixture(scope="module", params=["ppo", "discrete ppo", "pixels mb-dqn", "sac"])
 def exported(request, tmp_path_factory):
     if request.param == "ppo":
         return request.getfixturevalue("ppo")
     folder = tmp_path_factory.mktemp("discrete")
-    settings = [SMALL, {"training.epoch_steps": 128, "actions": "discrete", "follow.steps": 20}]
+    settings = [SMALL, {"training.epoch_steps": 128, "follow.steps": 20}]
+    if "discrete" in request.param:
+        settings.append({"actions": "discrete"})
     if "pixels" in request.param:
         settings.append({"observation": "pixels"})
     run = tracking.train(settings, agent=request.param.split()[-1], epochs=1, out=folder / "run")
@@ -150,8 +152,8 @@ def test_the_follower_commands_what_training_would(exported):
     follower = tracking.Follower(exported[1], step.truth.target_box[0])
     for _ in range(12):
         action = policy.act(step.observation)
-        sticks = control.to_sticks(action, policy.config.discrete, policy.config.control)
-        expected = control.to_command(sticks, step.frames.drone, policy.config.control)
+        sticks = control.to_sticks(action, policy.config)
+        expected = control.to_command(sticks, step.frames.drone, policy.config)
 
         assert follower.step(**inputs(step)) == (*expected.velocity[0], expected.yaw_rate[0])
         step = task.step(action)

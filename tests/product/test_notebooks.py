@@ -14,8 +14,8 @@ SMALL = {
 }
 
 
-def test_there_are_six():
-    assert len(NOTEBOOKS) == 6
+def test_there_are_seven():
+    assert len(NOTEBOOKS) == 7
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -26,6 +26,7 @@ def test_it_runs_on_a_small_budget_and_shows_pictures(path, tmp_path):
         for cell in notebook.cells:
             for name, value in (
                 ("EPOCHS", 2),
+                ("SEEDS", 1),
                 ("SETTINGS", SMALL),
                 ("PORT", closed.getsockname()[1]),
             ):

@@ -49,6 +49,13 @@ def test_verdicts(first, second, said):
     assert verdict(difference(np.array(first, float), np.array(second, float)), len(first)) == said
 
 
+def test_seeds_that_tie_do_not_make_one_episode_a_finding():
+    def said(second):
+        return verdict(difference(np.ones(3), np.full(3, second), grain=0.01), 3)
+
+    assert (said(0.99), said(0.5)) == ("cannot tell with 3 seeds", "higher")
+
+
 def test_long_logs_are_averaged_over_the_epochs_that_have_a_value():
     values = np.array([1, 3, math.nan, 5, math.nan, math.nan] + [0] * 194)
 

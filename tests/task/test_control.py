@@ -1,18 +1,17 @@
 import numpy as np
 import pytest
 
+from tracking.config import configure
 from tracking.control import to_command, to_sticks
-from tracking.settings import ControlSettings
 from unreal_blocks.world import DroneState
 
-LIMITS = ControlSettings()
 
-
-def command_for(action, heading=0.0, height=3.0, climb_rate=0.0):
+def command_for(action, heading=0.0, height=3.0, climb_rate=0.0, task="follow"):
+    config = configure(task=task, actions="discrete" if isinstance(action, int) else "continuous")
     position, velocity = np.array([[0, 0, -height]]), np.array([[0, 0, -climb_rate]])
     drone = DroneState(position, velocity, np.radians([heading]), np.zeros(1))
-    sticks = to_sticks(np.array([action]), isinstance(action, int), LIMITS)
-    command = to_command(sticks, drone, LIMITS)
+    sticks = to_sticks(np.array([action]), config)
+    command = to_command(sticks, drone, config)
     return [*command.velocity[0], np.degrees(command.yaw_rate[0])]
 
 
@@ -45,3 +44,23 @@ def test_the_discrete_table(action, expected):
 def test_a_discrete_action_outside_the_table_is_refused(action):
     with pytest.raises(ValueError, match="0 to 26"):
         command_for(action)
+
+
+def test_escape_slides_at_a_held_height_and_never_turns():
+    commands = [command_for(action, height=1.4, task="escape") for action in range(5)]
+    moves = [(2, 0), (-2, 0), (0, -2), (0, 2), (0, 0)]
+
+    np.testing.assert_allclose(commands, [[*move, -0.3, 0] for move in moves], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("action", "expected"),
+    [
+        (4, [1, 0, 0, 0]),
+        (0, [1, 0, 0.6, -45]),
+        (8, [1, 0, -0.6, 45]),
+        ([-9.0, 0.5], [1, 0, -0.3, -90]),
+    ],
+)
+def test_reach_flies_on_and_sets_its_own_height(action, expected):
+    assert command_for(action, height=2.5, task="reach") == pytest.approx(expected)

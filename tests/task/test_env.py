@@ -3,7 +3,7 @@ import pytest
 from helpers import box, scene_of, standing, task_of
 
 import tracking
-from tracking.tf_env import FollowEnv
+from tracking.tf_env import TaskEnv
 
 # isort: split
 from tf_agents.drivers.dynamic_episode_driver import DynamicEpisodeDriver
@@ -44,7 +44,7 @@ def test_a_stock_driver_can_run_it(batch_size):
 
 def test_a_time_limit_keeps_its_discount_and_a_failure_does_not():
     safe, doomed = scene_of(standing(9, 0)), scene_of(standing(9, 0), box(1.05, 0, 1, 1))
-    env = FollowEnv(task_of(safe, doomed, **{"follow.steps": 2}))
+    env = TaskEnv(task_of(safe, doomed, **{"follow.steps": 2}))
     env.reset()
     _, last, again = (env.step(np.array([[1, 0, 0]] * 2)) for _ in range(3))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import box, scene_of, standing, task_of
 
-from tracking.tasks.follow import ENDINGS
+from tracking.tasks.task import ENDINGS
 
 HOVER, FORWARD = [0.0, 0.0, 0.0], [1.0, 0.0, 0.0]
 

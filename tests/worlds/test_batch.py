@@ -4,11 +4,12 @@ import pytest
 from helpers import command, scene_of, standing, world_of
 
 from unreal_blocks.camera import Camera
-from unreal_blocks.levels import LEVELS, draw_scene
+from unreal_blocks.fields import FIELDS
+from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Obstacle, Person
 from unreal_blocks.world import Command
 
-SCENES = [draw_scene(level) for level in LEVELS]
+SCENES = [draw_scene(level) for level in FIELDS]
 
 
 def everything(world, member):

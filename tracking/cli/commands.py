@@ -13,6 +13,7 @@ from agents.run import DivergedError, ExportError, RunError
 from tracking.cli.airsim import app as airsim_app
 from tracking.cli.compare import compare
 from tracking.cli.options import (
+    AGENTS,
     AirSim,
     AllowCode,
     Changes,
@@ -64,7 +65,7 @@ def demo(
 
 @app.command()
 def train(
-    agent: Annotated[str | None, Option(help="ppo (the default) or dqn.")] = None,
+    agent: Annotated[str | None, Option(help=f"{AGENTS}. Default: ppo.")] = None,
     out: NewFolder = None,
     task: Task = None,
     observation: Observation = None,
@@ -106,6 +107,7 @@ def train(
 def evaluate(
     policy: Policy,
     out: Annotated[Path | None, Option(help="A folder. Default: a new one in runs/.")] = None,
+    task: Task = None,
     levels: Levels = None,
     scenes: Scenes = None,
     episodes: Episodes = None,
@@ -123,6 +125,7 @@ def evaluate(
         policy,
         sources(config, changes),
         out=folder,
+        task=task,
         level=levels,
         scenes=scenes,
         episodes=episodes,
@@ -133,13 +136,14 @@ def evaluate(
         allow_code=allow_code,
     )
     print_summary(evaluation.summary)
-    say(f"summary.json, steps.csv and reward.png are in {folder}")
+    say(f"summary.json, steps.csv and {evaluation.chart_name} are in {folder}")
 
 
 @app.command()
 def watch(
     policy: Policy,
     out: Annotated[Path | None, Option(help="A .gif or .mp4. Default: a new GIF in runs/.")] = None,
+    task: Task = None,
     levels: Levels = None,
     scenes: Scenes = None,
     episode: Annotated[int, Option(help="Which of evaluate's episodes, counted from 0.")] = 0,
@@ -156,6 +160,7 @@ def watch(
         policy,
         sources(config, changes),
         out=out,
+        task=task,
         level=levels,
         scenes=scenes,
         episode=episode,
@@ -175,7 +180,7 @@ def plot(
         Path | None, Option(help="A .png, .pdf or .svg. Default: a new PNG in runs/.")
     ] = None,
 ) -> None:
-    """Draw the minimum, maximum and mean reward per epoch of some runs."""
+    """Draw some runs' curves. For follow: the minimum, maximum and mean reward per epoch."""
     say(f"The plot is {tracking.plot(*runs, out=out)}")
 
 

@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 import tracking
 from tracking.cli.options import (
+    AGENTS,
     AirSim,
     Changes,
     Episodes,
@@ -26,7 +27,7 @@ Many = list[str] | None
 
 
 def compare(
-    agents: Annotated[Many, Option("--agent", help="Repeat it for each agent.")] = None,
+    agents: Annotated[Many, Option("--agent", help=f"{AGENTS}. Repeat it.")] = None,
     configs: Annotated[Many, Option("--config", help="A file or a name. Repeat it.")] = None,
     sweep: Annotated[
         Many, Option(metavar="KEY=A,B", help="Try each value, as in ppo.clip=0.1,0.2. Repeat it.")
@@ -38,7 +39,9 @@ def compare(
     levels: Levels = None,
     scenes: Scenes = None,
     epochs: Epochs = None,
-    test_levels: Annotated[Many, Option("--test-level", help="Default: as in training.")] = None,
+    test_levels: Annotated[
+        Many, Option("--test-level", help="Default: what evaluate would fly.")
+    ] = None,
     test_scenes: Annotated[Path | None, Option(help="Scene files to test on.")] = None,
     episodes: Episodes = None,
     steps: Steps = None,

@@ -1,16 +1,21 @@
 """Options that several commands share. Each means the same in all of them."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
 from tracking.config import NAMED
+from tracking.settings import TASK_LEVELS, Agent
 from unreal_blocks.inputs import InputError, parse_value
 
-LEVELS = "open, blocks, clutter, dense or crowd."
+LEVELS = " ".join(f"For {task}: {', '.join(names)}." for task, names in TASK_LEVELS.items())
+AGENTS = ", ".join(get_args(Agent))
 Policy = Annotated[
-    str, Argument(help="A run or its latest.npz, an export, hover, random, pid or module:function.")
+    str,
+    Argument(
+        help="A run or its latest.npz, an export, a baseline such as pid, or module:function."
+    ),
 ]
 ConfigFile = Annotated[Path | None, Option("--config", help=f"A TOML file, or {', '.join(NAMED)}.")]
 Changes = Annotated[
@@ -25,8 +30,8 @@ Observation = Annotated[str | None, Option(help="vector (the default) or pixels.
 Seed = Annotated[int | None, Option(help="Decides all that is random. Default: 0.")]
 Epochs = Annotated[int | None, Option(help="How many epochs to train for.")]
 Episodes = Annotated[int | None, Option(help="Test scenes to draw. Default: 100.")]
-Task = Annotated[str | None, Option(help="follow.")]
-Steps = Annotated[int | None, Option(help="Steps in an episode. Default: 500.")]
+Task = Annotated[str | None, Option(help="follow (the default), escape or reach.")]
+Steps = Annotated[int | None, Option(help="Steps in an episode. Default: 500 to follow, else 200.")]
 NewFolder = Annotated[Path | None, Option(help="A new folder. Default: one in runs/.")]
 AirSim = Annotated[
     list[str] | None,

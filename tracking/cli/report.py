@@ -8,16 +8,16 @@ from rich.console import Console
 from rich.table import Table
 
 from tracking.experiments import tables
-from tracking.scores import SCORES, conditions
+from tracking.scores import SCORES, TABULATED, Score, conditions
 
 Summary = Mapping[str, Any]
 
 DETAILS = {
-    "distance_error_m": "Distance error, mean (m)",
-    "bearing_error_deg": "Bearing error, mean (deg)",
-    "closest_approach_m": "Closest approach to a person (m)",
-    "speed_change_m_s": "Speed command's change per step, mean (m/s)",
-    "yaw_rate_change_deg_s": "Turn command's change per step, mean (deg/s)",
+    "distance_error_m": Score("Distance error, mean (m)", 2),
+    "bearing_error_deg": Score("Bearing error, mean (deg)", 2),
+    "closest_approach_m": Score("Closest approach to a person (m)", 2),
+    "speed_change_m_s": Score("Speed command's change per step, mean (m/s)", 2),
+    "yaw_rate_change_deg_s": Score("Turn command's change per step, mean (deg/s)", 2),
 }
 
 console = Console(markup=False, highlight=False, emoji=False)
@@ -29,10 +29,9 @@ def say(text: str) -> None:
 
 def print_summary(summary: Summary) -> None:
     table = Table("", "", box=None, show_header=False)
-    for key, score in SCORES.items():
-        table.add_row(score.heading, _score(summary, key))
-    for key, heading in DETAILS.items():
-        table.add_row(heading, "-" if summary[key] is None else f"{summary[key]:.2f}")
+    for key, score in (SCORES[summary["task"]] | DETAILS).items():
+        if summary.get(key) is not None:
+            table.add_row(score.heading, _score(summary, key, score))
     say(f"{summary['policy']} on {conditions(summary)}")
     console.print(table)
     _explain_intervals()
@@ -41,10 +40,12 @@ def print_summary(summary: Summary) -> None:
 
 
 def print_comparison(summaries: Mapping[str, Summary]) -> None:
-    say(f"\nOn {conditions(next(iter(summaries.values())))}")
+    first = next(iter(summaries.values()))
+    shown = {key: SCORES[first["task"]][key] for key in TABULATED[first["task"]]}
+    say(f"\nOn {conditions(first)}")
     _print_grid(
-        ["Pilot", *(score.heading for score in SCORES.values())],
-        [[name, *(_score(it, key) for key in SCORES)] for name, it in summaries.items()],
+        ["Pilot", *(score.heading for score in shown.values())],
+        [[name, *(_score(it, *each) for each in shown.items())] for name, it in summaries.items()],
     )
     _explain_intervals()
 
@@ -65,8 +66,8 @@ def _print_grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     console.print(grid)
 
 
-def _score(summary: Summary, key: str) -> str:
-    return SCORES[key].cell(summary[key], *summary["intervals"][key] or ())
+def _score(summary: Summary, key: str, score: Score) -> str:
+    return score.cell(summary[key], *summary["intervals"].get(key) or ())
 
 
 def _explain_intervals() -> None:

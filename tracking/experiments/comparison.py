@@ -1,22 +1,22 @@
 """`compare`: train what is missing, test it all on the same scenes, and write the results."""
 
+import contextlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agents import check_keras
 from agents.run import Run, check_unused
 from tracking.config import AirSims, ConfigSource
 from tracking.experiments.job import Job
-from tracking.experiments.plan import Configs, Sweep, combinations
+from tracking.experiments.plan import Configs, Sweep, make_plan
 from tracking.experiments.results import Comparison
-from tracking.experiments.trials import Summary, Test, Trial, scene_parcel
+from tracking.experiments.trials import Exam, Summary, Trial, scene_parcel
 from tracking.experiments.workers import cores, finished, open_executor
 from tracking.outputs import output_path, save
-from tracking.pilots.baselines import BASELINES
+from tracking.pilots.baselines import baselines_for
 from tracking.progress import progress_bar
-from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.inputs import InputError
 
 FORMAT = 1
@@ -28,7 +28,7 @@ def compare(
     *,
     out: str | Path | None = None,
     agent: str | Sequence[str] | None = None,
-    configs: Configs = (),
+    configs: Configs | str | Path = (),
     sweep: Sweep | None = None,
     seeds: int = 5,
     task: str | None = None,
@@ -56,10 +56,12 @@ def compare(
         raise InputError("workers: it is for this machine, and at least 1. A cluster has its own.")
     agents = [agent] if isinstance(agent, str) else agent or ()
     options = {"task": task, "observation": observation, "level": level, "scenes": scenes}
-    chosen = combinations(config, configs, agents, sweep or {}, seeds, epochs=epochs, **options)
-    first = next(iter(chosen.values()))
-    test = Test.like(first, test_level, test_scenes, steps, episodes, airsim, target)
-    parcels = {path: scene_parcel(path) for path in {it.scenes.path for it in chosen.values()}}
+    configs = [configs] if isinstance(configs, str | Path) else configs
+    chosen, first = make_plan(config, configs, agents, sweep or {}, seeds, epochs=epochs, **options)
+    test = Exam.like(first, test_level, test_scenes, steps, episodes, airsim, target)
+    parcels = {
+        path: scene_parcel(path, first.task) for path in {it.scenes.path for it in chosen.values()}
+    }
     folder = output_path(out, "comparison")
     if not (folder / MARKER).exists():
         check_unused(folder)
@@ -72,42 +74,38 @@ def compare(
     summaries: dict[Trial, Summary] = {}
     failures: dict[str, str] = {}
 
-    def fail(trial: Trial, reason: object) -> None:
-        failures[str(trial)] = str(reason)
-        logging.getLogger(__name__).warning(f"{trial} failed: {reason}")
-
-    def conclude(trial: Trial) -> None:
+    @contextlib.contextmanager
+    def isolated(trial: Trial) -> Iterator[None]:
         try:
-            summaries[trial] = test.summary(trial.run, trial.test_folder)
-        except (AirSimError, ValueError) as error:
-            fail(trial, error)
+            yield
+        except Exception as error:  # The user's own code may raise anything.
+            failures[str(trial)] = str(error) or type(error).__name__
+            logging.getLogger(__name__).warning(f"{trial} failed: {failures[str(trial)]}")
 
-    with (
-        open_executor(scheduler, workers or cores()) as executor,
-        Run(folder).locked(),
-        progress_bar("Runs", len(trials), progress) as report,
-    ):
+    with open_executor(scheduler, workers or cores()) as executor, Run(folder).locked():
         save(folder / MARKER, json.dumps({"format": FORMAT}).encode())
         missing = [trial for trial in trials if not trial.is_trained()]
         # The baselines go first: whatever is wrong with the test shows before any training.
-        baselines = {name: test.summary(name, folder / "baselines" / name) for name in BASELINES}
-        for trial in (trial for trial in trials if trial not in missing):
-            conclude(trial)
-            report(len(summaries) + len(failures), "")
+        names = baselines_for(test.config)
+        baselines = {name: test.summary(name, folder / "baselines" / name) for name in names}
 
         threads = 1 if scheduler else max(cores() // min(workers or cores(), len(missing) or 1), 1)
         jobs = {
             it: Job(it.inputs(parcels[chosen[it.label].scenes.path]), threads) for it in missing
         }
-        for trial, outcome in finished(executor, jobs):
-            if isinstance(outcome, str):
-                fail(trial, outcome)
-            else:
-                trial.keep(outcome)
-                conclude(trial)
-            report(len(summaries) + len(failures), f"last: {trial}")
+        # Tests wait: they can take hours in AirSim, and until a run is kept it is only in memory.
+        with progress_bar("Runs", len(jobs), progress and bool(jobs)) as report:
+            for done, (trial, outcome) in enumerate(finished(executor, jobs), start=1):
+                with isolated(trial):
+                    trial.keep(outcome.result())
+                report(done, f"last: {trial}")
 
-        done = {trial: summaries[trial] for trial in trials if trial in summaries}
-        comparison = Comparison(folder, first, done, baselines, failures)
+        trained = [trial for trial in trials if str(trial) not in failures]
+        with progress_bar("Tests", len(trained), progress) as report:
+            for done, trial in enumerate(trained, start=1):
+                with isolated(trial):
+                    summaries[trial] = test.summary(trial.run, trial.test_folder)
+                report(done, "")
+        comparison = Comparison(folder, test.config, summaries, baselines, failures)
         comparison.save()
     return comparison

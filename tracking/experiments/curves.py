@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter
 
 from agents.run import Run
 from tracking.experiments.statistics import estimate
-from tracking.plots import CURVES, add_legend, style
+from tracking.plots import CURVES, add_legend, curve_panels, style
 
 MAX_POINTS = 100  # Beyond that, neighbouring epochs are averaged.
 
@@ -19,8 +19,7 @@ def learning_curves(
 ) -> Figure:
     """A panel for each of the log's `columns`, under its title, against `steps` or `epoch`."""
     logs = {label: [run.read_log() for run in seeds] for label, seeds in runs.items()}
-    figure = Figure((4 * len(columns), 3.9), layout="constrained")
-    panels = figure.subplots(1, len(columns), squeeze=False)[0]
+    figure, panels = curve_panels(len(columns))
     for axes, (column, title) in zip(panels, columns.items(), strict=True):
         lines, seen = [], [0.0]
         for seeds in logs.values():

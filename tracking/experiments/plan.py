@@ -3,11 +3,13 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tracking.config import ConfigSource, configure
+from msgspec.structs import replace
+
+from tracking.config import ConfigSource, changes_only, configure, in_effect, option_changes
 from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 
@@ -19,43 +21,74 @@ Configs = Mapping[str, ConfigSource] | Sequence[str | Path]  # by label, or file
 Sweep = Mapping[str, Sequence[Any]]  # a setting's key, and the values to try
 
 
-def combinations(
+class Plan(NamedTuple):
+    combinations: dict[str, Config]  # by label
+    referee: Config  # the first, without the sweep: it sets the test's scenes and rules
+
+
+def make_plan(
     config: ConfigSource,
     configs: Configs,
     agents: Sequence[str],
     sweep: Sweep,
     seeds: int,
     **options: Any,
-) -> dict[str, Config]:
-    """Each of `configs`, changed by `config`, with each agent and each swept value. By label."""
-    if shared := [key for key in sweep if key in SHARED or key.startswith("airsim.")]:
-        raise InputError(f"sweep: all combinations share {shared[0]}. Compare once for each value.")
-    if empty := [key for key, values in sweep.items() if not len(values)]:
-        raise InputError(f"sweep: {empty[0]} has no values. Write KEY=VALUE,VALUE.")
+) -> Plan:
+    """Each of `configs`, changed by `config` and `options`, with each agent and swept value."""
     named = (
         configs.items() if isinstance(configs, Mapping) else [(Path(c).stem, c) for c in configs]
     )
-    axes: list[list[tuple[str, Any]]] = [
-        [(label if len(configs) > 1 else "", [source, config]) for label, source in named]
-        or [("", config)],
-        [(agent.lower(), {"agent": agent}) for agent in agents] or [("", None)],
-        *([(f"{key}={value}", {key: value}) for value in values] for key, values in sweep.items()),
+    bases = [
+        (" ".join([label] * (len(configs) > 1) + [agent] * bool(agent)), [source, config], agent)
+        for label, source in named or [("", None)]
+        for agent in [agent.lower() for agent in agents] or [""]
     ]
-    count = math.prod(map(len, axes))
+    _check_size(len(bases), sweep, seeds)
+
+    chosen: list[tuple[str, Config]] = []
+    unread, sources = set(sweep), []
+    for label, source, agent in bases:
+        sources.append([source, option_changes(options | {"agent": agent or None})])
+        swept: dict[str, Config] = {}
+        for values in itertools.product(*sweep.values()):
+            settings = configure([sources[-1], changes := dict(zip(sweep, values, strict=True))])
+            # DQN is trained once, however many values of PPO's clip are tried beside it.
+            read = [key for key in sweep if key in in_effect(settings)]
+            unread -= set(read)
+            words = [label or settings.agent, *(f"{key}={changes[key]}" for key in read)]
+            swept[" ".join(words)] = settings
+        chosen += swept.items()
+    if unread:
+        raise InputError(f"sweep: no combination reads {min(unread)}. Add the --agent that does.")
+    _check_distinct(chosen)
+    combinations = _with_one_budget(dict(chosen))
+    budget = next(iter(combinations.values())).training
+    return Plan(combinations, replace(changes_only(sources[0]), training=budget))
+
+
+def _check_size(bases: int, sweep: Sweep, seeds: int) -> None:
+    for key, values in sweep.items():
+        if key == "agent":
+            raise InputError("sweep: agents have an option of their own. Repeat --agent.")
+        if key in SHARED or key.startswith("airsim."):
+            raise InputError(f"sweep: all combinations share {key}. Compare once for each value.")
+        if isinstance(values, str) or not isinstance(values, Sized) or not len(values):
+            raise InputError(f"sweep: {key} has no values. List them, as in KEY=VALUE,VALUE.")
+    count = bases * math.prod(map(len, sweep.values()))
     if count > MAX_COMBINATIONS or not 1 <= count * seeds <= MAX_RUNS:
         raise InputError(
             f"seeds, sweep: found {count:,} combinations of {seeds:,} seeds. Choose at most "
             f"{MAX_COMBINATIONS} combinations, and from 1 to {MAX_RUNS:,} runs in all."
         )
 
-    chosen: dict[str, Config] = {}
-    for choices in itertools.product(*axes):
-        settings = configure([source for _, source in choices], **options)
-        label = " ".join(filter(None, (name for name, _ in choices))) or settings.agent
-        if folder_name(label) in map(folder_name, chosen):
+
+def _check_distinct(chosen: list[tuple[str, Config]]) -> None:
+    found = [(label, in_effect(it) | {"agent": it.family}) for label, it in chosen]
+    for (label, settings), (other, others) in itertools.combinations(found, 2):
+        if folder_name(label) == folder_name(other):
             raise InputError(f"{label}: is asked for twice. Leave one out, or rename its file.")
-        chosen[label] = settings
-    return _with_one_budget(chosen)
+        if settings == others:
+            raise InputError(f"{label}, {other}: their settings come out the same. Leave one out.")
 
 
 def folder_name(label: str) -> str:
@@ -68,9 +101,12 @@ def _with_one_budget(chosen: dict[str, Config]) -> dict[str, Config]:
     budgets = [config.training for config in chosen.values()]
     if any(budget.minutes for budget in budgets):
         raise InputError("training.minutes: all runs get the same steps. Set --epochs instead.")
-    if len({(config.task, config.seed) for config in chosen.values()}) > 1:
-        raise InputError("task, seed: the configurations differ in these. Give them all the same.")
+    if len({(it.task, it.seed, it.control.step_seconds) for it in chosen.values()}) > 1:
+        raise InputError("task, seed, control.step_seconds: give all combinations the same ones.")
     least = min(budgets, key=lambda budget: budget.epochs * budget.epoch_steps)
     unit = math.lcm(*(budget.batch_size for budget in budgets))
-    budget = {"epochs": least.epochs, "epoch_steps": math.ceil(least.epoch_steps / unit) * unit}
+    steps = math.ceil(least.epoch_steps / unit) * unit
+    epochs = max(round(least.epochs * least.epoch_steps / steps), 1)
+    # With one batch size, that rounding is `train`'s own, and the epochs stay as asked.
+    budget = {"epochs": least.epochs if unit == least.batch_size else epochs, "epoch_steps": steps}
     return {label: configure(config, training=budget) for label, config in chosen.items()}

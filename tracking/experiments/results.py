@@ -7,23 +7,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from agents.run import Run
+from tracking.evaluation import read_flights
 from tracking.experiments import tables
 from tracking.experiments.curves import learning_curves
 from tracking.experiments.statistics import Estimate, difference, estimate, verdict
 from tracking.experiments.tables import Table
 from tracking.experiments.trials import Summary, Trial
 from tracking.outputs import save
-from tracking.plots import save_figure
-from tracking.scores import HEADLINE, SCORES, conditions
+from tracking.path_plots import MAPS, paths_chart
+from tracking.plots import curves_of, save_figure
+from tracking.scenes import evaluation_scene
+from tracking.scores import SCORES, TABULATED, Score, conditions
 from tracking.settings import Config
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
     folder: Path
-    config: Config  # the first combination's
+    config: Config  # the test's
     trials: dict[Trial, Summary]  # those that were trained and tested
     baselines: dict[str, Summary]
     failures: dict[str, str]  # why, by "label, seed N"
@@ -34,31 +38,49 @@ class Comparison:
         labels = dict.fromkeys(trial.label for trial in self.trials)
         return {label: [it.run for it in self.trials if it.label == label] for label in labels}
 
+    @property
+    def _scores(self) -> dict[str, Score]:
+        return SCORES[self.config.task]
+
+    @property
+    def _test(self) -> Summary:
+        """Any summary tells what all have flown."""
+        return next(iter(self.baselines.values()))
+
+    @property
+    def _headline(self) -> str:
+        return TABULATED[self.config.task][-1]
+
     def scores(self, label: str, key: str) -> np.ndarray:
-        """One of summary.json's numbers, for each seed of a combination."""
-        return np.array(
+        """One of summary.json's numbers, for each seed of a combination that has it."""
+        found = np.array(
             [it[key] for trial, it in self.trials.items() if trial.label == label], float
         )
+        known = found[~np.isnan(found)]
+        return known if len(known) else found[:1]
 
     def results(self) -> list[dict[str, Any]]:
         """The rows of results.csv."""
         rows = []
         for label in self.runs:
-            found = {key: estimate(self.scores(label, key)) for key in SCORES}
+            found = {key: estimate(self.scores(label, key)) for key in self._scores}
             rows.append(self._row(label, len(self.runs[label]), found))
         for name, summary in self.baselines.items():
-            found = {key: Estimate(summary[key], math.nan, math.nan) for key in SCORES}
+            found = {key: Estimate(summary[key], math.nan, math.nan) for key in self._scores}
             rows.append(self._row(name, 0, found))
         return rows
 
     def _row(self, pilot: str, seeds: int, found: dict[str, Estimate]) -> dict[str, Any]:
-        test = next(iter(self.baselines.values()))
         row: dict[str, Any] = {"pilot": pilot, "seeds": seeds}
         for key, bounds in found.items():
             names = key, f"{key}_low", f"{key}_high"
-            row |= zip(names, np.clip(bounds, 0, SCORES[key].most).tolist(), strict=True)
+            row |= zip(
+                names,
+                np.clip(np.array(bounds, float), *self._scores[key].bounds).tolist(),
+                strict=True,
+            )
         row["trained_steps"] = self._budget if seeds else 0
-        return row | {key: test[key] for key in ("backend", "scenes", "episodes", "steps")}
+        return row | {key: self._test[key] for key in ("backend", "scenes", "episodes", "steps")}
 
     @property
     def _budget(self) -> int:
@@ -66,17 +88,20 @@ class Comparison:
 
     def differences(self) -> list[dict[str, Any]]:
         """The rows of differences.csv: each combination minus each worse one and each baseline."""
-        runs = self.runs
-        ranked = sorted(runs, key=lambda it: -estimate(self.scores(it, HEADLINE)).value)
+        ranked = sorted(self.runs, key=lambda it: -estimate(self.scores(it, self._headline)).value)
         pairs: list[tuple[str, str, bool]] = [
             (*it, True) for it in itertools.combinations(ranked, 2)
         ]
         pairs += [(*it, False) for it in itertools.product(ranked, self.baselines)]
         rows = []
-        for (pilot, other, trained), key in itertools.product(pairs, SCORES):
+        for (pilot, other, trained), key in itertools.product(pairs, self._scores):
+            ours = self.scores(pilot, key)
             theirs = self.scores(other, key) if trained else self.baselines[other][key]
-            gap = difference(self.scores(pilot, key), theirs)
-            seeds = min(len(runs[pilot]), len(runs[other if trained else pilot]))
+            if theirs is None or np.isnan(np.append(ours, theirs)).any():
+                continue
+            is_share = self._scores[key].bounds == (0, 1)
+            gap = difference(ours, theirs, grain=is_share / self._test["episodes"])
+            seeds = min(len(ours), len(theirs)) if trained else len(ours)
             rows.append(
                 {"pilot": pilot, "minus": other, "score": key}
                 | dict(zip(("difference", "low", "high"), map(float, gap), strict=True))
@@ -86,16 +111,17 @@ class Comparison:
 
     def tables(self) -> list[Table]:
         """The scores, then the leader against each other pilot."""
-        test = conditions(next(iter(self.baselines.values())))
+        test = conditions(self._test)
+        shown = {key: self._scores[key] for key in TABULATED[self.config.task]}
         scores = Table(
             f"Each run trained for {self._budget:,} steps. Tested on {test}. "
             "Interquartile means, with 95% intervals over training seeds.",
-            ["Pilot", "Seeds", *(score.heading for score in SCORES.values())],
+            ["Pilot", "Seeds", *(score.heading for score in shown.values())],
             [
                 [row["pilot"], str(row["seeds"] or "-")]
                 + [
                     it.cell(row[key], row[f"{key}_low"], row[f"{key}_high"])
-                    for key, it in SCORES.items()
+                    for key, it in shown.items()
                 ]
                 for row in self.results()
             ],
@@ -103,11 +129,11 @@ class Comparison:
         )
         if not (gaps := self.differences()):
             return [scores]
-        leader, score = gaps[0]["pilot"], SCORES[HEADLINE]
+        leader, score = gaps[0]["pilot"], self._scores[self._headline]
         leads = [
             [row["minus"], score.cell(row["difference"], row["low"], row["high"]), row["verdict"]]
             for row in gaps
-            if (row["pilot"], row["score"]) == (leader, HEADLINE)
+            if (row["pilot"], row["score"]) == (leader, self._headline)
         ]
         caption = f"{score.heading} of {leader}, minus that of each other pilot."
         return [scores, Table(caption, ["Minus", "Difference", "Verdict"], leads, [])]
@@ -118,7 +144,7 @@ class Comparison:
     def save(self) -> None:
         each_run = [
             {"pilot": trial.label, "seed": trial.seed}
-            | {key: summary[key] for key in SCORES}
+            | {key: summary[key] for key in self._scores}
             | {"training_seconds": trial.run.read_log("seconds")["seconds"][-1]}
             for trial, summary in self.trials.items()
         ]
@@ -130,6 +156,16 @@ class Comparison:
             "results.tex": "\n".join(map(tables.latex, self.tables())),
         }.items():
             save(self.folder / name, text.encode(errors="backslashreplace"))
-        figure = learning_curves(self.runs)
+        figure = learning_curves(self.runs, curves_of(self.config))
         for kind in "png", "pdf":
             save_figure(figure, self.folder / f"curves.{kind}")
+        if self.config.task != "follow":
+            save_figure(self._paths(), self.folder / "paths.png")
+
+    def _paths(self) -> Figure:
+        """Each combination's first seed, on the first scenes."""
+        firsts = {it.label: it.test_folder for it in reversed(self.trials)}
+        count = min(MAPS, self._test["episodes"])
+        scenes = [evaluation_scene(self.config, episode) for episode in range(count)]
+        flights = {label: read_flights(firsts[label]) for label in self.runs}
+        return paths_chart(scenes, flights, self.config.control)

@@ -33,13 +33,20 @@ def estimate(samples: np.ndarray) -> Estimate:
     return _around(interquartile_mean(samples), _variance(samples), len(samples) - 1)
 
 
-def difference(first: np.ndarray, second: np.ndarray | float) -> Estimate:
-    """`first` minus `second`: other seeds, or a baseline's score, which has none."""
-    if not isinstance(second, np.ndarray):
-        return estimate(first - second)
+def difference(first: np.ndarray, second: np.ndarray | float, grain: float = 0.0) -> Estimate:
+    """`first` minus `second`: other seeds, or a baseline's score, which has none.
+
+    Scores that come in steps of `grain` can tie without being certain, so the interval reaches at
+    least that far.
+    """
+    value, low, high = _welch(first, second) if np.ndim(second) else estimate(first - second)
+    return Estimate(value, np.minimum(low, value - grain), np.maximum(high, value + grain))
+
+
+def _welch(first: np.ndarray, second: Any) -> Estimate:
     variances = [_variance(first), _variance(second)]
     spread = sum(v**2 / max(len(s) - 1, 1) for v, s in zip(variances, (first, second), strict=True))
-    freedom = sum(variances) ** 2 / spread if spread > 0 else 1  # Welch's
+    freedom = sum(variances) ** 2 / spread if spread > 0 else 1
     return _around(interquartile_mean(first) - interquartile_mean(second), sum(variances), freedom)
 
 
@@ -47,7 +54,7 @@ def verdict(gap: Estimate, seeds: int) -> str:
     """What a `difference` says. `seeds` is of the side that has fewer."""
     if seeds < MIN_SEEDS:
         return "too few seeds to tell"
-    if gap.low > 0 or gap.high < 0:
+    if gap.low > 1e-12 or gap.high < -1e-12:
         return "higher" if gap.low > 0 else "lower"
     return f"cannot tell with {seeds} seeds"
 

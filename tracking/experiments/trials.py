@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.run import DRAFT, Run
-from tracking.config import AirSims, configure
+from tracking.config import BUILT_IN, AirSims, configure, in_effect
 from tracking.evaluation import check_episodes, evaluate
 from tracking.experiments.job import Files, unpack
 from tracking.experiments.plan import folder_name
@@ -31,8 +31,7 @@ class Trial:
         self.run, self.test_folder = Run(folder / "runs" / place), folder / "tests" / place
         self._scenes = config.scenes.path
         # Training is always in the built-in world, on copies of the user's scenes.
-        changes = {"airsim.addresses": [], "airsim.target": ""}
-        self._config = configure([config, changes], seed=seed, scenes=self._scenes and "scenes")
+        self._config = configure([config, BUILT_IN], seed=seed, scenes=self._scenes and "scenes")
 
     def __str__(self) -> str:
         return f"{self.label}, seed {self.seed}"
@@ -64,10 +63,10 @@ class Trial:
             Path(scratch, "run").rename(self.run.folder)
 
 
-def scene_parcel(path: str) -> Files:
+def scene_parcel(path: str, task: str) -> Files:
     """The user's training scenes, checked, as a job takes them."""
     if path:
-        read_scenes(path)
+        read_scenes(path, task)
     return {f"scenes/{number:06}.toml": it for number, it in enumerate(_contents(path))}
 
 
@@ -76,8 +75,8 @@ def _contents(scenes: str | Path) -> list[bytes]:
 
 
 @dataclass(frozen=True)
-class Test:
-    """The episodes that every pilot flies."""
+class Exam:
+    """The episodes that every pilot flies, and the one set of rules that scores them."""
 
     config: Config  # for the baselines
     options: dict[str, Any]  # of `load`
@@ -93,12 +92,12 @@ class Test:
         episodes: int | None,
         airsim: AirSims,
         target: str | None,
-    ) -> "Test":
+    ) -> "Exam":
         """What is not given comes from `config`."""
         options = {
-            "level": level or (None if scenes else config.scenes.levels),
+            "test_level": level or (None if scenes else config.test_levels),
             "scenes": scenes,
-            "steps": config.follow.steps if steps is None else steps,
+            "steps": config.rules.steps if steps is None else steps,
             "airsim": airsim or config.airsim.addresses or None,
             "target": target or config.airsim.target,
         }
@@ -108,10 +107,11 @@ class Test:
 
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
-        own = self.config if isinstance(policy, str) else None
+        task = self.config.task
+        own = self.config if isinstance(policy, str) else {task: self.config.rules}
         # A run's settings are the user's own here: `is_trained` has checked that.
         loaded = load(policy, own, **self.options, allow_code=True)
-        asked = hashlib.sha256(f"{loaded.config.to_toml()}{self.episodes}".encode())
+        asked = hashlib.sha256(repr((in_effect(loaded.config), self.episodes)).encode())
         weights = [] if isinstance(policy, str) else [policy.best_file.read_bytes()]
         for content in *weights, *_contents(loaded.config.scenes.path):
             asked.update(content)
@@ -119,6 +119,7 @@ class Test:
         stamp, summary = folder / ".asked", folder / "summary.json"
         if not (stamp.exists() and summary.exists() and stamp.read_bytes() == asked.digest()):
             stamp.unlink(missing_ok=True)
-            evaluate(loaded, **self.options, episodes=self.episodes, out=folder, progress=False)
+            airsim = self.options["airsim"]  # It may hold clients, which a configuration cannot.
+            evaluate(loaded, airsim=airsim, episodes=self.episodes, out=folder, progress=False)
             save(stamp, asked.digest())
         return json.loads(summary.read_bytes())

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 from collections.abc import Hashable, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from tracking.experiments.job import Files, Job, KilledError, run_job, stop_jobs
@@ -49,8 +49,8 @@ def open_executor(scheduler: str | None, workers: int) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
-def finished(executor: Executor, jobs: Mapping[Name, Job]) -> Iterator[tuple[Name, Files | str]]:
-    """Each job as it ends, with its files or with what went wrong.
+def finished(executor: Executor, jobs: Mapping[Name, Job]) -> Iterator[tuple[Name, Future[Files]]]:
+    """Each job as it ends, well or not.
 
     A job whose process is killed is tried again here; one whose Dask worker is, by the scheduler.
     """
@@ -58,10 +58,9 @@ def finished(executor: Executor, jobs: Mapping[Name, Job]) -> Iterator[tuple[Nam
     while pending:
         for future in wait(pending, 1, FIRST_COMPLETED).done:  # Windows interrupts no endless wait.
             name, attempt = pending.pop(future)
-            gone = CancelledError("the scheduler is gone.")
-            error = gone if future.cancelled() else future.exception()
+            error = None if future.cancelled() else future.exception()
             if isinstance(error, KilledError) and attempt < ATTEMPTS:
                 logging.getLogger(__name__).warning(f"{name}: {error} Trying again.")
                 pending[executor.submit(run_job, jobs[name])] = name, attempt + 1
             else:
-                yield name, future.result() if error is None else str(error)
+                yield name, future

@@ -1,4 +1,4 @@
-"""The observation vector. `FollowEnv`'s docstring has its table."""
+"""The observation vector. `Follow`'s docstring has its table."""
 
 import math
 from typing import Any

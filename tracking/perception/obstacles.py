@@ -15,8 +15,9 @@ from unreal_blocks.vectors import along
 
 CAPACITY = 256  # points; the oldest go first
 SPACING = 0.2  # m between neighbouring points of one frame
-BELOW, ABOVE = 0.7, 1.0  # m around the cruising height: the drone's radius, and how it strays
 HIDDEN = 0.3  # m behind a visible surface from which a point counts as out of sight
+
+Band = tuple[float, float]  # m, world: the top and bottom z of what can be in the drone's way
 
 
 @inline_kernel
@@ -28,9 +29,9 @@ def _any_nearer(depth: np.ndarray, row: int, limit: float) -> bool:
 
 
 @kernel
-def _nearest_rows(view: View, depth: np.ndarray, height: float, reach: float) -> np.ndarray:
+def _nearest_rows(view: View, depth: np.ndarray, band: Band, reach: float) -> np.ndarray:
     """For each column, the row of its nearest pixel at the drone's heights; -1 if it has none."""
-    top, bottom = -height - ABOVE - view.position[2], -height + BELOW - view.position[2]
+    top, bottom = band[0] - view.position[2], band[1] - view.position[2]
     whole = (view.width + WIDTH - 1) // WIDTH * WIDTH
     rows, least = np.full(whole, -1, np.float32), np.full(whole, np.inf, np.float32)
     middle, per_column = (view.width - 1) / 2, view.axes[1][2] / view.focal
@@ -55,7 +56,7 @@ def _nearest_rows(view: View, depth: np.ndarray, height: float, reach: float) ->
 
 @kernel
 def remember(
-    points: np.ndarray, count: int, view: View, depth: np.ndarray, height: float, reach: float
+    points: np.ndarray, count: int, view: View, depth: np.ndarray, band: Band, reach: float
 ) -> int:
     """Update the first `count` of `points` (3, CAPACITY) m, world, from one depth frame.
 
@@ -63,7 +64,7 @@ def remember(
     """
     old, kept = points[:, :count].copy(), 0
     north, east, _ = view.position
-    rows = _nearest_rows(view, depth, height, reach)
+    rows = _nearest_rows(view, depth, band, reach)
     for column in range(view.width):
         row = int(rows[column])
         if row < 0 or kept == CAPACITY:
@@ -83,6 +84,8 @@ def remember(
     for index in range(count):
         x, y, z = old[0, index], old[1, index], old[2, index]
         if kept == CAPACITY or (x - north) ** 2 + (y - east) ** 2 > reach**2:
+            continue
+        if not band[0] - 0.01 < z < band[1] + 0.01:  # The drone has climbed or sunk past it.
             continue
         row_at, column_at, ahead = project(view, (x, y, z))
         in_view = ahead > 0 and 0 <= row_at < view.height and 0 <= column_at < view.width

@@ -7,7 +7,8 @@ import numba
 import numpy as np
 
 from agents.parts import Observation, map_parts
-from tracking.perception import pixels
+from tracking.control import CLIMB, CONTROLS
+from tracking.perception import pixels, scan
 from tracking.perception.coverage import LOOKS, describe_unseen, note_look
 from tracking.perception.observation import RING, UNKNOWN, describe_motion, describe_obstacles
 from tracking.perception.obstacles import CAPACITY, remember
@@ -20,6 +21,8 @@ from unreal_blocks.rays import view_of
 from unreal_blocks.world import Frames
 
 FIRST_GUESS = 4.0  # m ahead, for a target that the first frame does not show
+HELD_BAND = -1.0, 0.7  # m down from a height that is held: the drone's radius, and how it strays
+FREE_BAND = -0.6, 0.6  # m down from the drone, if its pilot sets the height
 
 
 class Perception:
@@ -41,25 +44,42 @@ class Perception:
         """(N, 3) m, world: the points that one member remembers."""
         return self._points[member, :, : self._point_counts[member]].T.copy()
 
-    def observe(
-        self, frames: Frames, first: np.ndarray, first_box: np.ndarray, steps: int = 1
-    ) -> Observation:
-        """Members marked in `first` (B,) start anew from `first_box` (B, 4).
+    @property
+    def needs_colour(self) -> bool:
+        return isinstance(self._stacks, dict) and "grey" in self._stacks
 
-        `steps` have passed since the last frames. `features` keeps the vector observation.
+    def observe(
+        self, frames: Frames, first: np.ndarray, cue: np.ndarray, steps: int = 1
+    ) -> Observation:
+        """Members marked in `first` (B,) start anew. `steps` have passed since the last frames.
+
+        To follow, `cue` is their target's box (B, 4). Otherwise it is each goal (B, 3) m, world.
+        `features` keeps the vector observation.
         """
         config = self._config
-        self.features = self._features(frames, first, first_box, steps)
-        if config.observation == "vector":
-            return self.features
+        if config.observation == "vector" or config.task == "follow":  # The box needs the track.
+            self.features = self._features(frames, first, cue, steps)
+        if config.observation == "pixels":
+            newest = self._pixels(frames, cue)
+            self._stacks = map_parts(partial(pixels.stacked, first=first), self._stacks, newest)
+            return self._stacks
+        if config.task == "reach":
+            return np.hstack([self.features, scan.describe_heights(frames, cue, config)])
+        return self.features
+
+    def _pixels(self, frames: Frames, cue: np.ndarray) -> dict[str, np.ndarray]:
+        config = self._config
+        if config.task == "reach":
+            grey = np.hstack([pixels.grey(frames, config), scan.scan_row(frames, config)[:, None]])
+            return {"grey": grey, "goal": pixels.goal_features(frames.drone, cue)}
         depth, people = pixels.depth_and_people(frames, config)
+        if config.task == "escape":
+            return {"depth": depth, "goal": pixels.goal_features(frames.drone, cue)}
         box = pixels.corners(self.tracks["box"], frames.camera, config.camera)
-        newest = {"depth": depth, "people": people, "box": box}
-        self._stacks = map_parts(partial(pixels.stacked, first=first), self._stacks, newest)
-        return self._stacks
+        return {"depth": depth, "people": people, "box": box}
 
     def _features(
-        self, frames: Frames, first: np.ndarray, first_box: np.ndarray, steps: int
+        self, frames: Frames, first: np.ndarray, cue: np.ndarray, steps: int
     ) -> np.ndarray:
         config, drone = self._config, frames.drone
         seconds = steps * config.control.step_seconds
@@ -67,6 +87,15 @@ class Perception:
         acceleration[first] = 0
         self._last_velocity = drone.velocity.copy()
         observation = np.empty((len(first), RING + config.perception.sectors), np.float32)
+        if following := config.task == "follow":
+            first_box = cue
+        else:  # A goal is a target that stands still, and is never in doubt.
+            first_box = np.zeros((len(cue), 4), np.int64)
+            self.tracks["x"], self.tracks["y"] = cue[:, :2].T
+        if CLIMB in CONTROLS[config.task].sticks:
+            bands = drone.position[:, 2:] + FREE_BAND
+        else:
+            bands = np.full((len(first), 1), -config.control.height) + HELD_BAND
         _observe(
             frames.position,
             frames.rotation,
@@ -79,9 +108,11 @@ class Perception:
             drone.yaw,
             drone.yaw_rate,
             first,
+            following,
             first_box,
             seconds,
             config.control.height,
+            bands,
             config.perception.reach,
             self._directions,
             self.tracks,
@@ -109,9 +140,11 @@ def _observe(
     yaw: np.ndarray,
     yaw_rate: np.ndarray,
     first: np.ndarray,
+    following: bool,
     first_box: np.ndarray,
     seconds: float,
     height: float,
+    bands: np.ndarray,
     reach: float,
     directions: np.ndarray,
     tracks: np.ndarray,
@@ -126,15 +159,18 @@ def _observe(
         i = claim(claimed)
         while i < len(out):
             view = view_of(camera_position[i], camera_rotation[i], focal, depth[i])
-            people = find_people(view, depth[i], mask[i])
             if first[i]:
                 counts[i] = look_counts[i] = 0
-                north = position[i, 0] + FIRST_GUESS * math.cos(yaw[i])
-                east = position[i, 1] + FIRST_GUESS * math.sin(yaw[i])
-                start_track(tracks[i], people, first_box[i], north, east)
-            else:
-                update_track(tracks[i], people, seconds)
-            counts[i] = remember(points[i], counts[i], view, depth[i], height, reach)
+            if following:
+                people = find_people(view, depth[i], mask[i])
+                if first[i]:
+                    north = position[i, 0] + FIRST_GUESS * math.cos(yaw[i])
+                    east = position[i, 1] + FIRST_GUESS * math.sin(yaw[i])
+                    start_track(tracks[i], people, first_box[i], north, east)
+                else:
+                    update_track(tracks[i], people, seconds)
+            band = bands[i, 0], bands[i, 1]
+            counts[i] = remember(points[i], counts[i], view, depth[i], band, reach)
             describe_motion(
                 out[i],
                 tracks[i],

@@ -1,6 +1,7 @@
 """From what a user names as POLICY to a pilot and the configuration that it flies with."""
 
 import functools
+import math
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -11,12 +12,12 @@ import numpy as np
 
 from agents.parts import Observation, map_parts, named_parts
 from agents.run import Run, RunError, load_arrays
-from tracking.config import ConfigSource, changes_only, configure
-from tracking.pilots.baselines import BASELINES, SCRIPTED
+from tracking.config import BUILT_IN, ConfigSource, changes_only, configure
+from tracking.pilots.baselines import BASELINES, SCRIPTED, find_baseline
 from tracking.pilots.exported import DESCRIPTION, exported_policy, exported_settings
-from tracking.pilots.pilot import Pilot, Reflex
+from tracking.pilots.pilot import Pilot, Reflex, Valuing
 from tracking.plugins import check_allowed, import_named
-from tracking.settings import Config
+from tracking.settings import TASK_LEVELS, Config
 from tracking.spaces import observation_space
 from unreal_blocks.inputs import InputError
 
@@ -28,15 +29,24 @@ AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]
 
 # What a saved run does not pass on: a test shares no seed or scene with training, and nobody
 # connects to an address because a file names it.
-NOT_INHERITED = {"seed": 0, "scenes.path": "", "airsim.addresses": [], "airsim.target": ""}
-TRAINING_ONLY = {"follow.reward": ""}
+NOT_INHERITED = {"seed": 0, "scenes.path": ""} | BUILT_IN
+TRAINING_ONLY = {f"{task}.reward": "" for task in TASK_LEVELS}
 
 
 class Policy:
     """A pilot with its name and configuration. It loads when first used, which may take seconds."""
 
-    def __init__(self, name: str, config: Config, make_pilot: Callable[[], Pilot]) -> None:
-        self.name, self.config, self._make_pilot = name, config, make_pilot
+    def __init__(
+        self, name: str, config: Config, make_pilot: Callable[[], Pilot], run: Run | None = None
+    ) -> None:
+        self.name, self.config, self._make_pilot, self.run = name, config, make_pilot, run
+
+    def training_loss(self) -> float | None:
+        """DQN's, in the last epoch of its run."""
+        if self.run is None or self.config.family != "dqn" or not self.run.log_file.exists():
+            return None
+        loss = float(self.run.read_log("td_loss")["td_loss"][-1])
+        return None if math.isnan(loss) else loss
 
     @functools.cached_property
     def pilot(self) -> Pilot:
@@ -65,23 +75,33 @@ def load(
     """
     if isinstance(policy, Policy):
         settings = configure([policy.config, config], **options)
-        return Policy(policy.name, settings, lambda: policy.pilot)
+        return Policy(policy.name, settings, lambda: policy.pilot, policy.run)
     if not isinstance(policy, str | os.PathLike):
         return _own(getattr(policy, "__name__", type(policy).__name__), policy, config, options)
 
     name, path = os.fspath(policy), Path(policy)
-    if isinstance(policy, str) and (baseline := BASELINES.get(name.lower())):
+    if isinstance(policy, str) and name.lower() in BASELINES:
         settings = configure(config, **options | SCRIPTED)
+        baseline = find_baseline(name.lower(), settings)
         return Policy(name, settings, lambda: baseline(settings))
     if re.fullmatch(r"[\w.]{2,}:[\w.]+", name) and not path.exists():
         return _own(name, import_named(name, "policy"), config, options)
     if (path / DESCRIPTION).is_file():
         saved = exported_settings(path)
-        settings = configure([saved, NOT_INHERITED, TRAINING_ONLY, config], **options)
+        settings = _changed([saved, NOT_INHERITED], config, options)
         return Policy(name, settings, lambda: Reflex(exported_policy(path, settings)))
 
     settings, weights_file = trained_settings(path, config, allow_code, **options)
-    return Policy(name, settings, lambda: Reflex(open_learner(settings, weights_file).act))
+    return Policy(
+        name, settings, lambda: _trained(settings, weights_file), Run(weights_file.parent)
+    )
+
+
+def _trained(config: Config, weights_file: Path) -> Pilot:
+    learner: Any = open_learner(config, weights_file)
+    if config.family == "dqn" and config.task != "follow":  # Their papers measure Q.
+        return Valuing(learner.act, learner.action_values)
+    return Reflex(learner.act)
 
 
 def _own(name: str, pilot: Any, config: ConfigSource, options: dict[str, Any]) -> Policy:
@@ -97,9 +117,18 @@ def trained_settings(
 ) -> tuple[Config, Path]:
     """The configuration to fly a run's policy with, and the file of its weights."""
     saved, weights_file = find_policy(policy)
-    settings = configure([saved, TRAINING_ONLY, config], **options)
+    settings = _changed(saved, config, options)
     check_allowed(settings, changes_only(config), allow_code)
     return settings, weights_file
+
+
+def _changed(saved: ConfigSource, config: ConfigSource, options: dict[str, Any]) -> Config:
+    """A policy's settings, with the user's changes. Its actions mean nothing in another task."""
+    task = changes_only(saved).task
+    settings = configure([saved, TRAINING_ONLY, config], **options)
+    if settings.task != task:
+        raise InputError(f"task: this policy was trained for {task}, and flies only that.")
+    return settings
 
 
 def find_policy(policy: PolicyName) -> tuple[ConfigSource, Path]:
@@ -122,7 +151,7 @@ def open_learner(config: Config, weights_file: Path | None) -> "Learner":
     from agents.training import make_learner  # Baselines and exports fly without TensorFlow.
     from tracking.tf_env import specs
 
-    body = import_named(config.agent_settings.network, f"{config.agent}.network")
+    body = import_named(config.agent_settings.network, f"{config.family}.network")
     learner = make_learner(config.agent_settings, *specs(config), config.seed, body, config.history)
     try:
         if weights is not None:

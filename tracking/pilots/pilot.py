@@ -1,11 +1,13 @@
 """The `Pilot` protocol."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from agents.parts import Observation
+from unreal_blocks.scene import Scene
 
 
 @runtime_checkable
@@ -28,3 +30,23 @@ class Reflex:
 
     def act(self, observation: Observation) -> np.ndarray:
         return self._policy(observation)
+
+
+class Valuing(Reflex):
+    """A pilot that also tells what it thinks each discrete action is worth."""
+
+    def __init__(
+        self,
+        policy: Callable[[Observation], np.ndarray],
+        action_values: Callable[[Observation], np.ndarray],
+    ) -> None:
+        super().__init__(policy)
+        self.action_values = action_values
+
+
+class Briefed(ABC):
+    """A pilot that is shown the truth. It proves what can be done, and is no fair rival."""
+
+    @abstractmethod
+    def brief(self, scenes: Sequence[Scene | None]) -> None:
+        """After `reset`: the scene of each episode."""

@@ -1,51 +1,22 @@
 """The Follow task: keep a walking person in view, ahead and at a set distance."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from agents.parts import Observation
-from tracking import control
 from tracking.perception.observation import blind_speed
-from tracking.perception.pipeline import Perception
-from tracking.plugins import import_named
-from tracking.settings import Config, FollowSettings
+from tracking.settings import FollowSettings
+from tracking.tasks.task import COLLISION, LOST, SUCCESS, Step, Task, range_and_bearing
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
-from unreal_blocks.world import Frames, Truth, World
-
-ENDINGS = ("", "success", "collision", "lost")
-FLYING, SUCCESS, COLLISION, LOST = range(len(ENDINGS))
-
-NextScene = Callable[[int], tuple[Scene | None, int]]  # a member -> its next scene and seed
+from unreal_blocks.world import Truth
 
 
 @dataclass(frozen=True)
-class Step:
-    """One step of every member. A pilot may see `observation`, and nothing else."""
-
-    observation: Observation  # see `spaces.py`
-    first: np.ndarray  # (B,) bool: the member has just started; its action was ignored
-    end: np.ndarray  # (B,) index into ENDINGS
-    partial: np.ndarray  # (B,) bool: `stagger` gave this episode less than the full time
-    reward: np.ndarray  # (B,) from 0 to 1: the benchmark's
-    shaped_reward: np.ndarray  # (B,) what agents train on
+class FollowStep(Step):
     visible: np.ndarray  # (B,) bool
-    distance: np.ndarray  # (B,) m, horizontal, true
-    bearing: np.ndarray  # (B,) rad, true; positive when the target is to the right
-    sticks: np.ndarray  # (B, 3) forward, right and turn as flown, in shares of their limits
-    frames: Frames
-    truth: Truth
-
-
-def check_scene(scene: Scene, source: object) -> None:
-    if scene.target is None:
-        raise InputError(
-            f"{source}: person.target: there is nobody to follow. "
-            "Add a [[person]] with target = true."
-        )
 
 
 def framing(distance: np.ndarray, bearing: np.ndarray, rules: FollowSettings) -> np.ndarray:
@@ -55,120 +26,118 @@ def framing(distance: np.ndarray, bearing: np.ndarray, rules: FollowSettings) ->
     return np.maximum(facing, 0) * np.maximum(in_range, 0)
 
 
-class Follow:
-    """A member whose episode has ended restarts on its next step, as in TF-Agents.
+class Follow(Task):
+    """Follow a walking person with a camera drone, 4 m behind, without hitting anything.
 
-    With `stagger`, the members' whole episodes start at evenly spread turns, so they never end in
-    waves. A member that is out of turn, at the start or after a failure, flies a partial episode
-    until its turn comes. `colour` adds the colour image to each step's frames.
+    The numbers below are the defaults; docs/configuration.md lists their keys. A step is 0.25 s.
+
+    ## Actions
+
+    Continuous: float32 (3,) in [-1, 1]: forward and right speed in shares of 3 m/s (together
+    at most that), and the rate of turn to the right in shares of 90 degrees/s. More is clipped.
+
+    Discrete: int32 9 * f + 3 * r + t, where f, r and t are 0, 1 or 2 for back, none or forward;
+    left, none or right; and turning left, not at all or right at 45 degrees/s. 13 hovers.
+
+    The drone holds its height of 3 m by itself. NaN or infinity raises ValueError.
+
+    ## Observation
+
+    float32 (66,) in [-5, 5], made from the frames and the drone's own motion alone. A pair is
+    (forward, right). Closeness is (3 m / (3 m + gap))^2: 1 at contact, 0 with nothing there.
+
+    | Index | Feature                                                      | 1 stands for |
+    |-------|--------------------------------------------------------------|--------------|
+    | 0     | whether the target is seen in this frame                     | yes          |
+    | 1     | time since it was last seen                                  | 5 s          |
+    | 2     | its horizontal distance, estimated like all about it         | 4 m          |
+    | 3-4   | its direction                                                | unit vector  |
+    | 5-6   | its position                                                 | 4 m          |
+    | 7-8   | its velocity over the ground                                 | 2 m/s        |
+    | 9-10  | the drone's velocity                                         | 2 m/s        |
+    | 11-12 | the drone's acceleration over the last step                  | 2 m/s^2      |
+    | 13    | its rate of turn                                             | 1 rad/s      |
+    | 14    | its height above the one it holds                            | 1 m          |
+    | 15    | closeness of the nearest remembered obstacle                 | contact      |
+    | 16-17 | that obstacle's direction, times its closeness               | contact      |
+    | 18-25 | 8 places 1.5 m away, clockwise from ahead                    | never seen   |
+    | 26-33 | the same, 3 m away                                           | never seen   |
+    | 34-65 | closeness along 32 straight paths, clockwise from ahead      | contact      |
+
+    With `observation = "pixels"` it is a dict instead, of the last 4 frames, oldest first:
+
+    | `depth`  | uint8 (4, 28, 28) | 254 at the lens, 0 from 12 m on                            |
+    | `people` | uint8 (4, 28, 28) | 1 on any person                                            |
+    | `box`    | float32 (4, 4)    | the target's left, top, right, bottom in [-1, 1]; 0 if hidden |
+
+    ## Reward
+
+    With d the true horizontal distance to the target and b its angle off the heading:
+
+        unshaped = visible * max(0, 1 - (b / 45 deg)^2) * max(0, 1 - ((d - 4 m) / 4 m)^2)
+
+    Visible means 4 pixels or more, and a collision earns 0. Agents train on the shaped reward:
+
+        unshaped - 1 - 0.05 * |change of the continuous action|^2 - 60 if the episode failed
+        - 0.2 * (speed toward each place at 1.5 m that was never seen)^2
+
+    ## Start and end
+
+    An episode starts at rest, in a scene picked at random, with the target's first box given.
+    It fails, with discount 0, on a collision or after 20 steps in a row without a visible target.
+    It succeeds after 500 steps; that is a time limit, so its discount stays 1. A member that has
+    ended restarts on its next step, which ignores its action.
     """
 
-    def __init__(
-        self,
-        config: Config,
-        world: World,
-        next_scene: NextScene,
-        *,
-        stagger: bool = False,
-        colour: bool = False,
-    ) -> None:
-        self.config, self.world = config, world
-        self.perception = Perception(config, world.batch_size)
-        self.next_scene, self._stagger, self.colour = next_scene, stagger, colour
-        self._own_reward = import_named(config.follow.reward, "follow.reward")
-        self._age = np.zeros(world.batch_size, np.int64)  # steps flown in this episode
-        self._unseen = np.zeros_like(self._age)  # steps in a row
-        self._limit = np.zeros_like(self._age)  # steps
-        self._sticks = np.zeros((world.batch_size, 3))
-        self._ended = np.ones(world.batch_size, bool)
-        self._clock = 0  # steps of the batch
+    @staticmethod
+    def check_scene(scene: Scene, source: object) -> None:
+        if scene.target is None:
+            raise InputError(
+                f"{source}: person.target: there is nobody to follow. "
+                "Add a [[person]] with target = true."
+            )
 
-    def reset(self) -> Step:
-        everyone = np.ones(self.world.batch_size, bool)
-        self._clock = 0
-        self._restart(everyone)
-        return self._observe(everyone, np.zeros_like(self._sticks))
+    def columns(self, step: FollowStep) -> dict[str, np.ndarray]:
+        gaps = np.linalg.norm(step.truth.people - step.frames.drone.position[:, None, :2], axis=2)
+        return {
+            "target_x": step.aim[:, 0],
+            "target_y": step.aim[:, 1],
+            "visible": step.visible.astype(np.int8),
+            "nearest_person": np.fmin.reduce(gaps, axis=1),
+        }
 
-    def step(self, actions: np.ndarray) -> Step:
-        config, size = self.config, self.world.batch_size
-        actions, shape = np.asarray(actions), (size,) if config.discrete else (size, 3)
-        if actions.shape != shape:
-            raise ValueError(f"The actions must have the shape {shape}, not {actions.shape}.")
-        sticks = control.to_sticks(actions, config.discrete, config.control)
-        sticks[self._ended] = 0
-        self.world.step(control.to_command(sticks, self._drone, config.control))
-        self._clock += 1
-        if self._ended.any():
-            self._restart(self._ended)
-        return self._observe(self._ended, sticks)
+    def _prepare(self, batch_size: int) -> None:
+        self._unseen = np.zeros(batch_size, np.int64)  # steps in a row
 
-    def picture(self) -> np.ndarray:
-        """(B, H, W, 3) uint8 RGB: what the cameras see now."""
-        colour = self.world.sense(colour=True)[0].colour
-        assert colour is not None
-        return colour
+    def _cue(self, truth: Truth, first: np.ndarray) -> np.ndarray:
+        return truth.target_box * first[:, None]
 
-    def abandon(self) -> None:
-        """Someone else has used the world: every member restarts on its next step."""
-        self._ended = np.ones_like(self._ended)
-
-    def _restart(self, chosen: np.ndarray) -> None:
-        members = chosen.nonzero()[0].tolist()
-        scenes, seeds = zip(*map(self.next_scene, members), strict=True)
-        self.world.reset(members, scenes, seeds)
-        steps = self.config.follow.steps
-        for member in members:
-            turn = member * (steps + 1) // self.world.batch_size  # The restart takes a step too.
-            until_turn = (turn - self._clock - 1) % (steps + 1)
-            self._limit[member] = until_turn if self._stagger and until_turn else steps
-
-    def _observe(self, first: np.ndarray, sticks: np.ndarray) -> Step:
-        rules = self.config.follow
-        frames, truth = self.world.sense(self.colour)
-        observation = self.perception.observe(frames, first, truth.target_box * first[:, None])
-
-        north, east = (truth.people[:, 0] - frames.drone.position[:, :2]).T
-        distance = np.hypot(north, east)
-        bearing = (np.arctan2(east, north) - frames.drone.yaw + math.pi) % math.tau - math.pi
+    def _judge(self, out_of_time: np.ndarray, cost: np.ndarray, **known: Any) -> FollowStep:
+        rules, frames, truth = self.config.follow, known["frames"], known["truth"]
+        distance, bearing = range_and_bearing(frames.drone, aim := truth.people[:, 0])
         finer = (frames.camera.focal / self.config.camera.focal) ** 2  # AirSim's camera may be.
         visible = truth.target_pixels >= rules.visible_pixels * finer
-        flown = ~first
+        flown = ~known["first"]
         reward = framing(distance, bearing, rules) * (visible & flown & ~truth.collided)
 
-        self._age = (self._age + 1) * flown
         self._unseen = (self._unseen + 1) * (flown & ~visible)
-        end = (self._age >= self._limit) * SUCCESS
+        end = out_of_time * SUCCESS
         end[self._unseen >= rules.lost_steps] = LOST
         end[truth.collided & flown] = COLLISION
+        failed = end > SUCCESS
 
-        jerk = np.square(sticks - self._sticks).sum(axis=1)
         # A perfect step earns 0, which keeps values near 0, where networks start.
-        cost = 1 + rules.jerk_penalty * jerk + rules.failure_penalty * (end > SUCCESS)
+        cost = 1 + cost + rules.failure_penalty * failed
         if rules.blind_penalty:
             cost += rules.blind_penalty * blind_speed(self.perception.features)
-
-        self._drone, self._ended, self._sticks = frames.drone, end != FLYING, sticks
-        step = Step(
-            observation=observation,
-            first=first,
+        return FollowStep(
+            **known,
             end=end,
-            partial=self._limit < rules.steps,
+            terminal=failed,
             reward=reward,
             shaped_reward=reward - cost * flown,
-            visible=visible,
+            aim=aim,
             distance=distance,
             bearing=bearing,
-            sticks=sticks,
-            frames=frames,
-            truth=truth,
+            visible=visible,
         )
-        return self._with_own_reward(step) if self._own_reward else step
-
-    def _with_own_reward(self, step: Step) -> Step:
-        reward = np.asarray(self._own_reward(step), float)
-        if reward.shape != step.reward.shape or not np.isfinite(reward).all():
-            raise InputError(
-                f"follow.reward: {self.config.follow.reward} must return a finite number for each "
-                f"of the {len(step.reward)} worlds."
-            )
-        return replace(step, shaped_reward=reward * ~step.first)

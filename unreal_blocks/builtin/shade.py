@@ -1,6 +1,7 @@
 """The colour image: sunlight, shadows and haze over what the renderer traced."""
 
 import colorsys
+import functools
 import math
 
 import numba
@@ -24,6 +25,7 @@ TILE = 2.0  # m
 HAZE = 110.0  # m
 
 
+@functools.lru_cache(maxsize=4096)  # one for each world of the largest batch
 def choose_paints(seed: int, people: int, bodies: int) -> np.ndarray:
     """(bodies, paints, 3) RGB in [0, 1]. Clothes are drawn alike for everyone."""
     random = np.random.default_rng(seed)

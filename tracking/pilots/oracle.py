@@ -1,0 +1,97 @@
+"""A pilot that knows the scene and the physics, to show that a room can be solved.
+
+It searches the task's discrete actions before take-off, and then plays back what it found.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from agents.parts import Observation
+from tracking import control
+from tracking.pilots.pilot import Briefed
+from tracking.settings import Config
+from tracking.tasks import TASKS
+from tracking.tasks.goals import GoalTask, goal_of, goal_point
+from unreal_blocks.builtin.flight import DRONE, fly
+from unreal_blocks.rooms import way_to
+from unreal_blocks.scene import Scene
+from unreal_blocks.world import DroneState
+
+BEAMS = (16, 100, 600)  # flights kept alive at once; a wider search follows one that fails
+HOLD = 2  # steps for which an action stays
+CELL = 0.25  # m, m/s and rad: of flights that are alike to this, one is kept
+STRAY = 1.5  # what a metre off the shortest way counts for
+
+
+class Oracle(Briefed):
+    def __init__(self, config: Config) -> None:
+        self._config, self._table = config, control.action_table(config)
+
+    def reset(self, seeds: Sequence[int]) -> None:
+        self._age = 0
+
+    def brief(self, scenes: Sequence[Scene | None]) -> None:
+        self._plans = np.zeros((self._config.rules.steps + HOLD, len(scenes)), int)
+        for member, scene in enumerate(scenes):
+            assert scene is not None
+            plan = next(filter(None, (self._search(scene, width) for width in BEAMS)), [])
+            self._plans[: HOLD * len(plan), member] = np.repeat(plan, HOLD)
+
+    def act(self, observation: Observation) -> np.ndarray:
+        self._age += 1
+        return self._table[self._plans[self._age - 1]]
+
+    def _search(self, scene: Scene, width: int) -> list[int]:
+        """A beam search that prefers flights far along the shortest way. Empty if it fails."""
+        config, layout, goal = self._config, scene.layout, goal_of(scene)
+        gaps = cast(GoalTask, TASKS[config.task]).gaps
+        way, to_go = _way(scene)
+        actions = np.tile(np.arange(len(self._table)), width)
+        sticks = control.to_sticks(self._table[actions], config)
+        bodies, routes = (np.stack([it] * len(actions)) for it in (layout.bodies, layout.routes))
+        counts = np.full(len(actions), len(layout.bodies))
+        drones, plans = np.zeros(1, DRONE), np.zeros((1, 0), int)
+        drones["position"] = *scene.drone.position, -scene.drone.height
+        drones["yaw"] = math.remainder(math.radians(scene.drone.heading), math.tau)
+
+        for _ in range(config.rules.steps // HOLD):
+            # The batch stays full, so that every copy of the moving bodies keeps the same time.
+            parents = np.resize(np.arange(len(drones)), width).repeat(len(self._table))
+            drones, plans = drones[parents], np.column_stack([plans[parents], actions])
+            alive = np.ones(len(drones), bool)
+            for _ in range(HOLD):
+                fields = "position", "velocity", "yaw", "yaw_rate"
+                state = DroneState(*(drones[field].copy() for field in fields))
+                command, seconds = (
+                    control.to_command(sticks, state, config),
+                    config.control.step_seconds,
+                )
+                fly(drones, command.velocity, command.yaw_rate, seconds, bodies, counts, routes)
+                alive &= ~drones["collided"]
+                left = gaps(drones["position"], np.array([goal_point(goal)]))
+                if (arrived := alive & (left <= goal.radius)).any():
+                    return plans[arrived.argmax()].tolist()
+            if not alive.any():
+                break
+            heading = np.exp(1j * drones["yaw"]) * (config.task == "reach")
+            soon = (drones["position"] + drones["velocity"] / 2)[:, :2] @ (1, 1j) + heading / 2
+            cost = (STRAY * abs(soon[:, None] - way) + to_go).min(axis=1)
+            cost += abs(drones["position"][:, 2] + goal.height) / (1 + left)
+            order = np.flatnonzero(alive)[np.argsort(cost[alive])]
+            states = drones["position"], drones["velocity"][:, :2], drones["yaw"]
+            cells = np.column_stack(states)[order] // CELL
+            kept = order[np.sort(np.unique(cells, axis=0, return_index=True)[1])][:width]
+            drones, plans = drones[kept], plans[kept]
+        return []
+
+
+def _way(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """Points along the shortest way, as north + i * east, and the metres left from each."""
+    end = goal_of(scene).position
+    corners = np.array([scene.drone.position, *(way_to(end, scene) or [end])]) @ (1, 1j)
+    lengths = np.cumsum(abs(np.diff(corners, prepend=corners[0])))
+    marks = np.linspace(0, lengths[-1], 100)
+    return np.interp(marks, lengths, corners), lengths[-1] - marks

@@ -1,0 +1,10 @@
+"""The levels' names, for what must know them without loading a kernel."""
+
+from typing import Literal, get_args
+
+Field = Literal["open", "blocks", "clutter", "dense", "crowd"]  # with a person to follow
+RoomWithExit = Literal["shapes", "woodland", "moving", "pillars", "grove"]
+FurnishedRoom = Literal["office", "library", "canteen"]
+Level = Literal[Field, RoomWithExit, FurnishedRoom]
+
+LEVELS: tuple[str, ...] = get_args(Level)  # A level's place here seeds its scenes: only append.

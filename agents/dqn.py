@@ -24,16 +24,21 @@ class Update(NamedTuple):
     branch: tf.Tensor  # the one that was trained
 
 
+def _one_of(rows: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
+    """`rows[index]`, which would make XLA compile anew for each index."""
+    return tf.add_n([tf.where(index == i, row, 0.0) for i, row in enumerate(tf.unstack(rows))])
+
+
 def bootstrap(chooser: tf.Tensor, judges: tf.Tensor, branch: tf.Tensor) -> tf.Tensor:
     """(B,): what `judges` make of the action that `branch` of `chooser` prefers.
 
     Both are (branches, B, actions). Of several branches, only the others judge.
     """
-    best = tf.one_hot(tf.argmax(chooser[branch], -1), chooser.shape[-1])
+    best = tf.one_hot(tf.argmax(_one_of(chooser, branch), -1), chooser.shape[-1])
     opinions = tf.reduce_sum(judges * best, -1)
     if (others := judges.shape[0] - 1) == 0:
         return opinions[0]
-    return (tf.reduce_sum(opinions, 0) - opinions[branch]) / others
+    return (tf.reduce_sum(opinions, 0) - _one_of(opinions, branch)) / others
 
 
 def revised(future: tf.Tensor, value: tf.Tensor, tau: float) -> tf.Tensor:
@@ -72,7 +77,7 @@ class FamilyAgent(DqnAgent):
             future = tf.where(greedy, future, revised(future, lagging, settings.revise))
 
         aim = settings.reward_scale * then.reward + settings.discount * then.discount * future
-        error = tf.stop_gradient(aim) - tf.reduce_sum(by_branch[branch] * taken, -1)
+        error = tf.stop_gradient(aim) - tf.reduce_sum(_one_of(by_branch, branch) * taken, -1)
         error = tf.where(now.is_last(), 0.0, error)
         # The stock Huber loss heads for the median, and so overlooks rare large penalties.
         loss = tf.reduce_mean(error**2) + sum(online.losses)

@@ -30,9 +30,10 @@ SMALL_REACH = {
         "convolutions": [[16, 4, 2], [32, 3, 2]],
         "layers": [128],
         "replay_ratio": 4,
-        # 25 times fewer updates, each 25 times as long.
+        # There are 25 times fewer updates, so each goes further and the target follows sooner.
         "learning_rate": 7.5e-5,
         "final_learning_rate": 7.5e-5,
+        "target_period": 12,
     },
 }
 

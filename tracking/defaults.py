@@ -17,29 +17,31 @@ DQN_VARIANTS: dict[str, dict[str, Any]] = {
 _ROOM = {
     "camera.pitch": 0.0,
     "control.height": 1.5,
-    "training": {"epochs": 48},
-    "scenes.training": 4000,
-    "ppo.discount": 0.97,
-    "dqn.discount": 0.97,
-    "sac.discount": 0.97,
+    "training.epochs": 96,
+    "scenes.training": 10_000,
+    "ppo": {"discount": 0.98, "gae_lambda": 0.9, "entropy": 0.003},
+    "dqn.discount": 0.98,
+    "sac": {"discount": 0.985, "n_step": 5},
 }
 
 # Each applies, in this order, to configurations that make all of the choices in its name.
 DEFAULTS: dict[str, dict[str, Any]] = {
-    **{name: {"dqn": settings} for name, settings in DQN_VARIANTS.items()},
     "escape": _ROOM
     | {
         "scenes.levels": ["shapes", "woodland", "moving"],
         "scenes.test_levels": ["pillars", "grove"],
         "control.max_speed": 2.0,
+        "escape.step_cost": 0.1,  # It can stand still, and must not like to.
     },
     "reach": _ROOM
     | {
         "scenes.levels": ["office"],
         "scenes.test_levels": ["library", "canteen"],
         "control.max_speed": 1.0,
+        "dqn": {"discount": 0.97, "n_step": 5, "replay_ratio": 3.0, "final_epsilon": 0.01},
     },
     "follow dqn": {"perception.unknown_places": False},
+    "follow sac": {"perception.unknown_places": False},
     "pixels": {
         "follow": {"failure_penalty": 20.0, "blind_penalty": 0.0},
         "training": {"epochs": 32, "epoch_steps": 32_768, "batch_size": 256},
@@ -48,6 +50,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "dqn": {"discount": 0.9, "replay": 200_000, "minibatch": 128},
         "sac": {"discount": 0.9, "replay": 200_000, "minibatch": 128},
     },
+    **{name: {"dqn": settings} for name, settings in DQN_VARIANTS.items()},
 }
 
 

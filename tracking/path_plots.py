@@ -46,7 +46,7 @@ def paths_chart(
         axes = below.add_subplot(1, len(shown), place)
         for each, flights, line in zip(measured, pilots.values(), lines, strict=True):
             values = np.sort(each.get(key, []))
-            shares = np.arange(len(values) + 1) / len(flights) if len(values) else []
+            shares = np.arange(len(values) + bool(len(values))) / len(flights)
             axes.step(np.append(values[:1], values), shares, where="post", color=line.get_color())
         style(axes, *MEASURES[key], whole=False)
         axes.set(ylim=(0, 1.02), ylabel="Share of episodes up to it" if place == 1 else "")

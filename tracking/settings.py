@@ -58,7 +58,7 @@ class FollowSettings(TaskSettings, frozen=True):
 
 class GoalSettings(TaskSettings, frozen=True):
     steps: Steps = 200
-    failure_penalty: Weight = 20.0  # training only, like the next three in metres of progress
+    failure_penalty: Weight = 30.0  # training only, like the next three in metres of progress
     jerk_penalty: Weight = 0.02
     goal_bonus: Weight = 5.0
     step_cost: Weight = 0.02

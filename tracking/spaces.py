@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from agents.parts import Observation, map_parts
+from tracking.perception import passers
 from tracking.perception.observation import (
     LIMIT,
     RING,
@@ -50,6 +51,10 @@ def _vector(config: Config) -> Part:
             {"start": start + 1, "size": 1, "meaning": "rate of climb", "unit": "1 m/s"},
             {"start": start + 2, "size": HEIGHT_FEATURES - 2, "meaning": beams, "unit": closeness},
         ]
+    if config.task != "follow":
+        start, size = sum(it["size"] for it in features), passers.TOLD * passers.FEATURES
+        people = "the two nearest people: closeness, position and velocity (forward, right)"
+        features.append({"start": start, "size": size, "meaning": people, "unit": "4 m, 1 m/s"})
     return Part((sum(it["size"] for it in features),), "float32", (-LIMIT, LIMIT), features)
 
 

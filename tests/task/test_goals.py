@@ -1,5 +1,6 @@
 import math
 
+import cv2
 import gymnasium
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from tracking.settings import TASK_LEVELS
 from tracking.tasks.task import ENDINGS
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scene
-from unreal_blocks.scene import Goal, load_scene, save_scene
+from unreal_blocks.scene import Goal, Person, load_scene, save_scene
 
 ROOMS = [(task, level) for task in ("escape", "reach") for level in TASK_LEVELS[task]]
 
@@ -37,8 +38,8 @@ def test_escapes_rewards():
     assert (end, last.reward, last.terminal) == ("success", 100, True)
     assert places[-2] < 6 - 1 <= places[-1]
     assert [step.reward[0] for step in way] == pytest.approx(5 + 5 * moves[:-1])
-    assert way[0].shaped_reward == pytest.approx(moves[0] - 0.02 - 0.02)
-    assert last.shaped_reward == pytest.approx(moves[-1] - 0.02 + 5)
+    assert way[0].shaped_reward == pytest.approx(moves[0] - 0.1 - 0.02)
+    assert last.shaped_reward == pytest.approx(moves[-1] - 0.1 + 5)
 
 
 def test_flying_away_costs_and_ends_in_a_time_limit():
@@ -58,7 +59,7 @@ def test_a_collision_ends_it(task, action, stake):
     steps, end = episode(task_of(room(standing(3, 0, target=False)), task=task), action)
 
     assert (end, steps[-1].reward, steps[-1].terminal) == ("collision", -stake, True)
-    assert steps[-1].shaped_reward < -19
+    assert steps[-1].shaped_reward < -29
 
 
 def test_reachs_reward():
@@ -91,6 +92,18 @@ def test_the_goal_is_observed_in_the_drones_frame():
     assert told == pytest.approx([0.8, -0.6, 5 / 20, 1 / 2])
 
 
+def test_the_two_nearest_people_are_told_with_their_velocities_and_then_forgotten():
+    others = standing(9, 2, target=False), standing(12, -2, target=False)
+    task = task_of(room(Person(((6, -3), (6, 40)), speed=1), *others, goal=(20, 0)), task="escape")
+    task.reset()
+    told = [task.step([[0, 0]]).observation[0, 66:].reshape(2, 5) for _ in range(60)]
+
+    np.testing.assert_allclose(
+        told[15][:, 1:], [[6 / 4, 1 / 4, 0, 1], [9 / 4, 2 / 4, 0, 0]], atol=0.15
+    )
+    np.testing.assert_allclose(told[-1][:, 1:], [[9 / 4, 2 / 4, 0, 0], [3, -2 / 4, 0, 0]], atol=0.1)
+
+
 def test_the_scan_measures_along_its_beams_and_is_the_images_last_row():
     task = task_of(room(box(4.66, -10, 0.4, 20)), task="reach", observation="pixels")
     step = task.reset()
@@ -104,8 +117,6 @@ def test_the_scan_measures_along_its_beams_and_is_the_images_last_row():
 
 
 def test_the_grey_image_is_opencvs():
-    import cv2
-
     step = task_of(draw_scene("canteen"), task="reach", observation="pixels").reset()
     grey = cv2.cvtColor(step.frames.colour[0], cv2.COLOR_RGB2GRAY)
     small = cv2.resize(grey, (28, 28), interpolation=cv2.INTER_AREA).astype(int)

@@ -1,5 +1,6 @@
 """The commands."""
 
+import errno
 import signal
 import sys
 from pathlib import Path
@@ -210,5 +211,7 @@ def main() -> None:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except (AirSimError, DivergedError, ExportError, OSError, MemoryError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        full = getattr(error, "errno", None) == errno.ENOSPC
+        remedy = ". Free some, then repeat the command; `train` needs --resume." if full else ""
+        print(f"Error: {error}{remedy}", file=sys.stderr)
         sys.exit(1)

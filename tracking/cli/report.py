@@ -21,6 +21,8 @@ DETAILS = {
 }
 
 console = Console(markup=False, highlight=False, emoji=False)
+if not console.is_terminal:
+    console.width = 200  # A file or a pipe has room for whole rows.
 
 
 def say(text: str) -> None:

@@ -38,7 +38,7 @@ def make_plan(
     named = (
         configs.items() if isinstance(configs, Mapping) else [(Path(c).stem, c) for c in configs]
     )
-    bases = [
+    bases: list[tuple[str, ConfigSource, str]] = [
         (" ".join([label] * (len(configs) > 1) + [agent] * bool(agent)), [source, config], agent)
         for label, source in named or [("", None)]
         for agent in [agent.lower() for agent in agents] or [""]
@@ -46,7 +46,8 @@ def make_plan(
     _check_size(len(bases), sweep, seeds)
 
     chosen: list[tuple[str, Config]] = []
-    unread, sources = set(sweep), []
+    sources: list[ConfigSource] = []
+    unread = set(sweep)
     for label, source, agent in bases:
         sources.append([source, option_changes(options | {"agent": agent or None})])
         swept: dict[str, Config] = {}

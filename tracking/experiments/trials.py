@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.run import DRAFT, Run
-from tracking.config import BUILT_IN, AirSims, configure, in_effect
+from tracking.config import BUILT_IN, AirSims, ConfigSource, configure, in_effect
 from tracking.evaluation import check_episodes, evaluate
 from tracking.experiments.job import Files, unpack
 from tracking.experiments.plan import folder_name
@@ -108,7 +108,7 @@ class Exam:
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
         task = self.config.task
-        own = self.config if isinstance(policy, str) else {task: self.config.rules}
+        own: ConfigSource = self.config if isinstance(policy, str) else {task: self.config.rules}
         # A run's settings are the user's own here: `is_trained` has checked that.
         loaded = load(policy, own, **self.options, allow_code=True)
         asked = hashlib.sha256(repr((in_effect(loaded.config), self.episodes)).encode())

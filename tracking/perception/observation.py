@@ -23,7 +23,7 @@ CLOSE = 3.0  # m: the gap at which closeness has fallen to a quarter
 
 def feature_table(sectors: int) -> list[dict[str, Any]]:
     """The observation's parts in order, each with what a value of 1 stands for."""
-    closeness = f"closeness: ({CLOSE:g} m / ({CLOSE:g} m + gap))^2"
+    close = f"closeness: ({CLOSE:g} m / ({CLOSE:g} m + gap))^2"
     metres, speed = f"{METRES:g} m", f"{METRES_PER_SECOND:g} m/s"
     ranges = " then ".join(f"{distance:g} m" for distance in PROBE_RANGES)
     parts = [
@@ -37,9 +37,9 @@ def feature_table(sectors: int) -> list[dict[str, Any]]:
         (ACCELERATION, "acceleration of the drone (forward, right)", f"{speed}^2"),
         (YAW_RATE, "rate of turn to the right", "1 rad/s"),
         (HEIGHT, "height above the one it holds", "1 m"),
-        (NEAREST, "nearest obstacle: closeness, then that times (forward, right)", closeness),
+        (NEAREST, "nearest obstacle: closeness, then that times (forward, right)", close),
         (UNKNOWN, f"places never seen, clockwise from ahead, at {ranges}", "yes"),
-        (RING, "obstacles along straight paths, clockwise from ahead", closeness),
+        (RING, "obstacles along straight paths, clockwise from ahead", close),
     ]
     ends = [start for start, _, _ in parts[1:]] + [RING + sectors]
     return [
@@ -56,12 +56,12 @@ def blind_speed(observation: np.ndarray) -> np.ndarray:
 
 
 @inline_kernel
-def _put(out: np.ndarray, at: int, north: float, east: float, cos: float, sin: float) -> None:
+def put_pair(out: np.ndarray, at: int, north: float, east: float, cos: float, sin: float) -> None:
     out[at], out[at + 1] = north * cos + east * sin, east * cos - north * sin
 
 
 @inline_kernel
-def _closeness(gap: float) -> float:
+def closeness(gap: float) -> float:
     """1 at contact, falling to 0."""
     return (CLOSE / (CLOSE + max(gap, 0.0))) ** 2
 
@@ -83,12 +83,12 @@ def describe_motion(
     distance = max(math.hypot(north, east), 1e-6)
     out[SEEN], out[UNSEEN] = track.box[2] > 0, track.unseen / SECONDS
     out[DISTANCE] = distance / METRES
-    _put(out, DIRECTION, north / distance, east / distance, cos, sin)
-    _put(out, TARGET, north / METRES, east / METRES, cos, sin)
+    put_pair(out, DIRECTION, north / distance, east / distance, cos, sin)
+    put_pair(out, TARGET, north / METRES, east / METRES, cos, sin)
     cos, sin = cos / METRES_PER_SECOND, sin / METRES_PER_SECOND
-    _put(out, TARGET_VELOCITY, track.vx, track.vy, cos, sin)
-    _put(out, VELOCITY, velocity[0], velocity[1], cos, sin)
-    _put(out, ACCELERATION, acceleration[0], acceleration[1], cos, sin)
+    put_pair(out, TARGET_VELOCITY, track.vx, track.vy, cos, sin)
+    put_pair(out, VELOCITY, velocity[0], velocity[1], cos, sin)
+    put_pair(out, ACCELERATION, acceleration[0], acceleration[1], cos, sin)
     out[YAW_RATE], out[HEIGHT] = yaw_rate, -position[2] - height
     for index in range(NEAREST):
         out[index] = min(max(out[index], -LIMIT), LIMIT)
@@ -116,8 +116,8 @@ def describe_obstacles(
             store(free, sector, smaller(travel, load(free, sector)))
 
     distance = max(math.sqrt(nearest), 1e-6)
-    out[NEAREST] = closeness = _closeness(distance - DRONE_RADIUS)
-    scale = closeness / distance
-    _put(out, NEAREST + 1, towards_north * scale, towards_east * scale, cos, sin)
+    out[NEAREST] = near = closeness(distance - DRONE_RADIUS)
+    scale = near / distance
+    put_pair(out, NEAREST + 1, towards_north * scale, towards_east * scale, cos, sin)
     for sector in range(len(free)):
-        out[RING + sector] = _closeness(free[sector])
+        out[RING + sector] = closeness(free[sector])

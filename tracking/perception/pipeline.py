@@ -12,6 +12,7 @@ from tracking.perception import pixels, scan
 from tracking.perception.coverage import LOOKS, describe_unseen, note_look
 from tracking.perception.observation import RING, UNKNOWN, describe_motion, describe_obstacles
 from tracking.perception.obstacles import CAPACITY, remember
+from tracking.perception.passers import Passers
 from tracking.perception.people import find_people
 from tracking.perception.track import TRACK, start_track, update_track
 from tracking.settings import Config
@@ -38,6 +39,7 @@ class Perception:
         self._last_velocity = np.zeros((batch_size, 3))
         angles = np.linspace(0, math.tau, config.perception.sectors, endpoint=False)
         self._directions = np.array([np.cos(angles), np.sin(angles)], np.float32)
+        self._passers = Passers(batch_size)
         self._stacks = blank_observations(config, batch_size)
 
     def obstacles(self, member: int) -> np.ndarray:
@@ -63,9 +65,11 @@ class Perception:
             newest = self._pixels(frames, cue)
             self._stacks = map_parts(partial(pixels.stacked, first=first), self._stacks, newest)
             return self._stacks
-        if config.task == "reach":
-            return np.hstack([self.features, scan.describe_heights(frames, cue, config)])
-        return self.features
+        if config.task == "follow":
+            return self.features
+        people = self._passers.observe(frames, first, steps * config.control.step_seconds)
+        heights = [scan.describe_heights(frames, cue, config)] if config.task == "reach" else []
+        return np.hstack([self.features, *heights, people])
 
     def _pixels(self, frames: Frames, cue: np.ndarray) -> dict[str, np.ndarray]:
         config = self._config

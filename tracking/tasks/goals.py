@@ -117,7 +117,8 @@ class Escape(GoalTask):
 
     ## Observation
 
-    `Follow`'s 66 features, with the goal as a target that stands still. People are obstacles.
+    float32 (76,): `Follow`'s 66 features, with the goal as a target that stands still. Then five
+    for each of the two nearest people: closeness, position / 4 m, velocity in m/s; 0 for nobody.
     With `observation = "pixels"` it is a dict instead, of the last 4 frames, oldest first:
 
     | `depth` | uint8 (4, 28, 28) | 254 at the lens, 0 from 12 m on                            |
@@ -128,7 +129,7 @@ class Escape(GoalTask):
     Unshaped, the paper's: +100 at the exit, -100 for a collision, and otherwise 5 + 5 * metres
     moved: positive if that brought the goal nearer, and negative if not. Agents train on
 
-        metres of progress - 0.02 - 0.02 * |change of action|^2 + 5 at the goal - 20 on a collision
+        metres of progress - 0.1 - 0.02 * |change of action|^2 + 5 at the goal - 30 on a collision
 
     ## Start and end
 
@@ -157,9 +158,9 @@ class Reach(GoalTask):
 
     ## Observation
 
-    float32 (116,): `Escape`'s 66 features, for the obstacles at the drone's present height; the
-    goal's height above the drone, in metres; the rate of climb in m/s; and the closeness along 16
-    beams from left to right, in three bands: above, level and below.
+    float32 (126,): `Escape`'s first 66 features, for the obstacles at the drone's present height;
+    the goal's height above the drone, in metres; the rate of climb in m/s; the closeness along 16
+    beams from left to right, in three bands (above, level, below); and `Escape`'s ten about people.
     With `observation = "pixels"` it is a dict instead, of the last 4 frames, oldest first:
 
     | `grey` | uint8 (4, 29, 28) | the grey image, and as its last row the level scan, near = 254 |
@@ -172,7 +173,7 @@ class Reach(GoalTask):
         0.06 * log(1 + metres gained since the start, if any) - 0.05 * |height - 1.5 m|
         - 0.02 * (metres moved over the ground + 2 * metres moved up or down)
 
-    Agents train on the same shaped reward as in `Escape`.
+    Agents train on `Escape`'s shaped reward, with 0.02 for a step in place of 0.1.
 
     ## Start and end
 

@@ -96,13 +96,16 @@ def revise_q(out: Path, seeds: int) -> None:
 
 def choices(out: Path, seeds: int) -> None:
     """One published choice at a time, in the task's defaults."""
-    for task in "escape", "reach":
-        changes = {"default": {}, "published reward": {f"{task}.shaped": False}}
-        if task == "escape":
-            changes["published reward"]["dqn.reward_scale"] = 0.01
-        else:
-            changes["published rate"] = {"dqn.learning_rate": 3e-6, "dqn.final_learning_rate": 3e-6}
-        compare(out / task, configs=changes, task=task, agent="dqn", epochs=8, seeds=seeds)
+    brief = {"training.epochs": 6, "scenes.training": 2000}
+    published = {"escape.shaped": False, "ppo.reward_scale": 0.01, "ppo.discount": 0.99}
+    configs = {"default": {}, "published reward": published}
+    compare(out / "escape", brief, configs=configs, task="escape", seeds=seeds)
+    configs = {
+        "default": {},
+        "published reward": {"reach.shaped": False, "dqn.reward_scale": 1, "dqn.discount": 0.99},
+        "published rate": {"dqn.learning_rate": 3e-6, "dqn.final_learning_rate": 3e-6},
+    }
+    compare(out / "reach", brief, configs=configs, task="reach", agent="dqn", seeds=seeds)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from unreal_blocks.rooms import way_to
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import DroneState
 
-BEAMS = (16, 100, 600)  # flights kept alive at once; a wider search follows one that fails
+BEAMS = (16, 100, 600, 2500)  # flights kept alive at once; a wider search follows one that fails
 HOLD = 2  # steps for which an action stays
 CELL = 0.25  # m, m/s and rad: of flights that are alike to this, one is kept
 STRAY = 1.5  # what a metre off the shortest way counts for

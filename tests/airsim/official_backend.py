@@ -6,7 +6,7 @@ import airsim
 
 from tracking.config import configure
 from tracking.flights import fly_scenes
-from tracking.pilots.baselines import BASELINES
+from tracking.pilots.baselines import find_baseline
 from tracking.worlds import world_for_episodes
 from unreal_blocks.airsim.rpc import OfficialClient
 from unreal_blocks.airsim.settings import AirSimError
@@ -15,7 +15,9 @@ from unreal_blocks.levels import draw_scene
 client = airsim.MultirotorClient(sys.argv[1], int(sys.argv[2]))
 config = configure(steps=40, airsim=client)
 with world_for_episodes(config, 1, client) as world:
-    [(_, flight)] = fly_scenes(BASELINES["pid"](config), config, world, [draw_scene("open")])
+    [(_, flight)] = fly_scenes(
+        find_baseline("pid", config)(config), config, world, [draw_scene("open")]
+    )
 assert len(flight) == 40
 assert flight["reward"].mean() > 0.9
 assert not client.simIsPause()

@@ -109,7 +109,7 @@ def test_speed_into_the_unknown_costs_only_the_shaped_reward():
 
 
 def test_a_jerk_costs_only_the_shaped_reward():
-    task = task_of(scene_of(standing(4, 0)))
+    task = task_of(scene_of(standing(4, 0)), follow={"blind_penalty": 0})
     task.reset()
     steps = [task.step([action]) for action in (FORWARD, FORWARD, [-1.0, 0.0, 0.0])]
 

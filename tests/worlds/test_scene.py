@@ -36,7 +36,11 @@ def test_a_saved_scene_loads_the_same(tmp_path):
     ("old", "new", "message"),
     [
         ("heading = 30", "haeding = 30", "obstacle[0].haeding: unknown key. Did you mean heading?"),
-        ("[drone]", "[wind]\n[drone]", "wind: unknown key. The keys are drone, person, obstacle."),
+        (
+            "[drone]",
+            "[wind]\n[drone]",
+            "wind: unknown key. The keys are drone, person, obstacle, goal.",
+        ),
         ("heading = 30", "heading = nan", "obstacle[0].heading: Expected"),
         ("[12, 8]", "[12, inf]", "person[0].route[2][1]: Expected"),
         ("speed = 1.4", "speed = -1", "person[0].speed: Expected"),

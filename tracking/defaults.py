@@ -1,6 +1,6 @@
 """Defaults that depend on the task, the agent or the observation. The user's settings still win.
 
-docs/configuration.md lists them, and docs/training.md gives the reasons.
+docs/configuration.md lists them.
 """
 
 from typing import Any
@@ -43,12 +43,17 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "follow dqn": {"perception.unknown_places": False},
     "follow sac": {"perception.unknown_places": False},
     "pixels": {
-        "follow": {"failure_penalty": 20.0, "blind_penalty": 0.0},
         "training": {"epochs": 32, "epoch_steps": 32_768, "batch_size": 256},
         "scenes.validation": 64,
-        "ppo": {"discount": 0.95, "rollout": 8, "passes": 2, "minibatch": 256},
-        "dqn": {"discount": 0.9, "replay": 200_000, "minibatch": 128},
-        "sac": {"discount": 0.9, "replay": 200_000, "minibatch": 128},
+        "ppo": {"rollout": 8, "passes": 2, "minibatch": 256},
+        "dqn": {"replay": 200_000, "minibatch": 128},
+        "sac": {"replay": 200_000, "minibatch": 128},
+    },
+    "follow pixels": {
+        "follow": {"failure_penalty": 20.0, "blind_penalty": 0.0},
+        "ppo.discount": 0.95,
+        "dqn.discount": 0.9,
+        "sac.discount": 0.9,
     },
     **{name: {"dqn": settings} for name, settings in DQN_VARIANTS.items()},
 }

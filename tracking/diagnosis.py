@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 import cv2
 
@@ -12,7 +13,7 @@ from tracking.outputs import file_kind, output_path, save
 from tracking.panels import Panels
 from tracking.pilots.baselines import SCRIPTED, pid
 from tracking.scenes import evaluation_scene
-from tracking.tasks.follow import Follow
+from tracking.tasks.follow import Follow, FollowStep
 from tracking.worlds import open_world
 from unreal_blocks.airsim.settings import DEFAULT_PORT, AirSimError
 
@@ -44,7 +45,7 @@ def doctor(
         step = task.reset()
         picture = Panels(scene, task).draw(step)
         save(path, cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())
-        if not step.truth.target_pixels.all():
+        if not cast(FollowStep, step).visible.all():
             raise AirSimError(f"The target is not in the first frame. Look at {path}.")
         report("First frame", f"shows the target, see {path}")
 

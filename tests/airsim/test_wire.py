@@ -37,16 +37,18 @@ def playing_back(reply):
     heard = []
 
     def serve():
-        with listener.accept()[0] as peer:
+        with listener.accept()[0] as peer, contextlib.suppress(ConnectionError):
             heard.append(peer.recv(9999))
             for start in range(0, len(reply), 7):
                 peer.sendall(reply[start : start + 7])
+            while peer.recv(9999):  # The client may have more to send, so it hangs up first.
+                pass
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         (thread := threading.Thread(target=serve)).start()
         with contextlib.closing(Connection(f"127.0.0.1:{listener.getsockname()[1]}", 5)) as rpc:
             yield rpc, heard
-            thread.join()
+        thread.join()
 
 
 @pytest.mark.parametrize(

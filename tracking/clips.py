@@ -3,7 +3,8 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -15,15 +16,18 @@ from tracking.flights import episode_seed, fly
 from tracking.outputs import file_kind, output_path
 from tracking.panels import SIDE, Panels
 from tracking.pilots.loading import AnyPolicy, load
+from tracking.pilots.pilot import Pilot
 from tracking.progress import progress_bar
 from tracking.scenes import evaluation_scene
+from tracking.settings import Config
 from tracking.tasks import TASKS
 from tracking.worlds import open_world
 from unreal_blocks.inputs import InputError
+from unreal_blocks.scene import Scene
 
 SPEED_UP = 2.5  # times faster than the flight
 MAX_STEPS = 2000
-OVERSAMPLING = 1.5  # The colour image is drawn this much finer than shown, to smooth its edges.
+OVERSAMPLING = 1.5  # Colour is drawn about this much finer than shown, to smooth its edges.
 
 ENCODERS = {
     "gif": {
@@ -45,6 +49,7 @@ def watch(
     task: str | None = None,
     level: str | Sequence[str] | None = None,
     scenes: str | Path | None = None,
+    noisy: bool | None = None,
     episode: int = 0,
     steps: int | None = None,
     seed: int | None = None,
@@ -60,6 +65,7 @@ def watch(
         task=task,
         test_level=level,
         scenes=scenes,
+        noisy=noisy,
         steps=steps,
         seed=seed,
         airsim=airsim,
@@ -68,28 +74,45 @@ def watch(
     )
     settings = loaded.config
     path = output_path(out, "clip", ".gif")
-    kind = file_kind(path, tuple(ENCODERS))
+    file_kind(path, tuple(ENCODERS))
     if settings.rules.steps > MAX_STEPS:
         raise InputError(f"steps: a clip holds at most {MAX_STEPS:,}. Ask for fewer.")
-    start = evaluation_scene(settings, episode), episode_seed(settings, episode)
-    seconds = settings.control.step_seconds
-    pilot, scale = loaded.pilot, math.ceil(OVERSAMPLING * SIDE / settings.camera.height)
+    scene = evaluation_scene(settings, episode)
+    with progress_bar("Steps", settings.rules.steps, progress) as report:
+        film(loaded.pilot, settings, scene, episode, path, airsim, lambda step: report(step, ""))
+    return path
 
-    with (
-        contextlib.closing(open_world(settings, 1, airsim, colour_scale=scale)) as world,
-        progress_bar("Steps", settings.rules.steps, progress) as report,
-    ):
-        flown = TASKS[settings.task](settings, world, lambda member: start, colour=True)
-        panels = Panels(start[0], flown)
+
+def film(
+    pilot: Pilot,
+    config: Config,
+    scene: Scene | None,
+    episode: int,
+    path: Path,
+    airsim: AirSims = None,
+    report: Callable[[int], None] = lambda step: None,
+    start: int = 0,
+) -> None:
+    """One episode, from the step `start` on."""
+    seed, rate = episode_seed(config, episode), SPEED_UP / config.control.step_seconds
+    # Odd, so that perception finds the middle of each of its own pixels in it.
+    scale = math.ceil(OVERSAMPLING * SIDE / config.camera.height - 1) | 1
+    with contextlib.closing(open_world(config, 1, airsim, colour_scale=scale)) as world:
+        task = TASKS[config.task](config, world, lambda member: (scene, seed), colour=start < 2)
+        panels = Panels(scene, task)
 
         def pictures() -> Iterator[np.ndarray]:
-            for number, step in enumerate(fly(pilot, flown, [start[1]])):
-                yield (picture := panels.draw(step))
-                report(number, "")
-            yield from [picture] * math.ceil(SPEED_UP / seconds)  # Hold the ending for a second.
+            for number, step in enumerate(fly(pilot, task, [seed])):
+                panels.add(step)
+                task.colour = number + 2 >= start  # Noisy frames are taken a step before they show.
+                if number >= start:
+                    yield panels.draw(step)
+                report(number)
+            if number < start:
+                step = replace(step, frames=replace(step.frames, colour=task.picture()))
+            yield from [panels.draw(step)] * math.ceil(rate)  # Hold the ending for a second.
 
-        _encode(pictures(), SPEED_UP / seconds, path, kind)
-    return path
+        _encode(pictures(), rate, path, file_kind(path, tuple(ENCODERS)))
 
 
 def _encode(pictures: Iterator[np.ndarray], rate: float, path: Path, kind: str) -> None:

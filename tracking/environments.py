@@ -18,4 +18,5 @@ def training_task(
         raise InputError(f"batch_size: each AirSim is one member. Make it {simulators}.")
     scenes = training_scenes(settings)
     next_scene = at_random(scenes, settings.seed)
-    return TASKS[settings.task](settings, open_world(settings, size, airsim), next_scene), scenes
+    world = open_world(settings, size, airsim)
+    return TASKS[settings.task](settings, world, next_scene, frugal=True), scenes

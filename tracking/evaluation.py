@@ -16,6 +16,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tracking.config import AirSims, ConfigSource
+from tracking.failures import cause_of, count_causes
 from tracking.flights import fly_scenes
 from tracking.metrics import summarise
 from tracking.outputs import inert, output_path, save
@@ -24,6 +25,7 @@ from tracking.pilots.loading import AnyPolicy, Policy, load
 from tracking.plots import reward_chart, save_figure
 from tracking.progress import progress_bar
 from tracking.scenes import Named, evaluation_scenes
+from tracking.scores import CAUSES
 from tracking.settings import Config
 from tracking.tasks.task import ENDINGS
 from tracking.worlds import world_for_episodes
@@ -31,6 +33,7 @@ from unreal_blocks.inputs import InputError
 from unreal_blocks.world import World
 
 FORMAT = 1
+FAILURES = "failures"  # the folder of their pictures
 DEFAULT_EPISODES = 100
 MAX_EPISODES = 20_000
 MAX_STEPS = 10_000_000  # over all episodes
@@ -41,6 +44,7 @@ class Evaluation:
     summary: dict[str, Any]  # what summary.json holds
     scenes: list[str] = field(repr=False)  # each episode's
     flights: list[np.ndarray] = field(repr=False)  # each episode's rows of steps.csv
+    causes: list[str | None] = field(repr=False)  # why each failed, if it did
     chart: Callable[[], Figure] = field(repr=False)  # draws it anew
 
     @property
@@ -50,6 +54,9 @@ class Evaluation:
     def save(self, folder: str | Path) -> Path:
         """Write steps.csv, the chart and summary.json."""
         folder = Path(folder)
+        for cause, kind in itertools.product(CAUSES, ("png", "gif")):  # of the results it replaces
+            for picture in (folder / FAILURES).glob(f"[0-9][0-9][0-9]*-{cause}.{kind}"):
+                picture.unlink()
         save(folder / "steps.csv", self._steps_table().encode(errors="backslashreplace"))
         save_figure(self.chart(), folder / self.chart_name)
         save(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
@@ -83,8 +90,10 @@ def evaluate(
     task: str | None = None,
     level: str | Sequence[str] | None = None,
     scenes: str | Path | None = None,
+    noisy: bool | None = None,
     episodes: int | None = None,
     steps: int | None = None,
+    failures: bool = False,
     seed: int | None = None,
     airsim: AirSims = None,
     target: str | None = None,
@@ -94,6 +103,7 @@ def evaluate(
     """Fly `episodes` test scenes of `level`, or each file of `scenes` once. `out` saves it all.
 
     `policy` is anything that `load` takes.
+    With `failures`, `out` also gets a map and a clip of each failed episode's last seconds.
     If the flight is cut short, `out` gets the episodes flown until then.
     """
     loaded = load(
@@ -102,6 +112,7 @@ def evaluate(
         task=task,
         test_level=level,
         scenes=scenes,
+        noisy=noisy,
         steps=steps,
         seed=seed,
         airsim=airsim,
@@ -110,6 +121,8 @@ def evaluate(
     )
     settings = loaded.config
     folder = None if out is None else output_path(out, "evaluation")
+    if failures and folder is None:
+        raise InputError("failures: their pictures are files. Give a folder as `out`.")
     named = evaluation_scenes(settings, check_episodes(episodes, settings))
     _check_size(len(named), settings)
 
@@ -133,7 +146,24 @@ def evaluate(
                         logging.getLogger(__name__).warning(
                             f"{folder} has the first {kept} episodes."
                         )
+    if failures and folder is not None:
+        _picture_failures(evaluation, named, settings, folder / FAILURES, airsim, progress)
     return evaluation
+
+
+def _picture_failures(
+    found: Evaluation, named: Named, config: Config, folder: Path, airsim: AirSims, progress: bool
+) -> None:
+    from tracking.failure_pictures import MAX_FAILURES, save_failure  # It loads OpenCV and FFmpeg.
+
+    failed = [(episode, cause) for episode, cause in enumerate(found.causes) if cause]
+    if len(failed) > MAX_FAILURES:
+        logging.getLogger(__name__).warning(f"Only the first {MAX_FAILURES} failures are pictured.")
+    with progress_bar("Failures", len(failed[:MAX_FAILURES]), progress and bool(failed)) as report:
+        for done, (episode, cause) in enumerate(failed[:MAX_FAILURES], start=1):
+            flight, scene = found.flights[episode], named[episode][1]
+            save_failure(folder, episode, cause, flight, scene, config, airsim)
+            report(done, "")
 
 
 def _evaluation(
@@ -142,17 +172,20 @@ def _evaluation(
     # Failures end first, so episodes after one that is still in the air would bias the score.
     count = next(number for number in itertools.count() if number not in flown)
     flights, config = [flown[number] for number in range(count)], policy.config
+    causes = [cause_of(it, scene, config) for it, (_, scene) in zip(flights, named, strict=False)]
     summary = {
         "format": FORMAT,
         "policy": policy.name,
         "task": config.task,
         "backend": world.backend,
         "scenes": config.airsim.target or config.scenes.path or ", ".join(config.test_levels),
+        "noisy": config.noisy,
         "seed": config.seed,
         "episodes": count,
         "episodes_asked_for": len(named),
         "steps": config.rules.steps,
         **summarise(flights, config),
+        "failures": count_causes(causes, config.task),
         "notes": world.notes,
         "rules": {
             name: msgspec.to_builtins(getattr(config, name))
@@ -161,11 +194,15 @@ def _evaluation(
     }
     names = [name for name, _ in named[:count]]
     if config.task == "follow":
-        return Evaluation(summary, names, flights, partial(reward_chart, summary, names, flights))
+        return Evaluation(
+            summary, names, flights, causes, partial(reward_chart, summary, names, flights)
+        )
     summary["training_loss"] = policy.training_loss()
     mapped = [scene for _, scene in named[: min(count, MAPS)]]
     pilots = {f"{policy.name} ({world.backend} backend)": flights}
-    return Evaluation(summary, names, flights, partial(paths_chart, mapped, pilots, config.control))
+    return Evaluation(
+        summary, names, flights, causes, partial(paths_chart, mapped, pilots, config.control)
+    )
 
 
 def check_episodes(episodes: int | None, config: Config) -> int:

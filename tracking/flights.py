@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from tracking.pilots.pilot import Briefed, Pilot, Valuing
+from tracking.pilots.pilot import Briefed, Perceiving, Pilot, Valuing
 from tracking.settings import Config
 from tracking.tasks import TASKS
 from tracking.tasks.task import FLYING, Step, Task
@@ -21,6 +21,8 @@ def fly(pilot: Pilot, task: Task, seeds: Sequence[int]) -> Iterator[Step]:
     """The start, then every step until each member has ended an episode."""
     pilot.reset(seeds)
     yield (step := task.reset())
+    if isinstance(pilot, Perceiving):
+        pilot.attach(task.perception)
     if isinstance(pilot, Briefed):
         pilot.brief(task.scenes)
     flying = np.ones(len(seeds), bool)

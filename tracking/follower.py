@@ -9,7 +9,8 @@ import numpy as np
 
 from tracking import control
 from tracking.perception.pipeline import Perception
-from tracking.pilots.exported import exported_policy, exported_settings
+from tracking.pilots.exported import export_folder, exported_policy, exported_settings
+from tracking.safety import made_safe
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError
 from unreal_blocks.world import DroneState, Frames
@@ -30,15 +31,16 @@ STOP = Velocity(0.0, 0.0, 0.0, 0.0)
 class Follower:
     """Follows one person, with training's own perception and control. It needs no TensorFlow.
 
+    `export` is a folder, or "pretrained".
     `first_box` is the target's (left, top, right, bottom) in the first frame, in pixel edges.
     `fov` is the camera's horizontal field of view in degrees, if it is not the policy's.
     """
 
     def __init__(self, export: str | Path, first_box: Sequence[float], fov: float | None = None):
-        self.config = exported_settings(Path(export))
+        self.config = exported_settings(folder := export_folder(export))
         if self.config.task != "follow":
             raise InputError(f"{export}: is a policy for {self.config.task}. Fly it with evaluate.")
-        self._policy = exported_policy(Path(export), self.config)
+        self._policy = exported_policy(folder, self.config)
         self._fov = self.config.camera.fov if fov is None else fov
         if not 0 < self._fov < 180:
             raise ValueError(f"fov is in degrees, between 0 and 180, not {fov}.")
@@ -55,6 +57,7 @@ class Follower:
             camera_position=still,
             camera_rotation=np.eye(3),
         )
+        made_safe(np.zeros((1, 4)), self._perception.memories, self.config)
         self.reset(first_box)
 
     @property
@@ -82,13 +85,14 @@ class Follower:
         people: Any = None,  # (H, W), true on every person
         *,
         boxes: Any = None,  # (N, 4) from your own detector, in place of `people`
-        colour: Any = None,  # (H', W', 3) uint8 RGB; today's perception does not read it
+        colour: Any = None,  # (H', W', 3) uint8 RGB; the same view; it tells people apart
         position: Any,  # (3,) m: north, east, down, with the ground at 0
         velocity: Any,  # (3,) m/s, in the same axes
         yaw: Any,  # rad from north toward east
         yaw_rate: Any,  # rad/s
         camera_position: Any,  # (3,) m
         camera_rotation: Any,  # (3, 3): its columns are the camera's forward, right and down
+        age: Any = 0.0,  # s since the images and the camera's pose were taken
     ) -> Velocity:
         """The command for the next step, within the policy's limits.
 
@@ -102,8 +106,8 @@ class Follower:
             _finite(yaw_rate, ()),
         )
         eye, axes = _finite(camera_position, (3,)), _finite(camera_rotation, (3, 3))
-        depth = _finite(depth, None, np.float32)
-        if depth is None or depth.ndim != 2 or min(depth.shape) < 8:
+        depth, age = _finite(depth, None, np.float32), _finite(age, ())
+        if age is None or age < 0 or depth is None or depth.ndim != 2 or min(depth.shape) < 8:
             return STOP
         mask = _finite(people, depth.shape, np.float32) if boxes is None else _mask(boxes, depth)
         if mask is None or eye is None or axes is None or any(part is None for part in motion):
@@ -111,8 +115,8 @@ class Follower:
 
         drone = DroneState(*(np.array([part]) for part in motion))
         camera = Camera(depth.shape[1], depth.shape[0], self._fov)
-        picture = None if colour is None else np.asarray(colour)[None]
-        frames = Frames(camera, eye[None], axes[None], drone, depth[None], mask[None] != 0, picture)
+        images = depth[None], mask[None] != 0, None if colour is None else _rgb(colour)[None]
+        frames = Frames(camera, eye[None], axes[None], drone, *images, age[None])
         first = np.array([not self._started])
         observation = self._perception.observe(frames, first, self._first_box, self._steps)
         self._started, self._steps = True, 0
@@ -122,7 +126,7 @@ class Follower:
         action = self._policy(observation)
         if lost or not track["sightings"] or not np.isfinite(action).all():
             return STOP
-        sticks = control.to_sticks(action, settings)
+        sticks = made_safe(control.to_sticks(action, settings), self._perception.memories, settings)
         command = control.to_command(sticks, drone, settings)
         north, east, down = command.velocity[0].tolist()
         return Velocity(north, east, down, float(command.yaw_rate[0]))
@@ -132,6 +136,13 @@ def _finite(value: Any, shape: tuple[int, ...] | None, dtype: type = float) -> n
     """A fresh array, or None if the value is missing, of another shape, or not finite."""
     array: np.ndarray = np.array(math.nan if value is None else value, dtype, order="C")
     return array if shape in (None, array.shape) and np.isfinite(array).all() else None
+
+
+def _rgb(colour: Any) -> np.ndarray:
+    image = np.array(colour, order="C")
+    if image.dtype != np.uint8 or image.shape[2:] != (3,):
+        raise ValueError(f"colour is (H, W, 3) uint8 RGB, not {image.shape} {image.dtype}.")
+    return image
 
 
 def _mask(boxes: Any, depth: np.ndarray) -> np.ndarray | None:

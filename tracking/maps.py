@@ -8,7 +8,7 @@ import numpy as np
 from unreal_blocks.bodies import BOX, PERSON
 from unreal_blocks.scene import DRONE_RADIUS
 
-PERSON_COLOUR, STONE, LOW_STONE = (40, 44, 52), (160, 167, 178), (214, 218, 222)  # RGB
+INK, STONE, LOW_STONE = (40, 44, 52), (160, 167, 178), (214, 218, 222)  # RGB
 GOAL_COLOUR = 150, 215, 160
 
 _SQUARE = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
@@ -29,5 +29,5 @@ def outlines(bodies: np.ndarray, height: float) -> Iterator[Outline]:
         stone = LOW_STONE if top < height - 0.25 else STONE
         yield (
             np.column_stack([points.real, points.imag]),
-            (PERSON_COLOUR if body["kind"] == PERSON else stone),
+            (INK if body["kind"] == PERSON else stone),
         )

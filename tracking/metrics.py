@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from tracking.failures import identity_switches
 from tracking.scores import SCORES
 from tracking.settings import Config
+from tracking.tasks.follow import PERSONAL_SPACE
 from tracking.tasks.task import ENDINGS, SUCCESS
 
 Z_95 = 1.959964
@@ -80,6 +82,8 @@ def _following(flights: Sequence[np.ndarray], config: Config) -> Measures:
         "distance_error_m": _mean(abs(rows["distance"] - config.follow.standoff)),
         "bearing_error_deg": _mean(abs(rows["bearing"])),
         "closest_approach_m": float(rows["nearest_person"].min()),
+        "too_close_percent": 100 * float(np.mean(rows["distance"] < PERSONAL_SPACE)),
+        "identity_switches": sum(map(identity_switches, flights)),
     }
 
 

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from tracking.maps import GOAL_COLOUR, outlines
+from tracking.maps import GOAL_COLOUR, INK, outlines
 from tracking.tasks.task import ENDINGS, Step, Task
 from unreal_blocks.bodies import move_all
 from unreal_blocks.scene import DRONE_RADIUS, Drone, Scene
@@ -16,7 +16,7 @@ MAP_METRES = 30.0  # across the map, which stays centred on the drone
 TRAIL_STEPS = 240
 
 # Colours are RGB.
-WHITE, INK, PAPER = (255, 255, 255), (40, 44, 52), (241, 243, 238)
+WHITE, PAPER = (255, 255, 255), (241, 243, 238)
 DRONE, VIEW, TARGET, BOX_LINE = (31, 119, 220), (214, 227, 240), (230, 110, 20), (255, 235, 60)
 _FRACTION = 4  # bits of a pixel in OpenCV's drawing coordinates
 
@@ -32,11 +32,13 @@ class Panels:
         self._drone_trail: list[np.ndarray] = []
         self._target_trail: list[np.ndarray] = []
 
-    def draw(self, step: Step) -> np.ndarray:
-        """(SIDE, width, 3) uint8 RGB."""
-        seconds = len(self._drone_trail) * self._config.control.step_seconds
+    def add(self, step: Step) -> None:
         self._drone_trail.append(step.frames.drone.position[0, :2])
         self._target_trail.append(step.aim[0])
+
+    def draw(self, step: Step) -> np.ndarray:
+        """(SIDE, width, 3) uint8 RGB, of the step last added."""
+        seconds = (len(self._drone_trail) - 1) * self._config.control.step_seconds
         move_all(self._bodies, self._routes, seconds)
 
         camera = step.frames.camera

@@ -40,10 +40,20 @@ TABULATED = {  # A comparison's table has room for these, and ranks by the last.
     "escape": ("episode_reward", "seconds_to_goal", "collision", "success"),
     "reach": ("reward_per_step", "q_mean", "q_variance", "success"),
 }
+CAUSES = {  # of failures
+    "hit_in_view": "Hit something in view",
+    "hit_out_of_view": "Hit something out of view",
+    "lost_behind_obstacle": "Lost behind an obstacle",
+    "lost_out_of_view": "Lost out of view",
+    "switched_person": "Switched to another person",
+    "timeout": "Ran out of time",
+}
 
 
 def conditions(summary: Mapping[str, Any]) -> str:
+    share = summary["noisy"]
+    noisy = "" if not share else ", noisy" if share == 1 else f", {share:.0%} noisy"
     return (
-        f"{summary['scenes']}: {summary['episodes']} episodes of {summary['steps']} steps, "
+        f"{summary['scenes']}{noisy}: {summary['episodes']} episodes of {summary['steps']} steps, "
         f"seed {summary['seed']}, {summary['backend']} backend"
     )

@@ -14,19 +14,20 @@ from agents.settings import (
     PPOSettings,
     SACSettings,
     Settings,
+    Share,
     TrainingSettings,
     Weight,
 )
 from unreal_blocks.airsim.settings import AirSimSettings
 from unreal_blocks.camera import Camera
-from unreal_blocks.catalogue import Field, FurnishedRoom, Level, RoomWithExit
+from unreal_blocks.catalogue import AwkwardField, Field, FurnishedRoom, Level, RoomWithExit
 
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
 Steps = Annotated[int, Meta(ge=1, le=100_000)]
 Metres = Annotated[float, Meta(gt=0, le=100)]
 
 TASK_LEVELS = {
-    "follow": get_args(Field),
+    "follow": get_args(Field) + get_args(AwkwardField),
     "escape": get_args(RoomWithExit),
     "reach": get_args(FurnishedRoom),
 }
@@ -45,6 +46,7 @@ class TaskSettings(Settings, frozen=True):
     reward: CodeName = ""  # training only: takes a `Step`, and replaces the shaped reward
     failure_penalty: Weight = 60.0  # training only
     jerk_penalty: Weight = 0.05  # training only, per squared change of the sticks
+    filter_penalty: Weight = 0.3  # training only, per squared change that the safety filter makes
 
 
 class FollowSettings(TaskSettings, frozen=True):
@@ -54,6 +56,7 @@ class FollowSettings(TaskSettings, frozen=True):
     visible_pixels: Annotated[int, Meta(ge=1)] = 4
     lost_steps: Steps = 20
     blind_penalty: Weight = 0.2  # training only, per (m/s)^2 toward each place never seen
+    crowding_penalty: Weight = 0.0  # training only, per step within `PERSONAL_SPACE` of the target
 
 
 class GoalSettings(TaskSettings, frozen=True):
@@ -72,12 +75,14 @@ class ControlSettings(Settings, frozen=True):
     max_climb: Annotated[float, Meta(gt=0, le=20)] = 0.6  # m/s, where the pilot sets the height
     height: Annotated[float, Meta(gt=0.5, le=100)] = 3.0  # m
     discrete_turn: Positive = 0.5  # share of `max_yaw_rate` in a discrete turn
+    safety_filter: bool = False  # whether commands are bent away from obstacles and the unseen
 
 
 class PerceptionSettings(Settings, frozen=True):
     sectors: Annotated[int, Meta(ge=8, le=256, multiple_of=8)] = 32
     reach: Metres = 8.0  # obstacles farther than this are neither seen nor remembered
-    unknown_places: bool = True  # whether the observation tells which were never seen
+    unknown_places: bool = True  # whether to map which places were never seen
+    clothes: bool = True  # whether to tell people apart by colour
 
 
 class PixelSettings(Settings, frozen=True):
@@ -93,6 +98,7 @@ class Config(Settings, frozen=True):
     observation: Literal["vector", "pixels"] = "vector"
     actions: Literal["auto", "continuous", "discrete"] = "auto"
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
     scenes: SceneSettings = SceneSettings()
     follow: FollowSettings = FollowSettings()
     escape: GoalSettings = GoalSettings()

@@ -43,6 +43,7 @@ def train(
     observation: str | None = None,
     level: str | Sequence[str] | None = None,
     scenes: str | Path | None = None,
+    noisy: bool | None = None,
     seed: int | None = None,
     epochs: int | None = None,
     minutes: float | None = None,
@@ -62,7 +63,7 @@ def train(
     check_keras()
     options: dict[str, Any] = {"agent": agent, "task": task, "level": level, "scenes": scenes}
     options |= {"observation": observation, "seed": seed, "epochs": epochs, "minutes": minutes}
-    options |= {"airsim": airsim, "target": target}
+    options |= {"airsim": airsim, "target": target, "noisy": noisy}
     saved, weights_file = (None, None) if start_from is None else find_policy(start_from)
     if resume:
         if out is None:
@@ -125,7 +126,7 @@ def _epochs(
     next_scene = at_random(practice, config.seed, start=logged)
     # Only following ends at a fixed time, and so in waves.
     stagger = config.task == "follow" and world.batch_size >= STAGGER_FROM
-    task = TASKS[config.task](config, world, next_scene, stagger=stagger)
+    task = TASKS[config.task](config, world, next_scene, stagger=stagger, frugal=True)
 
     def score(policy: Callable[[np.ndarray], np.ndarray]) -> float:
         if config.airsim.addresses:  # There are no other simulators to validate in.

@@ -9,6 +9,7 @@ from tracking.consistency import MAX_BATCH_PIXELS
 from tracking.settings import Config
 from unreal_blocks.airsim.world import AirSimWorld
 from unreal_blocks.builtin.world import BuiltinWorld
+from unreal_blocks.noise import NoisyWorld
 from unreal_blocks.world import World
 
 MAX_TEST_BATCH = 256
@@ -27,10 +28,13 @@ def open_world(
     `airsim` is what the user passed, and may hold clients, which a configuration cannot.
     """
     control = config.control
+    world: World
     if endpoints := endpoints_of(airsim) or config.airsim.addresses:
         timing = control.step_seconds, control.height
-        return AirSimWorld(endpoints[:batch_size], config.airsim, config.camera, *timing, report)
-    return BuiltinWorld(batch_size, config.camera, control.step_seconds, colour_scale)
+        world = AirSimWorld(endpoints[:batch_size], config.airsim, config.camera, *timing, report)
+    else:
+        world = BuiltinWorld(batch_size, config.camera, control.step_seconds, colour_scale)
+    return NoisyWorld(world, config.noisy, control.step_seconds) if config.noisy else world
 
 
 @contextlib.contextmanager

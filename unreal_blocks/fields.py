@@ -22,8 +22,8 @@ WALK_SECONDS = 125.0  # a whole episode; after that the walker retraces the rout
 
 def draw_field(level: str, random: np.random.Generator) -> Scene:
     obstacle_count, bystanders = FIELDS[level]
-    obstacles = tuple(_obstacle(*row) for row in random.random((obstacle_count, 7)).tolist())
-    field = _Field(obstacles, random)
+    obstacles = scatter(obstacle_count, random)
+    field = Field(obstacles, random)
 
     drone, target = field.drone_and_target()
     people = [target]
@@ -32,6 +32,10 @@ def draw_field(level: str, random: np.random.Generator) -> Scene:
         if math.dist(start, target.route[0]) > 6 and (person := field.walker(start, target=False)):
             people.append(person)
     return Scene(drone, tuple(people), obstacles)
+
+
+def scatter(count: int, random: np.random.Generator) -> tuple[Obstacle, ...]:
+    return tuple(_obstacle(*row) for row in random.random((count, 7)).tolist())
 
 
 def _between(low: float, high: float, share: float) -> float:
@@ -62,17 +66,23 @@ def _obstacle(
     return Obstacle(shape, (length, width, height), position, heading)
 
 
-class _Field:
-    """Draws starts and routes among the obstacles."""
+class Field:
+    """Draws starts and routes among the obstacles, within `half` (m) of the origin."""
 
-    def __init__(self, obstacles: Sequence[Obstacle], random: np.random.Generator) -> None:
-        self._random = random
-        self._footprints = footprints_of(obstacles, CLEARANCE + 0.01)  # Routes are rounded.
+    def __init__(
+        self,
+        obstacles: Sequence[Obstacle],
+        random: np.random.Generator,
+        half: float = HALF_FIELD,
+        clearance: float = CLEARANCE,
+    ) -> None:
+        self._random, self._half = random, half
+        self._footprints = footprints_of(obstacles, clearance + 0.01)  # Routes are rounded.
         self._corners = find_corners(self._footprints)
 
     def free_point(self) -> Point:
         while True:
-            north, east = self._random.uniform(-HALF_FIELD, HALF_FIELD, 2).tolist()
+            north, east = self._random.uniform(-self._half, self._half, 2).tolist()
             if is_clear(self._footprints, (north, east), (north, east)):
                 return north, east
 

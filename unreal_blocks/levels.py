@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import numba
 import numpy as np
 
+from unreal_blocks.awkward import AWKWARD_FIELDS
 from unreal_blocks.catalogue import LEVELS
 from unreal_blocks.fields import FIELDS, draw_field
 from unreal_blocks.inputs import InputError
@@ -32,4 +33,6 @@ def draw_scene(level: str, stream: Stream = "test", seed: int = 0, index: int = 
     random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
     if level in FIELDS:
         return draw_field(level, random)
+    if level in AWKWARD_FIELDS:
+        return AWKWARD_FIELDS[level](random)
     return (draw_room_with_exit if level in ROOMS_WITH_EXIT else draw_furnished_room)(level, random)

@@ -57,3 +57,20 @@ def project(view: View, point: Vector) -> Vector:
     depth, right, down = into(view.axes, minus(point, view.position))
     scale = view.focal / depth
     return view.height / 2 + down * scale, view.width / 2 + right * scale, depth
+
+
+@kernel
+def marked_pixels(mask: np.ndarray) -> np.ndarray:
+    """Like np.flatnonzero, but it skips eight empty pixels at a time."""
+    flat = mask.reshape(-1)
+    words = flat[: len(flat) // 8 * 8].view(np.uint64)
+    pixels, count = np.empty(len(flat), np.int32), 0
+    for word in range(len(words)):
+        if words[word]:
+            for pixel in range(8 * word, 8 * word + 8):
+                pixels[count] = pixel
+                count += flat[pixel]
+    for pixel in range(8 * len(words), len(flat)):
+        pixels[count] = pixel
+        count += flat[pixel]
+    return pixels[:count]

@@ -47,6 +47,7 @@ class Frames:
     depth: np.ndarray  # (B, H, W) float32, m along the optical axis; 0 means no return
     people: np.ndarray  # (B, H, W) bool: the segmentation, which marks all people alike
     colour: np.ndarray | None = None  # (B, H', W', 3) uint8 RGB: the same view, maybe finer
+    age: np.ndarray | float = 0.0  # (B,) s since the images were taken; `drone` is always of now
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,16 @@ class World(Protocol):
     def step(self, command: Command) -> None:
         """Fly every member for one step of simulated time."""
 
-    def sense(self, colour: bool = False) -> tuple[Frames, Truth]:
-        """Look at the present instant. The arrays are the caller's to keep."""
+    def scale_lags(self, members: Sequence[int], factors: Sequence[float]) -> None:
+        """Until their next reset, make these drones answer so many times more slowly."""
+
+    def sense(
+        self, colour: bool = False, clothes: np.ndarray | None = None
+    ) -> tuple[Frames, Truth]:
+        """Look at the present instant. The arrays are contiguous, and the caller's to keep.
+
+        The members marked in `clothes` (B,) get colour on their people at least; the rest of the
+        colour image may be black.
+        """
 
     def close(self) -> None: ...

@@ -100,6 +100,7 @@ def test_wilson_intervals():
 
 def flight(**columns):
     names = ["reward", "distance", "bearing", "nearest_person", "forward", "right", "yaw_rate"]
+    names.append("tracked")
     rows = np.zeros(len(columns["end"]), [*((name, float) for name in names), ("end", int)])
     for name, values in columns.items():
         rows[name] = values
@@ -116,6 +117,8 @@ def test_errors_approach_and_jerk():
 
     assert (summary["distance_error_m"], summary["bearing_error_deg"]) == (1, 4)
     assert summary["closest_approach_m"] == 2
+    first["distance"][0] = 1.4
+    assert summarise([first, second], Config())["too_close_percent"] == pytest.approx(100 / 3)
     assert (summary["speed_change_m_s"], summary["yaw_rate_change_deg_s"]) == (5, 30)
 
 

@@ -116,13 +116,20 @@ def test_a_wall_is_remembered_after_it_leaves_the_view():
 
 
 def test_unseen_space_is_told_from_free_space():
-    watcher = Watcher(scene_of(heading=30))
-    assert watcher.observation[features.UNKNOWN : features.RING].tolist() == ([0] + [1] * 7) * 2
+    def metres_to_the_unseen():  # clockwise from ahead; 2.5 means none nearby
+        return 2.5 * (1 - watcher.observation[features.UNKNOWN : features.RING])
 
-    watcher.step(10, north=2 * np.cos(np.radians(30)), east=2 * np.sin(np.radians(30)))
-    near, far = watcher.observation[features.UNKNOWN : features.RING].reshape(2, 8)
-    assert not near[[0, 1, 2, 4, 6, 7]].any()  # About 3 m on, it has seen what is now behind it,
-    assert far[3:6].all()  # but not what was beside and behind it at the start.
+    watcher = Watcher(scene_of(heading=30))
+    assert metres_to_the_unseen()[0] == 2.5
+    assert metres_to_the_unseen()[3:14].max() < 0.9
+
+    watcher.step(8, north=2 * np.cos(np.radians(30)), east=2 * np.sin(np.radians(30)))
+    flown = np.hypot(*watcher.world.sense()[0].drone.position[0, :2])
+    assert 2 < flown < 2.6
+    assert metres_to_the_unseen()[8] == pytest.approx(
+        flown + 0.75 - 0.5, abs=0.4
+    )  # the way it came
+    assert metres_to_the_unseen()[4] == pytest.approx(flown - 0.46 - 0.5 * 2**0.5, abs=0.4)
 
 
 def test_an_obstacle_that_moved_on_leaves_no_ghost():

@@ -23,6 +23,7 @@ from tracking.cli.options import (
     Epochs,
     Levels,
     NewFolder,
+    Noisy,
     Observation,
     Policy,
     Scenes,
@@ -72,6 +73,7 @@ def train(
     observation: Observation = None,
     levels: Levels = None,
     scenes: Scenes = None,
+    noisy: Noisy = None,
     seed: Seed = None,
     epochs: Epochs = None,
     minutes: Annotated[float | None, Option(help="Stop early, after this long.")] = None,
@@ -92,6 +94,7 @@ def train(
         observation=observation,
         level=levels,
         scenes=scenes,
+        noisy=noisy,
         seed=seed,
         airsim=airsim,
         target=target,
@@ -111,8 +114,12 @@ def evaluate(
     task: Task = None,
     levels: Levels = None,
     scenes: Scenes = None,
+    noisy: Noisy = None,
     episodes: Episodes = None,
     steps: Steps = None,
+    failures: Annotated[
+        bool, Option("--failures", help="Save a map and a clip of each failure's last seconds.")
+    ] = False,
     seed: Seed = None,
     airsim: AirSim = None,
     target: Target = None,
@@ -129,7 +136,9 @@ def evaluate(
         task=task,
         level=levels,
         scenes=scenes,
+        noisy=noisy,
         episodes=episodes,
+        failures=failures,
         steps=steps,
         seed=seed,
         airsim=airsim,
@@ -138,6 +147,8 @@ def evaluate(
     )
     print_summary(evaluation.summary)
     say(f"summary.json, steps.csv and {evaluation.chart_name} are in {folder}")
+    if failures and any(evaluation.causes):
+        say(f"The failures' maps and clips are in {folder / 'failures'}")
 
 
 @app.command()
@@ -147,6 +158,7 @@ def watch(
     task: Task = None,
     levels: Levels = None,
     scenes: Scenes = None,
+    noisy: Noisy = None,
     episode: Annotated[int, Option(help="Which of evaluate's episodes, counted from 0.")] = 0,
     steps: Steps = None,
     seed: Seed = None,
@@ -164,6 +176,7 @@ def watch(
         task=task,
         level=levels,
         scenes=scenes,
+        noisy=noisy,
         episode=episode,
         steps=steps,
         seed=seed,

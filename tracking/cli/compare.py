@@ -13,6 +13,7 @@ from tracking.cli.options import (
     Episodes,
     Epochs,
     Levels,
+    Noisy,
     Observation,
     Scenes,
     Steps,
@@ -38,6 +39,7 @@ def compare(
     observation: Observation = None,
     levels: Levels = None,
     scenes: Scenes = None,
+    noisy: Noisy = None,
     epochs: Epochs = None,
     test_levels: Annotated[
         Many, Option("--test-level", help="Default: what evaluate would fly.")
@@ -55,7 +57,7 @@ def compare(
 ) -> None:
     """Train agents or settings with several seeds, and tabulate their tests with intervals.
 
-    --episodes, --steps, --airsim and --target are for the tests alone.
+    --episodes, --steps, --airsim and --target are for the tests alone. --noisy is for both.
     """
     comparison = tracking.compare(
         sources(None, changes),
@@ -68,6 +70,7 @@ def compare(
         observation=observation,
         level=levels,
         scenes=scenes,
+        noisy=noisy,
         epochs=epochs,
         test_level=test_levels,
         test_scenes=test_scenes,

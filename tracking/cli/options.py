@@ -14,7 +14,7 @@ AGENTS = ", ".join(get_args(Agent))
 Policy = Annotated[
     str,
     Argument(
-        help="A run or its latest.npz, an export, a baseline such as pid, or module:function."
+        help="A run, its latest.npz, an export, pretrained, a baseline such as pid, or module:name."
     ),
 ]
 ConfigFile = Annotated[Path | None, Option("--config", help=f"A TOML file, or {', '.join(NAMED)}.")]
@@ -25,6 +25,9 @@ Changes = Annotated[
 Levels = Annotated[list[str] | None, Option("--level", help=f"{LEVELS} Repeat it for a mix.")]
 Scenes = Annotated[
     Path | None, Option(help="A scene file or a folder of them, in place of levels.")
+]
+Noisy = Annotated[
+    bool | None, Option("--noisy", help="Noisy, late sensors and a drone that drifts.")
 ]
 Observation = Annotated[str | None, Option(help="vector (the default) or pixels.")]
 Seed = Annotated[int | None, Option(help="Decides all that is random. Default: 0.")]

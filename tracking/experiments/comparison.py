@@ -35,6 +35,7 @@ def compare(
     observation: str | None = None,
     level: str | Sequence[str] | None = None,
     scenes: str | Path | None = None,
+    noisy: bool | None = None,
     epochs: int | None = None,
     test_level: str | Sequence[str] | None = None,
     test_scenes: str | Path | None = None,
@@ -57,7 +58,9 @@ def compare(
     agents = [agent] if isinstance(agent, str) else agent or ()
     options = {"task": task, "observation": observation, "level": level, "scenes": scenes}
     configs = [configs] if isinstance(configs, str | Path) else configs
-    chosen, first = make_plan(config, configs, agents, sweep or {}, seeds, epochs=epochs, **options)
+    chosen, first = make_plan(
+        config, configs, agents, sweep or {}, seeds, epochs=epochs, noisy=noisy, **options
+    )
     test = Exam.like(first, test_level, test_scenes, steps, episodes, airsim, target)
     parcels = {
         path: scene_parcel(path, first.task) for path in {it.scenes.path for it in chosen.values()}

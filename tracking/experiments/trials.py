@@ -97,6 +97,7 @@ class Exam:
         options = {
             "test_level": level or (None if scenes else config.test_levels),
             "scenes": scenes,
+            "noisy": config.noisy is True,  # A share of noisy episodes is for training alone.
             "steps": config.rules.steps if steps is None else steps,
             "airsim": airsim or config.airsim.addresses or None,
             "target": target or config.airsim.target,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tracking.perception.coverage import PROBE_DIRECTIONS, PROBE_RANGES, PROBES
+from tracking.perception.coverage import EDGE_RANGE
 from tracking.perception.track import Track
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.lanes import WIDTH, larger, load, smaller, sqrt, store, where
@@ -14,6 +14,7 @@ from unreal_blocks.scene import DRONE_RADIUS
 # Where each feature starts. Pairs are (forward, right) in the drone's level frame.
 SEEN, UNSEEN, DISTANCE, DIRECTION, TARGET, TARGET_VELOCITY = 0, 1, 2, 3, 5, 7
 VELOCITY, ACCELERATION, YAW_RATE, HEIGHT, NEAREST, UNKNOWN = 9, 11, 13, 14, 15, 18
+PROBES = 16  # directions in which it tells of unseen places
 RING = UNKNOWN + PROBES
 
 METRES, METRES_PER_SECOND, SECONDS = 4.0, 2.0, 5.0  # what reads as 1
@@ -21,11 +22,21 @@ LIMIT = 5.0  # Every feature is clipped to this.
 CLOSE = 3.0  # m: the gap at which closeness has fallen to a quarter
 
 
+def directions(count: int) -> np.ndarray:
+    """(2, count): forward and right, clockwise from ahead."""
+    angles = np.linspace(0, math.tau, count, endpoint=False)
+    return np.array([np.cos(angles), np.sin(angles)], np.float32)
+
+
+_PROBES = directions(PROBES)
+_PROBE_RANGE = EDGE_RANGE - DRONE_RADIUS
+
+
 def feature_table(sectors: int) -> list[dict[str, Any]]:
     """The observation's parts in order, each with what a value of 1 stands for."""
     close = f"closeness: ({CLOSE:g} m / ({CLOSE:g} m + gap))^2"
     metres, speed = f"{METRES:g} m", f"{METRES_PER_SECOND:g} m/s"
-    ranges = " then ".join(f"{distance:g} m" for distance in PROBE_RANGES)
+    unseen = f"1 - gap / {_PROBE_RANGE:g} m, or 0"
     parts = [
         (SEEN, "target seen in this frame", "yes"),
         (UNSEEN, "time since the target was seen", f"{SECONDS:g} s"),
@@ -38,7 +49,7 @@ def feature_table(sectors: int) -> list[dict[str, Any]]:
         (YAW_RATE, "rate of turn to the right", "1 rad/s"),
         (HEIGHT, "height above the one it holds", "1 m"),
         (NEAREST, "nearest obstacle: closeness, then that times (forward, right)", close),
-        (UNKNOWN, f"places never seen, clockwise from ahead, at {ranges}", "yes"),
+        (UNKNOWN, "places never seen along straight paths, clockwise from ahead", unseen),
         (RING, "obstacles along straight paths, clockwise from ahead", close),
     ]
     ends = [start for start, _, _ in parts[1:]] + [RING + sectors]
@@ -49,10 +60,9 @@ def feature_table(sectors: int) -> list[dict[str, Any]]:
 
 
 def blind_speed(observation: np.ndarray) -> np.ndarray:
-    """(B,) (m/s)^2: the drone's squared speed toward each nearby place never seen, summed."""
-    toward = observation[:, VELOCITY : VELOCITY + 2] @ PROBE_DIRECTIONS * METRES_PER_SECOND
-    unknown = observation[:, UNKNOWN : UNKNOWN + toward.shape[1]]
-    return (np.maximum(toward, 0) ** 2 * unknown).sum(axis=1)
+    """(B,) (m/s)^2: the drone's squared speed toward places never seen, the nearer the more."""
+    toward = observation[:, VELOCITY : VELOCITY + 2] @ _PROBES * METRES_PER_SECOND
+    return np.square(np.maximum(toward, 0) * observation[:, UNKNOWN:RING]).sum(axis=1)
 
 
 @inline_kernel
@@ -70,6 +80,7 @@ def closeness(gap: float) -> float:
 def describe_motion(
     out: np.ndarray,
     track: Track,
+    age: float,
     position: np.ndarray,
     velocity: np.ndarray,
     acceleration: np.ndarray,
@@ -77,9 +88,9 @@ def describe_motion(
     yaw_rate: float,
     height: float,
 ) -> None:
-    """The features before NEAREST."""
+    """The features before NEAREST. The track is as it was `age` seconds ago."""
     cos, sin = math.cos(yaw), math.sin(yaw)
-    north, east = track.x - position[0], track.y - position[1]
+    north, east = track.x + track.vx * age - position[0], track.y + track.vy * age - position[1]
     distance = max(math.hypot(north, east), 1e-6)
     out[SEEN], out[UNSEEN] = track.box[2] > 0, track.unseen / SECONDS
     out[DISTANCE] = distance / METRES
@@ -95,29 +106,43 @@ def describe_motion(
 
 
 @kernel
-def describe_obstacles(
-    out: np.ndarray, points: np.ndarray, position: np.ndarray, yaw: float, directions: np.ndarray
-) -> None:
-    """NEAREST and RING. `directions` is (2, sectors): forward and right."""
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    sectors = directions.shape[1]
+def _free_travel(
+    points: np.ndarray, position: np.ndarray, yaw: float, headings: np.ndarray
+) -> np.ndarray:
+    """How far (m) the drone slides in each of these `directions` before it meets a point."""
+    cos, sin, sectors = math.cos(yaw), math.sin(yaw), headings.shape[1]
     free = np.full(sectors, np.inf, np.float32)
+    for index in range(points.shape[1]):
+        north, east = points[0, index] - position[0], points[1, index] - position[1]
+        forward, right = north * cos + east * sin, east * cos - north * sin
+        for sector in range(0, sectors, WIDTH):
+            ahead = forward * load(headings, sector) + right * load(headings, sectors + sector)
+            overlap = ahead * ahead - (north**2 + east**2 - DRONE_RADIUS**2)
+            travel = where((overlap > 0) & (ahead > 0), ahead - sqrt(larger(overlap, 0)), np.inf)
+            store(free, sector, smaller(travel, load(free, sector)))
+    return free
+
+
+@kernel
+def describe_obstacles(
+    out: np.ndarray, points: np.ndarray, position: np.ndarray, yaw: float, headings: np.ndarray
+) -> None:
+    """NEAREST and RING."""
     nearest, towards_north, towards_east = np.inf, 0.0, 0.0
     for index in range(points.shape[1]):
         north, east = points[0, index] - position[0], points[1, index] - position[1]
-        squared = north**2 + east**2
-        if squared < nearest:
-            nearest, towards_north, towards_east = squared, north, east
-        forward, right = north * cos + east * sin, east * cos - north * sin
-        for sector in range(0, sectors, WIDTH):  # How far the drone slides before it meets it.
-            ahead = forward * load(directions, sector) + right * load(directions, sectors + sector)
-            overlap = ahead * ahead - (squared - DRONE_RADIUS**2)
-            travel = where((overlap > 0) & (ahead > 0), ahead - sqrt(larger(overlap, 0)), np.inf)
-            store(free, sector, smaller(travel, load(free, sector)))
-
+        if north**2 + east**2 < nearest:
+            nearest, towards_north, towards_east = north**2 + east**2, north, east
     distance = max(math.sqrt(nearest), 1e-6)
     out[NEAREST] = near = closeness(distance - DRONE_RADIUS)
-    scale = near / distance
-    put_pair(out, NEAREST + 1, towards_north * scale, towards_east * scale, cos, sin)
-    for sector in range(len(free)):
-        out[RING + sector] = closeness(free[sector])
+    north, east = towards_north * near / distance, towards_east * near / distance
+    put_pair(out, NEAREST + 1, north, east, math.cos(yaw), math.sin(yaw))
+    for sector, travel in enumerate(_free_travel(points, position, yaw, headings)):
+        out[RING + sector] = closeness(travel)
+
+
+@kernel
+def describe_unseen(out: np.ndarray, edge: np.ndarray, position: np.ndarray, yaw: float) -> None:
+    """UNKNOWN."""
+    for probe, travel in enumerate(_free_travel(edge, position, yaw, _PROBES)):
+        out[UNKNOWN + probe] = min(max(1 - travel / _PROBE_RANGE, 0.0), 1.0)

@@ -29,8 +29,12 @@ def _any_nearer(depth: np.ndarray, row: int, limit: float) -> bool:
 
 
 @kernel
-def _nearest_rows(view: View, depth: np.ndarray, band: Band, reach: float) -> np.ndarray:
-    """For each column, the row of its nearest pixel at the drone's heights; -1 if it has none."""
+def nearest_in_columns(
+    view: View, depth: np.ndarray, band: Band, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, its nearest pixel at the drone's heights: the row, and how far ahead it is
+    (m, over the ground). They are -1 and infinity if there is none.
+    """
     top, bottom = band[0] - view.position[2], band[1] - view.position[2]
     whole = (view.width + WIDTH - 1) // WIDTH * WIDTH
     rows, least = np.full(whole, -1, np.float32), np.full(whole, np.inf, np.float32)
@@ -51,20 +55,26 @@ def _nearest_rows(view: View, depth: np.ndarray, band: Band, reach: float) -> np
             store(least, column, smaller(ahead, nearest))
             store(rows, column, where(ahead < nearest, row, load(rows, column)))
     store(rows, view.width - WIDTH, load(rows, whole - WIDTH))
-    return rows
+    store(least, view.width - WIDTH, load(least, whole - WIDTH))
+    return rows, least
 
 
 @kernel
 def remember(
-    points: np.ndarray, count: int, view: View, depth: np.ndarray, band: Band, reach: float
+    points: np.ndarray,
+    count: int,
+    view: View,
+    depth: np.ndarray,
+    rows: np.ndarray,
+    band: Band,
+    reach: float,
 ) -> int:
     """Update the first `count` of `points` (3, CAPACITY) m, world, from one depth frame.
 
-    Returns the new count.
+    `rows` are from `nearest_in_columns`. Returns the new count.
     """
     old, kept = points[:, :count].copy(), 0
     north, east, _ = view.position
-    rows = _nearest_rows(view, depth, band, reach)
     for column in range(view.width):
         row = int(rows[column])
         if row < 0 or kept == CAPACITY:

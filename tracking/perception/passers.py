@@ -10,7 +10,7 @@ import numpy as np
 
 from tracking.perception.observation import LIMIT, METRES, closeness, put_pair
 from tracking.perception.people import find_people
-from tracking.perception.track import GATE, TRACK, update_track
+from tracking.perception.track import GATE, TRACK, coast, miss, start_track, take
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.rays import view_of
 from unreal_blocks.world import Frames
@@ -41,18 +41,19 @@ def _update(tracks: np.ndarray, sightings: np.ndarray, seconds: float) -> None:
     for track in tracks:
         if not track.sightings:
             continue
-        x, y = track.x + track.vx * seconds, track.y + track.vy * seconds
-        gaps = np.hypot(sightings["x"] - x, sightings["y"] - y) + GATE * taken
-        start = end = gaps.argmin() if len(gaps) else 0
-        if len(gaps) and gaps[start] < GATE:
-            taken[start], end = True, start + 1
-        update_track(track, sightings[start:end], seconds)
+        coast(track, seconds)
+        gaps = np.hypot(sightings["x"] - track.x, sightings["y"] - track.y) + GATE * taken
+        if len(gaps) and gaps.min() < GATE:
+            taken[gaps.argmin()] = True
+            take(track, sightings[gaps.argmin()])
+        else:
+            miss(track, seconds)
         track.sightings *= track.unseen < MEMORY
     for index in np.flatnonzero(~taken):
         for track in tracks:
             if not track.sightings:
-                track.vx = track.vy = 0.0
-                update_track(track, sightings[index : index + 1], seconds)
+                start_track(track, 0.0, 0.0)
+                take(track, sightings[index])
                 break
 
 
@@ -71,7 +72,7 @@ def _observe(
 ) -> None:
     for i in numba.prange(len(out)):
         view = view_of(camera_position[i], camera_rotation[i], focal, depth[i])
-        _update(tracks[i], find_people(view, depth[i], mask[i]), seconds)
+        _update(tracks[i], find_people(view, depth[i], mask[i])[0], seconds)
         _describe(out[i], tracks[i], position[i], yaw[i])
 
 

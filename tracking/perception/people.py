@@ -3,7 +3,7 @@
 import numpy as np
 
 from unreal_blocks.kernels import kernel
-from unreal_blocks.rays import View, pixel_ray
+from unreal_blocks.rays import View, marked_pixels, pixel_ray
 from unreal_blocks.vectors import along
 from unreal_blocks.world import MAX_DEPTH
 
@@ -21,35 +21,23 @@ SIGHTING = np.dtype(
 )
 
 
-@kernel
-def _marked_pixels(mask: np.ndarray) -> np.ndarray:
-    """Like np.flatnonzero, but it skips eight empty pixels at a time."""
-    flat = mask.reshape(-1)
-    words = flat[: len(flat) // 8 * 8].view(np.uint64)
-    pixels, count = np.empty(len(flat), np.int32), 0
-    for word in range(len(words)):
-        if words[word]:
-            for pixel in range(8 * word, 8 * word + 8):
-                pixels[count] = pixel
-                count += flat[pixel]
-    for pixel in range(8 * len(words), len(flat)):
-        pixels[count] = pixel
-        count += flat[pixel]
-    return pixels[:count]
+MARK = np.dtype(  # one pixel of a person
+    [("row", np.int32), ("column", np.int32), ("person", np.int32), ("height", np.float32)]
+)
 
 
 @kernel
-def find_people(view: View, depth: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """A SIGHTING for each person in one frame."""
-    sightings, count = np.empty(MAX_PEOPLE, SIGHTING), 0
-    row = 0
-    for pixel in _marked_pixels(mask):
+def find_people(view: View, depth: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A SIGHTING for each person in one frame, and a MARK for each of their pixels."""
+    sightings, count, pixels = np.empty(MAX_PEOPLE, SIGHTING), 0, marked_pixels(mask)
+    marks, marked, row = np.empty(len(pixels), MARK), 0, 0
+    for pixel in pixels:
         while pixel >= (row + 1) * view.width:
             row += 1
         column = pixel - row * view.width
         if not 0 < depth[row, column] < MAX_DEPTH:
             continue
-        x, y, _ = along(
+        x, y, z = along(
             view.position, pixel_ray(view, row, column), depth[row, column] + SKIN_DEPTH
         )
 
@@ -69,4 +57,6 @@ def find_people(view: View, depth: np.ndarray, mask: np.ndarray) -> np.ndarray:
         person.x += (x - person.x) * (1 / person.pixels)
         person.y += (y - person.y) * (1 / person.pixels)
         box[0], box[2], box[3] = min(box[0], column), max(box[2], column + 1), row + 1
-    return sightings[:count]
+        mark, marked = marks[marked], marked + 1
+        mark.row, mark.column, mark.person, mark.height = row, column, nearest, -z
+    return sightings[:count], marks[:marked]

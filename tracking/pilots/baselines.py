@@ -1,4 +1,4 @@
-"""Scripted pilots to measure policies against. They see the same observation."""
+"""Scripted pilots to measure policies against. All but `oracle` have the same perception."""
 
 import functools
 import math
@@ -9,16 +9,14 @@ import numpy as np
 from tracking.control import action_shape
 from tracking.perception import observation as features
 from tracking.pilots.oracle import Oracle
+from tracking.pilots.pid import pid
 from tracking.pilots.pilot import Pilot, Reflex
+from tracking.pilots.planner import Planner
 from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 
 SCRIPTED = {"agent": "ppo", "actions": "continuous", "observation": "vector"}  # what they fly with
-
-RANGE_GAIN = 1.2  # m/s per m of distance error
-RANGE_DAMPING = 1.0  # m/s per m/s at which the error grows
-TURN_GAIN = 3.0  # rad/s per rad of bearing
-TURN_DAMPING = 0.3  # rad/s per rad/s at which the bearing grows
+OWN_SETTINGS = {"planner": {"control.safety_filter": True, "perception.unknown_places": True}}
 
 
 class RandomPilot:
@@ -30,30 +28,6 @@ class RandomPilot:
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         return np.array([generator.uniform(-1, 1, self._shape) for generator in self._generators])
-
-
-def pid(observation: np.ndarray, config: Config) -> np.ndarray:
-    """Hold the distance and the bearing, blind to obstacles.
-
-    The target's velocity is fed forward, which removes the lag that an integral term would.
-    """
-
-    def pair(start: int) -> np.ndarray:  # forward + i * right
-        return observation[:, start] + 1j * observation[:, start + 1]
-
-    direction = pair(features.DIRECTION)
-    distance = observation[:, features.DISTANCE] * features.METRES
-    # From here on, the real part is along the line of sight and the imaginary part across it.
-    target = pair(features.TARGET_VELOCITY) * features.METRES_PER_SECOND * direction.conj()
-    relative = target - pair(features.VELOCITY) * features.METRES_PER_SECOND * direction.conj()
-
-    error = distance - config.follow.standoff
-    speed = target.real + RANGE_GAIN * error + RANGE_DAMPING * relative.real
-    move = speed * direction / config.control.max_speed
-    sweep = relative.imag / np.maximum(distance, 1)
-    slip = sweep - observation[:, features.YAW_RATE]
-    turn = sweep + TURN_GAIN * np.angle(direction) + TURN_DAMPING * slip
-    return np.column_stack([move.real, move.imag, turn / math.radians(config.control.max_yaw_rate)])
 
 
 def blind(observation: np.ndarray, config: Config) -> np.ndarray:
@@ -80,6 +54,7 @@ BASELINES: dict[str, tuple[MakePilot, tuple[str, ...]]] = {  # and the tasks tha
     "hover": (_reflex(hover), ("follow", "escape")),
     "random": (RandomPilot, ("follow", "escape", "reach")),
     "pid": (_reflex(pid), ("follow",)),
+    "planner": (Planner, ("follow",)),
     "blind": (_reflex(blind), ("escape", "reach")),
     "oracle": (Oracle, ("escape", "reach")),
 }

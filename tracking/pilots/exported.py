@@ -1,6 +1,7 @@
 """Reading an export. It needs no TensorFlow, and imports none of the user's code."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from unreal_blocks.inputs import InputError, convert, read_text
 
 FORMAT = 1
 DESCRIPTION = "policy.json"
+PRETRAINED = "pretrained"  # the export that ships in the package
+
+
+def export_folder(name: str | os.PathLike[str]) -> Path:
+    shipped = isinstance(name, str) and name.lower() == PRETRAINED
+    return Path(__file__).parents[1] / PRETRAINED if shipped else Path(name)
 
 
 def exported_settings(folder: Path) -> Config:

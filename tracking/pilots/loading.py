@@ -13,8 +13,14 @@ import numpy as np
 from agents.parts import Observation, map_parts, named_parts
 from agents.run import Run, RunError, load_arrays
 from tracking.config import BUILT_IN, ConfigSource, changes_only, configure
-from tracking.pilots.baselines import BASELINES, SCRIPTED, find_baseline
-from tracking.pilots.exported import DESCRIPTION, exported_policy, exported_settings
+from tracking.pilots.baselines import BASELINES, OWN_SETTINGS, SCRIPTED, find_baseline
+from tracking.pilots.exported import (
+    DESCRIPTION,
+    PRETRAINED,
+    export_folder,
+    exported_policy,
+    exported_settings,
+)
 from tracking.pilots.pilot import Pilot, Reflex, Valuing
 from tracking.plugins import check_allowed, import_named
 from tracking.settings import TASK_LEVELS, Config
@@ -29,7 +35,7 @@ AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]
 
 # What a saved run does not pass on: a test shares no seed or scene with training, and nobody
 # connects to an address because a file names it.
-NOT_INHERITED = {"seed": 0, "scenes.path": ""} | BUILT_IN
+NOT_INHERITED = {"seed": 0, "scenes.path": "", "noisy": False} | BUILT_IN
 TRAINING_ONLY = {f"{task}.reward": "" for task in TASK_LEVELS}
 
 
@@ -68,20 +74,20 @@ class Policy:
 def load(
     policy: AnyPolicy, config: ConfigSource = None, *, allow_code: bool = False, **options: Any
 ) -> Policy:
-    """A run, an export, a baseline's name, or a pilot or function of your own.
+    """A run, an export, "pretrained", a baseline's name, or a pilot or function of your own.
 
     A run or export starts from its saved configuration, which `config` and `options` may change.
     A network that a run names as module:function is imported only with `allow_code`.
     """
     if isinstance(policy, Policy):
-        settings = configure([policy.config, config], **options)
+        settings = _changed(policy.config, config, options)
         return Policy(policy.name, settings, lambda: policy.pilot, policy.run)
     if not isinstance(policy, str | os.PathLike):
         return _own(getattr(policy, "__name__", type(policy).__name__), policy, config, options)
 
-    name, path = os.fspath(policy), Path(policy)
+    name, path = os.fspath(policy), export_folder(policy)
     if isinstance(policy, str) and name.lower() in BASELINES:
-        settings = configure(config, **options | SCRIPTED)
+        settings = configure([config, OWN_SETTINGS.get(name.lower())], **options | SCRIPTED)
         baseline = find_baseline(name.lower(), settings)
         return Policy(name, settings, lambda: baseline(settings))
     if re.fullmatch(r"[\w.]{2,}:[\w.]+", name) and not path.exists():
@@ -138,7 +144,7 @@ def find_policy(policy: PolicyName) -> tuple[ConfigSource, Path]:
     if not run.config_file.is_file():
         raise InputError(
             f"{path}: is not a run. Name a folder that `train` wrote; to fly, an export or one of "
-            f"{', '.join(BASELINES)} will also do."
+            f"{', '.join([PRETRAINED, *BASELINES])} will also do."
         )
     if not path.is_file():
         path = run.best_file if run.best_file.exists() else run.latest_file

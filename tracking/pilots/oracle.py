@@ -1,8 +1,10 @@
 """A pilot that knows the scene and the physics, to show that a room can be solved.
 
 It searches the task's discrete actions before take-off, and then plays back what it found.
+If those turn too gently for a room, it tries them with the sticks all the way over.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import cast
@@ -28,29 +30,33 @@ STRAY = 1.5  # what a metre off the shortest way counts for
 
 class Oracle(Briefed):
     def __init__(self, config: Config) -> None:
-        self._config, self._table = config, control.action_table(config)
+        self._config = config
+        self._tables = (gentle := control.action_table(config)), np.sign(gentle)
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._age = 0
 
     def brief(self, scenes: Sequence[Scene | None]) -> None:
-        self._plans = np.zeros((self._config.rules.steps + HOLD, len(scenes)), int)
+        shape = self._config.rules.steps + HOLD, len(scenes), self._tables[0].shape[1]
+        self._plans = np.zeros(shape)
         for member, scene in enumerate(scenes):
             assert scene is not None
-            plan = next(filter(None, (self._search(scene, width) for width in BEAMS)), [])
-            self._plans[: HOLD * len(plan), member] = np.repeat(plan, HOLD)
+            for width, table in itertools.product(BEAMS, self._tables):
+                if plan := self._search(scene, width, table):
+                    self._plans[: HOLD * len(plan), member] = table[np.repeat(plan, HOLD)]
+                    break
 
     def act(self, observation: Observation) -> np.ndarray:
         self._age += 1
-        return self._table[self._plans[self._age - 1]]
+        return self._plans[self._age - 1]
 
-    def _search(self, scene: Scene, width: int) -> list[int]:
+    def _search(self, scene: Scene, width: int, table: np.ndarray) -> list[int]:
         """A beam search that prefers flights far along the shortest way. Empty if it fails."""
         config, layout, goal = self._config, scene.layout, goal_of(scene)
         gaps = cast(GoalTask, TASKS[config.task]).gaps
         way, to_go = _way(scene)
-        actions = np.tile(np.arange(len(self._table)), width)
-        sticks = control.to_sticks(self._table[actions], config)
+        actions = np.tile(np.arange(len(table)), width)
+        sticks = control.to_sticks(table[actions], config)
         bodies, routes = (np.stack([it] * len(actions)) for it in (layout.bodies, layout.routes))
         counts = np.full(len(actions), len(layout.bodies))
         drones, plans = np.zeros(1, DRONE), np.zeros((1, 0), int)
@@ -59,7 +65,7 @@ class Oracle(Briefed):
 
         for _ in range(config.rules.steps // HOLD):
             # The batch stays full, so that every copy of the moving bodies keeps the same time.
-            parents = np.resize(np.arange(len(drones)), width).repeat(len(self._table))
+            parents = np.resize(np.arange(len(drones)), width).repeat(len(table))
             drones, plans = drones[parents], np.column_stack([plans[parents], actions])
             alive = np.ones(len(drones), bool)
             for _ in range(HOLD):

@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from agents.parts import Observation
+from tracking.perception.pipeline import Perception
 from unreal_blocks.scene import Scene
 
 
@@ -42,6 +43,14 @@ class Valuing(Reflex):
     ) -> None:
         super().__init__(policy)
         self.action_values = action_values
+
+
+class Perceiving(ABC):
+    """A pilot that reads perception's track and maps, from which the observation is made."""
+
+    @abstractmethod
+    def attach(self, perception: Perception) -> None:
+        """After `reset`."""
 
 
 class Briefed(ABC):

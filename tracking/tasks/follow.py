@@ -13,6 +13,9 @@ from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import Truth
 
+PERSONAL_SPACE = 1.5  # m, horizontal
+SAME_PERSON = 1.0  # m: a track that is farther than this from the target may be on someone else
+
 
 @dataclass(frozen=True)
 class FollowStep(Step):
@@ -104,7 +107,17 @@ class Follow(Task):
             "target_y": step.aim[:, 1],
             "visible": step.visible.astype(np.int8),
             "nearest_person": np.fmin.reduce(gaps, axis=1),
+            "tracked": self._tracked(step),
         }
+
+    def _tracked(self, step: FollowStep) -> np.ndarray:
+        """(B,) whom perception has in its box: 0 for the target, more for another, -1 for none."""
+        tracks = self.perception.tracks
+        north, east = (tracks[axis] + tracks[f"v{axis}"] * step.frames.age for axis in "xy")
+        gaps = np.linalg.norm(step.truth.people - np.column_stack([north, east])[:, None], axis=2)
+        gaps[:, 0] *= gaps[:, 0] > SAME_PERSON
+        nearest = np.nan_to_num(gaps, nan=np.inf).argmin(axis=1)
+        return np.where(tracks["box"][:, 2], nearest, -1)
 
     def _prepare(self, batch_size: int) -> None:
         self._unseen = np.zeros(batch_size, np.int64)  # steps in a row
@@ -128,6 +141,7 @@ class Follow(Task):
 
         # A perfect step earns 0, which keeps values near 0, where networks start.
         cost = 1 + cost + rules.failure_penalty * failed
+        cost += rules.crowding_penalty * np.maximum(PERSONAL_SPACE + 0.5 - distance, 0)
         if rules.blind_penalty:
             cost += rules.blind_penalty * blind_speed(self.perception.features)
         return FollowStep(

@@ -12,6 +12,7 @@ from agents.parts import Observation
 from tracking import control
 from tracking.perception.pipeline import Perception
 from tracking.plugins import import_named
+from tracking.safety import made_safe
 from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
@@ -56,7 +57,8 @@ class Task(ABC):
 
     With `stagger`, the members' whole episodes start at evenly spread turns, so they never end in
     waves. A member that is out of turn, at the start or after a failure, flies a partial episode
-    until its turn comes. `colour` adds the colour image to each step's frames.
+    until its turn comes. `colour` adds the whole colour image to each step's frames. With `frugal`,
+    clothes are left uncoloured in scenes that have only one person.
     """
 
     def __init__(
@@ -67,11 +69,13 @@ class Task(ABC):
         *,
         stagger: bool = False,
         colour: bool = False,
+        frugal: bool = False,
     ) -> None:
         self.config, self.world = config, world
         self.perception = Perception(config, world.batch_size)
         self.next_scene, self._stagger, self.colour = next_scene, stagger, colour
         self.scenes: list[Scene | None] = [None] * world.batch_size  # being flown
+        self._frugal, self._clothes = frugal, np.zeros(world.batch_size, bool)
         self._own_reward = import_named(config.rules.reward, f"{config.task}.reward")
         self._age = np.zeros(world.batch_size, np.int64)  # steps flown in this episode
         self._limit = np.zeros_like(self._age)  # steps
@@ -99,25 +103,26 @@ class Task(ABC):
 
     @abstractmethod
     def _judge(self, out_of_time: np.ndarray, cost: np.ndarray, **known: Any) -> Step:
-        """Add the rewards and endings to the `known` fields. `cost` is that of jerks."""
+        """Add the rewards and endings to the `known` fields. `cost` is that of the sticks."""
 
     def reset(self) -> Step:
         everyone = np.ones(self.world.batch_size, bool)
         self._clock = 0
         self._restart(everyone)
-        return self._observe(everyone, np.zeros_like(self._sticks))
+        return self._observe(everyone, still := np.zeros_like(self._sticks), still)
 
     def step(self, actions: np.ndarray) -> Step:
         actions = np.asarray(actions)
         if actions.shape != (shape := (self.world.batch_size, *control.action_shape(self.config))):
             raise ValueError(f"The actions must have the shape {shape}, not {actions.shape}.")
-        sticks = control.to_sticks(actions, self.config)
-        sticks[self._ended] = 0
+        wanted = control.to_sticks(actions, self.config)
+        sticks = made_safe(wanted, self.perception.memories, self.config)
+        sticks[self._ended] = wanted[self._ended] = 0
         self.world.step(control.to_command(sticks, self._drone, self.config))
         self._clock += 1
         if self._ended.any():
             self._restart(self._ended)
-        return self._observe(self._ended, sticks)
+        return self._observe(self._ended, wanted, sticks)
 
     def picture(self) -> np.ndarray:
         """(B, H, W, 3) uint8 RGB: what the cameras see now."""
@@ -139,14 +144,17 @@ class Task(ABC):
             until_turn = (turn - self._clock - 1) % (steps + 1)
             self._limit[member] = until_turn if self._stagger and until_turn else steps
             self.scenes[member] = scene
+            alone = self._frugal and scene is not None and len(scene.people) < 2
+            self._clothes[member] = self.perception.reads_clothes and not alone
 
-    def _observe(self, first: np.ndarray, sticks: np.ndarray) -> Step:
+    def _observe(self, first: np.ndarray, wanted: np.ndarray, sticks: np.ndarray) -> Step:
         rules = self.config.rules
-        frames, truth = self.world.sense(self.colour or self.perception.needs_colour)
+        frames, truth = self.world.sense(self.colour or self.perception.needs_colour, self._clothes)
         self._age = (self._age + 1) * ~first
         step = self._judge(
             out_of_time=self._age >= self._limit,
-            cost=rules.jerk_penalty * np.square(sticks - self._sticks).sum(axis=1),
+            cost=rules.jerk_penalty * np.square(wanted - self._sticks).sum(axis=1)
+            + rules.filter_penalty * np.square(wanted - sticks).sum(axis=1),
             observation=self.perception.observe(frames, first, self._cue(truth, first)),
             first=first,
             partial=self._limit < rules.steps,
@@ -154,7 +162,7 @@ class Task(ABC):
             frames=frames,
             truth=truth,
         )
-        self._drone, self._ended, self._sticks = frames.drone, step.end != FLYING, sticks
+        self._drone, self._ended, self._sticks = frames.drone, step.end != FLYING, wanted
         return self._with_own_reward(step) if self._own_reward else step
 
     def _with_own_reward(self, step: Step) -> Step:

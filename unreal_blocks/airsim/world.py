@@ -36,6 +36,7 @@ class AirSimWorld:
         self.batch_size = len(endpoints)
         self._sessions = [Session(endpoint, settings, camera, height) for endpoint in endpoints]
         self._step_seconds = step_seconds
+        self._notes: set[str] = set()
         # Official clients share one event loop, which only one thread may run.
         side_by_side = len(endpoints) > 1 and all(isinstance(it, str) for it in endpoints)
         self._threads = ThreadPoolExecutor(len(endpoints)) if side_by_side else None
@@ -50,7 +51,7 @@ class AirSimWorld:
 
     @property
     def notes(self) -> list[str]:
-        return sorted({note for session in self._sessions for note in session.casting.notes})
+        return sorted(self._notes.union(*(session.casting.notes for session in self._sessions)))
 
     def _each(self, members: Iterable[int], work: Callable[[int], Result]) -> list[Result]:
         def named(member: int) -> Result:
@@ -73,7 +74,13 @@ class AirSimWorld:
 
         self._each(range(self.batch_size), fly)
 
-    def sense(self, colour: bool = False) -> tuple[Frames, Truth]:
+    def scale_lags(self, members: Sequence[int], factors: Sequence[float]) -> None:
+        self._notes.add("The drone's lags were not varied: AirSim has no call for that.")
+
+    def sense(
+        self, colour: bool = False, clothes: np.ndarray | None = None
+    ) -> tuple[Frames, Truth]:
+        colour = colour or (clothes is not None and bool(clothes.any()))
         sensed = self._each(range(self.batch_size), lambda i: self._sessions[i].sense(colour))
         frames, truths = zip(*sensed, strict=True)
         if len({(it.camera, np.shape(it.colour)) for it in frames}) > 1:

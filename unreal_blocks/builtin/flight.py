@@ -28,6 +28,7 @@ DRONE = np.dtype(
         ("yaw", float),  # rad
         ("yaw_rate", float),  # rad/s
         ("time", float),  # s since its reset
+        ("extra_lag", float),  # the share by which its time constants exceed those above
         ("collided", bool),  # during the last step
     ],
     align=True,
@@ -38,15 +39,16 @@ DroneRecord = Any  # one record of DRONE
 @kernel
 def _respond(drone: DroneRecord, velocity: Vector, yaw_rate: float, seconds: float) -> None:
     drag = DRAG * math.sqrt(drone.velocity[0] ** 2 + drone.velocity[1] ** 2)
-    effort = 0.0
+    quickness, effort = 1 / (1 + drone.extra_lag), 0.0
+    gain, settling = SPEED_GAIN * quickness, seconds * quickness
     for axis in range(2):
         error = velocity[axis] - drone.velocity[axis]
-        drone.thrust[axis] += seconds * (SPEED_GAIN * error - drone.thrust[axis]) / THRUST_LAG
+        drone.thrust[axis] += settling * (gain * error - drone.thrust[axis]) / THRUST_LAG
         drone.velocity[axis] += seconds * (drone.thrust[axis] - drag * drone.velocity[axis])
         effort += error * drone.thrust[axis]
     sink = velocity[2] - CLIMB_COUPLING * effort
-    drone.velocity[2] += seconds * (sink - drone.velocity[2]) / CLIMB_LAG
-    drone.yaw_rate += seconds * (yaw_rate - drone.yaw_rate) / YAW_LAG
+    drone.velocity[2] += settling * (sink - drone.velocity[2]) / CLIMB_LAG
+    drone.yaw_rate += settling * (yaw_rate - drone.yaw_rate) / YAW_LAG
     drone.yaw += seconds * drone.yaw_rate
 
 

@@ -156,7 +156,12 @@ def trace(view: View, bodies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _render(
-    view: View, bodies: np.ndarray, depth: np.ndarray, people: np.ndarray, box: np.ndarray
+    view: View,
+    bodies: np.ndarray,
+    depth: np.ndarray,
+    people: np.ndarray,
+    names: np.ndarray,
+    box: np.ndarray,
 ) -> int:
     count = 0
     while count < len(bodies) and bodies[count].kind == PERSON:
@@ -177,6 +182,8 @@ def _render(
             name = int(owner[row, column])
             if name != NOBODY:
                 people[row, column] = True
+                if names.size:
+                    names[row, column] = name
                 if name < PARTS:
                     pixels += 1
                     left, top = min(left, column), min(top, row)
@@ -194,6 +201,7 @@ def render(
     body_counts: np.ndarray,  # (B,)
     depth: np.ndarray,  # out: (B, H, W) float32, m
     people: np.ndarray,  # out: (B, H, W) bool
+    names: np.ndarray,  # out, unless empty: (B, H, W) body * PARTS + part, on people alone
     pixels: np.ndarray,  # out: (B,) that show the first person
     box: np.ndarray,  # out: (B, 4) around them
 ) -> None:
@@ -202,5 +210,6 @@ def render(
         i = claim(claimed)
         while i < len(depth):
             view = view_of(position[i], rotation[i], focal, depth[i])
-            pixels[i] = _render(view, bodies[i, : body_counts[i]], depth[i], people[i], box[i])
+            present = bodies[i, : body_counts[i]]
+            pixels[i] = _render(view, present, depth[i], people[i], names[i], box[i])
             i = claim(claimed)

@@ -1,7 +1,6 @@
 """The colour image: sunlight, shadows and haze over what the renderer traced."""
 
 import colorsys
-import functools
 import math
 
 import numba
@@ -9,10 +8,18 @@ import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, SPHERE
 from unreal_blocks.builtin.render import NOBODY, trace
-from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
+from unreal_blocks.builtin.solids import (
+    PAINTS,
+    PARTS,
+    Solid,
+    nearness,
+    part_count,
+    solid_of,
+    to_unit,
+)
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.lanes import first_lane, spread
-from unreal_blocks.rays import View, pixel_ray, view_of
+from unreal_blocks.rays import View, marked_pixels, pixel_ray, view_of
 from unreal_blocks.vectors import Vector, along, dot, minus, out_of, times, vector
 
 TO_SUN = (-0.36, 0.48, -0.8)  # a unit vector, world
@@ -25,11 +32,10 @@ TILE = 2.0  # m
 HAZE = 110.0  # m
 
 
-@functools.lru_cache(maxsize=4096)  # one for each world of the largest batch
 def choose_paints(seed: int, people: int, bodies: int) -> np.ndarray:
     """(bodies, paints, 3) RGB in [0, 1]. Clothes are drawn alike for everyone."""
     random = np.random.default_rng(seed)
-    paints = np.zeros((bodies, 5, 3))
+    paints = np.zeros((bodies, PAINTS, 3))
     paints[:, 0] = BLOCKS[np.arange(bodies) % len(BLOCKS)]
     for person in paints[:people]:
         shirt = colorsys.hsv_to_rgb(*random.uniform((0, 0.55, 0.6), (1, 0.95, 1)))
@@ -58,46 +64,123 @@ def _normal(solid: Solid, point: Vector) -> Vector:
     return times(normal, 1 / math.sqrt(dot(normal, normal)))
 
 
+@kernel
+def _solids(bodies: np.ndarray, chosen: np.ndarray) -> list[Solid]:
+    """Every part of the chosen bodies."""
+    return [solid_of(bodies[it], part) for it in chosen for part in range(part_count(bodies[it]))]
+
+
 @inline_kernel
-def _in_shadow(point: Vector, bodies: np.ndarray) -> bool:
-    for body in bodies:
-        offset = minus((body.x, body.y, body.z), point)
-        if dot(offset, offset) - dot(offset, TO_SUN) ** 2 < body.radius**2:
-            for part in range(part_count(body)):
-                solid = solid_of(body, part)
-                origin = to_unit(solid, minus(point, solid.centre))
-                x, y, z = to_unit(solid, TO_SUN)
-                if first_lane(nearness(solid.shape, origin, (spread(x), spread(y), spread(z)))):
-                    return True
+def _under_the_sun(point: Vector, centre: Vector, radius: float) -> bool:
+    """Whether the line from the point to the sun passes within `radius` of `centre`."""
+    offset = minus(centre, point)
+    return dot(offset, offset) - dot(offset, TO_SUN) ** 2 < radius**2
+
+
+@inline_kernel
+def _blocks_the_sun(solid: Solid, point: Vector) -> bool:
+    origin, (x, y, z) = to_unit(solid, minus(point, solid.centre)), to_unit(solid, TO_SUN)
+    return first_lane(nearness(solid.shape, origin, (spread(x), spread(y), spread(z)))) > 0
+
+
+@inline_kernel
+def _in_shadow(point: Vector, solids: list[Solid]) -> bool:
+    for solid in solids:
+        reach = math.sqrt(dot(solid.half, solid.half))
+        if _under_the_sun(point, solid.centre, reach) and _blocks_the_sun(solid, point):
+            return True
     return False
+
+
+@inline_kernel
+def _lit(paint: Vector, point: Vector, normal: Vector, depth: float, solids: list[Solid]) -> Vector:
+    """`solids` are those that may cast a shadow on the point."""
+    sun = max(dot(normal, TO_SUN), 0.0)
+    if sun > 0 and _in_shadow(along(point, normal, 0.01), solids):
+        sun = 0.0
+    light = 0.62 - 0.08 * normal[2] + 0.06 * normal[1] + 0.42 * sun
+    return _mix(HORIZON, times(paint, light), math.exp(-depth / HAZE))
+
+
+@inline_kernel
+def _put(image: np.ndarray, row: int, column: int, colour: Vector) -> None:
+    for channel in range(3):
+        image[row, column, channel] = min(colour[channel], 1.0) * 255
 
 
 @kernel
 def shade_view(view: View, bodies: np.ndarray, paints: np.ndarray, image: np.ndarray) -> None:
     near, owner = trace(view, bodies)
+    solids = _solids(bodies, np.arange(len(bodies)))
     for row in range(view.height):
         for column in range(view.width):
             ray = pixel_ray(view, row, column)
             name, depth = int(owner[row, column]), 1.0 / near[row, column]
-            if name == NOBODY and ray[2] <= 0:
-                colour = _mix(HORIZON, ZENITH, min(-2 * ray[2] / math.sqrt(dot(ray, ray)), 1.0))
+            point = along(view.position, ray, depth)
+            if name != NOBODY:
+                solid = solid_of(bodies[name // PARTS], name % PARTS)
+                paint = vector(paints[name // PARTS, solid.paint])
+                colour = _lit(paint, point, _normal(solid, point), depth, solids)
+            elif ray[2] > 0:
+                dark = (math.floor(point[0] / TILE) + math.floor(point[1] / TILE)) % 2
+                paint = times(GROUND, 1 - 0.07 * dark * math.exp(-depth / 30))
+                colour = _lit(paint, point, (0.0, 0.0, -1.0), depth, solids)
             else:
-                point = along(view.position, ray, depth)
-                if name == NOBODY:
-                    dark = (math.floor(point[0] / TILE) + math.floor(point[1] / TILE)) % 2
-                    colour = times(GROUND, 1 - 0.07 * dark * math.exp(-depth / 30))
-                    normal = 0.0, 0.0, -1.0
-                else:
-                    solid = solid_of(bodies[name // PARTS], name % PARTS)
-                    colour = vector(paints[name // PARTS, solid.paint])
-                    normal = _normal(solid, point)
-                sun = max(dot(normal, TO_SUN), 0.0)
-                if sun > 0 and _in_shadow(along(point, normal, 0.01), bodies):
-                    sun = 0.0
-                light = 0.62 - 0.08 * normal[2] + 0.06 * normal[1] + 0.42 * sun
-                colour = _mix(HORIZON, times(colour, light), math.exp(-depth / HAZE))
-            for channel in range(3):
-                image[row, column, channel] = min(colour[channel], 1.0) * 255
+                colour = _mix(HORIZON, ZENITH, min(-2 * ray[2] / math.sqrt(dot(ray, ray)), 1.0))
+            _put(image, row, column, colour)
+
+
+@kernel
+def _shade_people(
+    view: View,
+    bodies: np.ndarray,
+    paints: np.ndarray,
+    depth: np.ndarray,
+    people: np.ndarray,
+    names: np.ndarray,
+    image: np.ndarray,
+) -> None:
+    pixels = marked_pixels(people)
+    owners = names.reshape(-1)[pixels] // PARTS
+    for index in np.unique(owners):
+        body = bodies[index]
+        casting, count = np.full(len(bodies), index), 1  # The person's own parts come first.
+        for number, other in enumerate(bodies):
+            here, there = (body.x, body.y, body.z), (other.x, other.y, other.z)
+            if number != index and _under_the_sun(here, there, body.radius + other.radius):
+                casting[count] = number
+                count += 1
+        solids = _solids(bodies, casting[:count])
+        for pixel in pixels[owners == index]:
+            row, column = divmod(pixel, view.width)
+            solid = solids[names[row, column] % PARTS]
+            point = along(view.position, pixel_ray(view, row, column), depth[row, column])
+            paint, normal = vector(paints[index, solid.paint]), _normal(solid, point)
+            _put(image, row, column, _lit(paint, point, normal, depth[row, column], solids))
+
+
+@batch_kernel
+def shade_people(
+    position: np.ndarray,
+    rotation: np.ndarray,
+    focal: float,
+    bodies: np.ndarray,
+    body_counts: np.ndarray,
+    paints: np.ndarray,
+    depth: np.ndarray,
+    people: np.ndarray,
+    names: np.ndarray,
+    members: np.ndarray,
+    image: np.ndarray,
+) -> None:
+    """As `shade`, but only in `members`, and only where `render` found people."""
+    for member in numba.prange(len(members)):
+        i = members[member]
+        view, present = (
+            view_of(position[i], rotation[i], focal, depth[i]),
+            bodies[i, : body_counts[i]],
+        )
+        _shade_people(view, present, paints[i], depth[i], people[i], names[i], image[i])
 
 
 @batch_kernel

@@ -15,7 +15,7 @@ from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.lanes import Lanes, larger, smaller, spread, sqrt, where
 from unreal_blocks.vectors import Axes, Vector, along, dot, into, times
 
-PLAIN, SKIN, HAIR, SHIRT, TROUSERS = range(5)  # what a solid is painted as
+PLAIN, SKIN, HAIR, SHIRT, TROUSERS = range(PAINTS := 5)  # what a solid is painted as
 
 FIGURE = np.array(
     [  # shape, paint, joint (m: forward, right, up), centre below it, swing, half sizes (m)

@@ -8,7 +8,8 @@ import numpy as np
 from unreal_blocks.bodies import BODY
 from unreal_blocks.builtin.flight import DRONE, fly
 from unreal_blocks.builtin.render import render
-from unreal_blocks.builtin.shade import choose_paints, shade
+from unreal_blocks.builtin.shade import choose_paints, shade, shade_people
+from unreal_blocks.builtin.solids import PAINTS
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import kernel
 from unreal_blocks.rays import camera_pose
@@ -35,7 +36,8 @@ class BuiltinWorld:
         self._body_counts = np.zeros(batch_size, np.int64)
         self._people_counts = np.zeros(batch_size, np.int64)
         self._has_target = [False] * batch_size
-        self._seeds = [0] * batch_size
+        self._paints = np.zeros((batch_size, 1, PAINTS, 3))
+        self._unpainted: dict[int, int] = {}  # members' seeds: many episodes never need colour
 
     def reset(
         self, members: Sequence[int], scenes: Sequence[Scene | None], seeds: Sequence[int]
@@ -48,9 +50,9 @@ class BuiltinWorld:
             self._body_counts[member] = len(layout.bodies)
             self._people_counts[member] = layout.people
             self._has_target[member] = layout.has_target
-            self._seeds[member] = seed
+            self._unpainted[member] = seed
             yaw = math.remainder(math.radians(drone.heading), math.tau)
-            self._drones[member] = (*drone.position, -drone.height), 0, 0, yaw, 0, 0, False
+            self._drones[member] = (*drone.position, -drone.height), 0, 0, yaw, 0, 0, 0, False
 
     def step(self, command: Command) -> None:
         velocity = np.ascontiguousarray(command.velocity, float).reshape(self.batch_size, 3)
@@ -65,16 +67,28 @@ class BuiltinWorld:
             self._routes,
         )
 
-    def sense(self, colour: bool = False) -> tuple[Frames, Truth]:
+    def scale_lags(self, members: Sequence[int], factors: Sequence[float]) -> None:
+        self._drones["extra_lag"][list(members)] = np.subtract(factors, 1)
+
+    def sense(
+        self, colour: bool = False, clothes: np.ndarray | None = None
+    ) -> tuple[Frames, Truth]:
         camera, drones = self._camera, self._drones
         drone = DroneState(*(drones[f].copy() for f in ("position", "velocity", "yaw", "yaw_rate")))
         pose = camera_pose(drone.position, drone.yaw, float(camera.pitch), float(camera.offset))
         shape = self.batch_size, camera.height, camera.width
         depth, people = np.empty(shape, np.float32), np.empty(shape, bool)
         pixels, box = np.empty(self.batch_size, np.int64), np.empty((self.batch_size, 4), np.int64)
-        render(*pose, camera.focal, self._bodies, self._body_counts, depth, people, pixels, box)
+        dressed = np.flatnonzero([] if colour or clothes is None else clothes)
+        names = np.empty(shape if len(dressed) else (self.batch_size, 0, 0), np.int32)
+        scenery = *pose, camera.focal, self._bodies, self._body_counts
+        render(*scenery, depth, people, names, pixels, box)
 
-        frames = Frames(camera, *pose, drone, depth, people, self._shade(pose) if colour else None)
+        image = self._shade(pose) if colour else None
+        if len(dressed):
+            image = np.zeros((*shape, 3), np.uint8)
+            shade_people(*scenery, self._painted(dressed), depth, people, names, dressed, image)
+        frames = Frames(camera, *pose, drone, depth, people, image)
         if False in self._has_target:
             untargeted = np.logical_not(self._has_target)
             pixels[untargeted] = box[untargeted] = 0
@@ -84,15 +98,20 @@ class BuiltinWorld:
     def close(self) -> None:
         pass
 
+    def _painted(self, members: np.ndarray) -> np.ndarray:
+        """Every member's paints, of which those of `members` are up to date."""
+        for member in self._unpainted.keys() & members.tolist():
+            counts = self._people_counts[member], self._body_counts[member]
+            paints = choose_paints(self._unpainted.pop(member), *counts)
+            self._paints = _store(self._paints, member, paints)
+        return self._paints
+
     def _shade(self, pose: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         camera, scale = self._camera, self._colour_scale
-        paints = [
-            choose_paints(seed, people, self._bodies.shape[1])
-            for seed, people in zip(self._seeds, self._people_counts, strict=True)
-        ]
+        paints = self._painted(np.arange(self.batch_size))
         size = camera.height * scale, camera.width * scale
         image = np.empty((self.batch_size, *size, 3), np.uint8)
-        shade(*pose, camera.focal * scale, self._bodies, self._body_counts, np.stack(paints), image)
+        shade(*pose, camera.focal * scale, self._bodies, self._body_counts, paints, image)
         return image
 
 

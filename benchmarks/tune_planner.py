@@ -1,0 +1,38 @@
+"""Search for `planner`'s weights by the cross-entropy method, on validation scenes.
+
+python benchmarks/tune_planner.py
+"""
+
+import numpy as np
+
+import tracking
+from tracking.flights import fly_scenes
+from tracking.metrics import validation_score
+from tracking.pilots.planner import Planner, Tuning
+from tracking.worlds import world_for_episodes
+from unreal_blocks.levels import draw_scenes
+
+LEVELS = "dense", "corridors", "forest", "dense", "corridors", "pacing"
+GENERATIONS, CANDIDATES, KEPT, EPISODES = 8, 14, 4, 72
+
+config = tracking.load("planner", {"noisy": 0.3}).config
+
+
+def score(tuning: Tuning, scenes: list) -> float:
+    with world_for_episodes(config, len(scenes)) as world:
+        flown = fly_scenes(Planner(config, tuning), config, world, scenes)
+        return validation_score([flight for _, flight in flown], config)
+
+
+if __name__ == "__main__":
+    random, mean = np.random.default_rng(0), np.log(Tuning())
+    spread = np.array([0.8 if name.endswith("cost") else 0.4 for name in Tuning._fields])
+    for generation in range(GENERATIONS):
+        scenes = draw_scenes(LEVELS, EPISODES, "validation", seed=generation)
+        tried = random.normal(mean, spread, (CANDIDATES, len(mean)))
+        tried[0] = mean
+        scores = np.array([score(Tuning(*np.exp(each)), scenes) for each in tried])
+        best = tried[scores.argsort()[-KEPT:]]
+        mean, spread = best.mean(axis=0), 0.7 * spread + 0.3 * best.std(axis=0)
+        found = Tuning(*(float(f"{value:.2g}") for value in np.exp(mean)))
+        print(f"mean {scores[0]:.1f}, best {scores.max():.1f}; next: {found}", flush=True)

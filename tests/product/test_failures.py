@@ -1,0 +1,88 @@
+import json
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from helpers import box, scene_of, standing
+
+import tracking
+from tracking.failure_pictures import Replay
+from tracking.failures import identity_switches
+from tracking.flights import fly_scenes
+from tracking.scenes import evaluation_scenes
+from tracking.worlds import open_world
+from unreal_blocks.scene import Person, save_scene
+
+WALKER = Person(((4, 0), (4, 30)), 1.5, True)
+
+
+def sticks(*action):
+    return lambda observations: np.tile(action, (len(observations), 1))
+
+
+@pytest.mark.parametrize(
+    ("cause", "pilot", "things"),
+    [
+        ("hit_in_view", sticks(1, 0, 0), [standing(9, 6), box(5, 0, 1, 2)]),
+        ("hit_out_of_view", sticks(-1, 0, 0), [standing(4, 0), box(-3, 0, 1, 9)]),
+        ("hit_out_of_view", sticks(0, 1, 0), [standing(9, 0), box(0, 3, 9, 1)]),
+        ("lost_behind_obstacle", "hover", [WALKER, box(3, 4.5, 0.2, 7)]),
+        ("lost_out_of_view", "hover", [WALKER]),
+        (None, "hover", [standing(4, 0)]),
+    ],
+)
+def test_each_failure_gets_its_cause(cause, pilot, things, tmp_path):
+    save_scene(scene_of(*things), tmp_path / "one.toml")
+    result = tracking.evaluate(pilot, scenes=tmp_path, steps=60)
+
+    assert result.causes == [cause]
+    assert {it for it, count in result.summary["failures"].items() if count} == {cause} - {None}
+
+
+def test_following_a_twin_is_a_switch(tmp_path, monkeypatch):
+    monkeypatch.setattr("unreal_blocks.builtin.world.choose_paints", lambda *it: np.ones((2, 5, 3)))
+    meet = (
+        Person(((5, -1.5), (5, 0), (5, -30)), 1.5, True),
+        Person(((5, 1.5), (5, 0), (5, 30)), 1.5),
+    )
+    save_scene(scene_of(*meet), tmp_path / "one.toml")
+    result = tracking.evaluate("pid", scenes=tmp_path, steps=80)
+
+    assert (result.causes, result.summary["identity_switches"]) == (["switched_person"], 1)
+
+
+def test_switches_are_counted_across_gaps():
+    flight = np.array([(it,) for it in (0, -1, 0, 2, -1, 2, 3, 0, -1, 1)], [("tracked", int)])
+
+    assert identity_switches(flight) == 2
+
+
+@pytest.mark.parametrize("options", [{"noisy": True, "test_level": "dense"}, {"task": "reach"}])
+def test_replaying_the_commands_repeats_the_flight(options):
+    policy = tracking.load("random", **options)
+    flight = tracking.evaluate(policy, episodes=1).flights[0]
+    config, scene = policy.config, evaluation_scenes(policy.config, 1)[0][1]
+    [(_, again)] = fly_scenes(Replay(flight, config), config, open_world(config, 1), [scene])
+
+    for column in "x", "y", "height", "heading", "end":
+        assert again[column] == pytest.approx(flight[column])
+
+
+def test_failures_are_pictured_and_replaced_with_their_results(command, tmp_path):
+    (tmp_path / "scenes").mkdir()
+    save_scene(scene_of(standing(4, 0)), tmp_path / "scenes/a.toml")
+    save_scene(scene_of(Person(((4, 0), (4, 30)), 1, True)), tmp_path / "scenes/b.toml")
+    options = "--scenes", "scenes", "--steps", 45, "--noisy", "--out", "out"
+    status, text = command("evaluate", "hover", *options, "--failures")
+    clip = tmp_path / "out/failures/001-lost_out_of_view.gif"
+
+    assert status == 0
+    assert "Lost out of view" in text
+    assert "scenes, noisy: 2 episodes" in text
+    assert json.loads((tmp_path / "out/summary.json").read_text())["noisy"] is True
+    assert sorted(clip.parent.iterdir()) == [clip, clip.with_suffix(".png")]
+    assert imageio_ffmpeg.count_frames_and_secs(clip)[0] == 33 + 10  # 8 s, then the held ending
+
+    (mine := clip.with_name("notes.png")).touch()
+    command("evaluate", "pid", *options)
+    assert list(clip.parent.iterdir()) == [mine]

@@ -1,0 +1,99 @@
+"""Holding on to one person among others."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from helpers import box, command, scene_of, standing, world_of
+
+from tracking.perception.pipeline import Perception
+from tracking.settings import Config
+from unreal_blocks.levels import draw_scenes
+from unreal_blocks.scene import Person
+
+ONE = np.ones(1, bool)
+
+
+def errors(scene, steps, seed=0, spoil=lambda frames, step: frames):
+    """For each step of a hovering drone: metres from the track to the target, NaN while unseen."""
+    world, perception, found = world_of(scene, seeds=[seed]), Perception(Config(), 1), []
+    for step in range(steps):
+        frames, truth = world.sense(clothes=ONE)
+        perception.observe(spoil(frames, step), ONE & (step == 0), truth.target_box * (step == 0))
+        track = perception.tracks[0]
+        error = np.hypot(*(truth.people[0, 0] - (track["x"], track["y"])))
+        found.append(error if track["box"].any() else np.nan)
+        world.step(command())
+    return np.array(found)
+
+
+def colourless(frames, step):
+    return dataclasses.replace(frames, colour=None)
+
+
+def test_clothes_are_painted_as_in_the_whole_picture():
+    world = world_of(*draw_scenes(["crowd"], 8, "test"), seeds=range(8))
+    wanted = np.arange(8) > 0
+    frames, whole = world.sense(clothes=wanted)[0], world.sense(colour=True)[0]
+    shown = frames.people & wanted[:, None, None]
+
+    assert shown.sum() > 500
+    assert np.mean(abs(frames.colour[shown].astype(int) - whole.colour[shown]) <= 1) > 0.995
+    assert not frames.colour[~shown].any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_who_meet_and_turn_back_are_told_apart_by_colour_alone(seed):
+    scene = scene_of(Person(((5, -3), (5, 0)), 1, True), Person(((5.1, 3), (5.1, 0)), 1))
+
+    assert errors(scene, 24, seed)[-1] < 0.3
+    assert errors(scene, 24, seed, colourless)[-1] > 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_stranger_who_steps_out_from_behind_the_wall_is_not_taken(seed):
+    target, stranger = Person(((8, -3), (8, 0)), 0.5, True), Person(((8, -0.6), (8, 5)), 0.6)
+    scene = scene_of(target, stranger, box(6, 0, 0.4, 3))
+    with_colour = errors(scene, 46, seed)
+
+    assert np.isnan(with_colour).sum() > 20
+    assert np.nanmax(with_colour) < 0.5
+    assert with_colour[-1] < 0.3
+    assert np.nanmax(errors(scene, 46, seed, colourless)) > 2
+
+
+def test_a_target_in_plain_view_is_kept_when_the_light_changes_colour():
+    def sunset(frames, step):
+        light = (1, 1, 1) if step < 8 else (1, 0.5, 0.2)
+        return dataclasses.replace(
+            frames,
+            colour=(frames.colour * light).astype(np.uint8),
+            people=frames.people & (not 50 < step < 56),
+        )
+
+    found = errors(scene_of(standing(5, 0)), 60, spoil=sunset)
+
+    assert found[:51].max() < 0.2
+    assert found[-1] < 0.2  # It has learnt the new colours, and knows them after a gap.
+
+
+def test_the_first_box_is_enough_when_the_first_mask_is_empty():
+    def late_mask(frames, step):
+        return dataclasses.replace(frames, people=frames.people & (step > 0))
+
+    scene = scene_of(standing(7, 3), standing(4.4, 0, target=False))
+
+    assert errors(scene, 3, spoil=late_mask)[-1] < 0.2
+
+
+def test_a_late_frame_is_brought_up_to_the_present():
+    world = world_of(scene_of(Person(((5, -3), (5, 9)), 1.6, True)))
+    perception, (old, truth) = Perception(Config(), 1), world.sense()
+    perception.observe(old, ONE, truth.target_box)
+    for _ in range(10):
+        world.step(command())
+        frames, truth = world.sense()
+        seen = perception.observe(dataclasses.replace(old, age=0.25), ~ONE, 0 * truth.target_box)
+        old = frames
+
+    assert seen[0, 5:7] * 4 == pytest.approx(truth.people[0, 0], abs=0.15)  # It walks 0.4 m a step.

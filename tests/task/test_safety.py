@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from helpers import box, scene_of, standing, task_of
+
+from tracking.perception import coverage
+from unreal_blocks.bodies import distance_to
+from unreal_blocks.levels import draw_scenes
+from unreal_blocks.scene import Obstacle
+
+ENDLESS = {"follow.lost_steps": 1000}
+FILTERED = ENDLESS | {"control.safety_filter": True}
+
+
+def flown(task, actions):
+    task.reset()
+    return [task.step(np.broadcast_to(it, (task.world.batch_size, 3))) for it in actions]
+
+
+@pytest.mark.parametrize(
+    "thing", [box(12, 0, 0.2, 40), Obstacle("cylinder", (0.1, 0.1, 6), (12, 0))]
+)
+def test_full_speed_at_an_obstacle_does_not_hit_it(thing):
+    scene, ahead = scene_of(standing(4, 3), thing), [[1.0, 0, 0]] * 40
+
+    assert any(step.truth.collided for step in flown(task_of(scene, **ENDLESS), ahead))
+    steps = flown(task_of(scene, **FILTERED), ahead)
+    assert not any(step.truth.collided for step in steps)
+    assert steps[-1].frames.drone.position[0, 0] > 10.8
+
+
+def test_it_does_not_back_into_what_it_has_never_seen_but_does_where_it_has_been():
+    task = task_of(scene_of(standing(30, 0), box(-1.2, 0, 0.4, 9)), **FILTERED)
+    steps = flown(task, [[-1.0, 0, 0]] * 12 + [[0.7, 0, 0]] * 12 + [[-1.0, 0, 0]] * 30)
+    north = [step.frames.drone.position[0, 0] for step in steps]
+
+    assert not any(step.truth.collided for step in steps)
+    assert max(north) > 4
+    assert north[-1] < 0.5
+
+
+def test_a_safe_command_passes_unchanged():
+    steps = flown(
+        task_of(scene_of(standing(40, 0)), **FILTERED), [[0.3, 0, 0]] * 8 + [[0.8, 0.2, 0.1]] * 8
+    )
+
+    assert steps[-1].sticks[0] == pytest.approx([0.8, 0.2, 0.1, 0])
+
+
+def test_wild_sticks_seldom_crash_in_dense_clutter():
+    scenes, random = draw_scenes(["dense"], 60, "test"), np.random.default_rng(0)
+    actions = random.uniform(-1, 1, (20, 60, 3)).repeat(8, axis=0)
+
+    def crashed(settings):
+        steps = flown(task_of(*scenes, **settings), actions)
+        return np.any([step.truth.collided for step in steps], axis=0).sum()
+
+    assert crashed(ENDLESS) > 40
+    assert crashed(FILTERED) <= 2
+
+
+def test_no_place_is_mapped_as_free_that_lies_inside_an_obstacle():
+    scenes = draw_scenes(["dense"], 12, "test")
+    task = task_of(*scenes, **FILTERED)
+    last = flown(task, [[0.8, 0, 0.25]] * 80)[-1]  # Far enough for the map to wrap round.
+    for member, scene in enumerate(scenes):
+        middle = np.round(last.frames.drone.position[member, :2] * coverage.PER_METRE)
+        free = np.argwhere(task.perception.memories["cells"][member] == 1)
+        places = (middle + (free - middle + 32) % 64 - 32) / coverage.PER_METRE
+        tall = [it for it in scene.layout.bodies if it["kind"] < 2 and it["half_height"] > 1.75]
+        for body in tall:
+            (core := body.copy())["half_length"] -= 0.15
+            core["half_width"] -= 0.15
+            assert all(distance_to(core, (x, y, -3.0)) > 0 for x, y in places)
+        assert len(free) > 100

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from helpers import box, scene_of, standing, world_of
+
+from unreal_blocks.builtin.world import BuiltinWorld
+from unreal_blocks.camera import Camera
+from unreal_blocks.noise import NoisyWorld
+from unreal_blocks.scene import Person
+from unreal_blocks.world import Command
+
+SCENE = scene_of(Person(((5, -2), (5, 2)), speed=1, target=True), box(9, 0, 1, 30))
+
+
+def pair(size, share=1.0, scene=SCENE, seeds=None):
+    """A noisy world, and the clean one inside it."""
+    noisy = NoisyWorld(clean := BuiltinWorld(size, Camera(), 0.25), share, 0.25)
+    noisy.reset(range(size), [scene] * size, seeds or range(size))
+    return noisy, clean
+
+
+def fly(world, steps=1, north=0.0, turn=0.0):
+    for _ in range(steps):
+        size = world.batch_size
+        world.step(Command(np.tile([north, 0, 0], (size, 1)), np.full(size, turn)))
+
+
+def test_depth_has_the_stated_error_and_holes():
+    noisy, clean = pair(40)
+    ratio = noisy.sense()[0].depth / clean.sense()[0].depth
+
+    assert np.mean(ratio == 0) == pytest.approx(0.05, abs=0.003)
+    assert ratio[ratio > 0].mean() == pytest.approx(1, abs=0.001)
+    assert ratio[ratio > 0].std() == pytest.approx(0.02, abs=0.001)
+    assert abs(np.corrcoef(ratio.reshape(40, -1)) - np.eye(40)).max() < 0.06
+
+
+def test_frames_are_a_step_late_with_their_own_pose_and_some_masks_are_empty():
+    (noisy, clean), blank, everyone = pair(50), [], np.ones(50, bool)
+    assert not noisy.sense(clothes=everyone)[0].age.any()
+    for _ in range(20):
+        before = clean.sense(clothes=everyone)[0]
+        fly(noisy, north=0.3, turn=0.02)
+        (frames, truth), (now, true) = noisy.sense(clothes=everyone), clean.sense()
+        blank += [*(empty := ~frames.people.any(axis=(1, 2)))]
+
+        assert (frames.age == 0.25).all()
+        for name in "position", "rotation", "colour":
+            assert np.array_equal(getattr(frames, name), getattr(before, name))
+        assert np.array_equal(frames.people[~empty], before.people[~empty])
+        assert np.median(frames.depth / before.depth) == pytest.approx(1, abs=0.005)
+        assert np.array_equal(frames.drone.position, now.drone.position)
+        assert np.array_equal(truth.target_pixels, true.target_pixels)
+    assert np.mean(blank) == pytest.approx(0.15, abs=0.03)
+
+
+def test_looking_twice_changes_nothing():
+    noisy, _ = pair(3)
+    noisy.sense()
+    fly(noisy, turn=1)
+
+    assert np.array_equal(noisy.sense()[0].depth, noisy.sense(colour=True)[0].depth)
+
+
+def test_each_episode_has_its_own_drift_and_lags():
+    noisy, _ = pair(200, scene=scene_of(standing(50, 0)))
+    fly(noisy, 1, turn=1)
+    lags = -0.25 / np.log(1 - noisy.sense()[0].drone.yaw_rate)
+    fly(usual := world_of(scene_of()), 1, turn=1)
+    factors = lags / (-0.25 / np.log(1 - usual.sense()[0].drone.yaw_rate))
+    fly(noisy, 40)
+    drift = noisy.sense()[0].drone.velocity[:, :2]
+
+    assert (factors.min(), factors.max()) == pytest.approx((0.7, 1.3), abs=0.03)
+    assert np.hypot(*drift.T).max() == pytest.approx(0.3, abs=0.01)
+    assert drift.mean(axis=0) == pytest.approx([0, 0], abs=0.03)
+
+
+def test_a_share_leaves_the_other_episodes_untouched():
+    noisy, clean = pair(200, share=0.3)
+    noisy.sense()
+    fly(noisy, 1)
+    frames, now = noisy.sense()[0], clean.sense()[0]
+    untouched = (frames.depth == now.depth).all(axis=(1, 2))
+
+    assert untouched.mean() == pytest.approx(0.7, abs=0.07)
+    assert np.array_equal(untouched, frames.age == 0)
+    assert not now.drone.velocity[untouched].any()
+
+
+def test_a_seed_gives_the_same_noise_in_any_batch():
+    (many, _), (one, _) = pair(4), pair(1, seeds=[2])
+    for world in many, one:
+        world.sense()
+        fly(world, north=1)
+
+    assert np.array_equal(many.sense()[0].depth[2], one.sense()[0].depth[0])

@@ -1,0 +1,112 @@
+"""Which of the people in a frame is the target, by their motion and their clothes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tracking.perception.clothes import Outfit, learn, likeness, looks_of
+from tracking.perception.people import find_people
+from tracking.perception.track import GATE, Track, coast, miss, start_track, take
+from unreal_blocks.kernels import kernel
+from unreal_blocks.rays import View, pixel_ray
+from unreal_blocks.vectors import along
+
+FIRST_GUESS = 4.0  # m along the ray, if the first box does not point at the ground
+WAIST = 0.9  # m above the ground
+GATE_GROWTH = 4.0  # m/s since the last sighting
+SPREAD, SPREAD_GROWTH = 0.4, 1.0  # m and m/s: how far off the expected place usually is
+MATCH = 0.85  # share of the target's usual odds; two people who have merged fall short of it
+FAR_BETTER = 1.5  # log odds from the clothes
+BLINK = 0.6  # s unseen after which it may be someone else
+COMPANY = 1.5  # m within which another person may take the target's place unnoticed
+SURE = 6  # matches in a row, with no blink and no company
+
+IDENTITY = [  # fields of a record
+    ("matches", np.int64),  # From SURE on, a change of colour is the light's, and is learnt.
+    ("odds", float),  # from the clothes of the last sighting
+]
+Identity = Any  # a record with those fields
+
+
+@kernel
+def _overlap(a: np.ndarray, b: np.ndarray) -> float:
+    """Intersection over union of two boxes."""
+    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+    shared = max(width, 0) * max(height, 0)
+    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+
+
+@kernel
+def _start(track: Track, view: View, sightings: np.ndarray, box: np.ndarray) -> int:
+    """The sighting that best fits the first box, or -1. The box alone gives a guess."""
+    ray = pixel_ray(view, (box[1] + box[3] - 1) / 2, (box[0] + box[2] - 1) / 2)
+    depth = (-WAIST - view.position[2]) / ray[2]
+    if not box[2]:
+        ray, depth = view.axes[0], FIRST_GUESS
+    x, y, _ = along(view.position, ray, depth if 0 < depth < 50 else FIRST_GUESS)
+    start_track(track, x, y)
+    chosen, best = -1, 0.0
+    for index in range(len(sightings)):
+        overlap = _overlap(sightings[index].box, box)
+        if overlap > best:
+            chosen, best = index, overlap
+    return chosen
+
+
+@kernel
+def _choose(track: Track, identity: Identity, sightings: np.ndarray, odds: np.ndarray) -> int:
+    """The likeliest sighting that may be the target, or -1."""
+    gate = GATE + GATE_GROWTH * track.unseen if track.sightings else np.inf
+    spread = SPREAD + SPREAD_GROWTH * track.unseen
+    chosen, best = -1, -np.inf
+    for index in range(len(sightings)):
+        gap = math.hypot(sightings[index].x - track.x, sightings[index].y - track.y)
+        reachable = gap < gate and odds[index] >= 0
+        unbroken = gap < GATE and identity.matches >= SURE
+        mistaken = odds[index] > max(identity.odds, 0) + FAR_BETTER  # It had the wrong one.
+        score = odds[index] - 1.5 * math.log1p((gap / spread) ** 2)  # Long tails: people turn back.
+        if (reachable or unbroken or mistaken) and score > best:
+            chosen, best = index, score
+    return chosen
+
+
+@kernel
+def follow_target(
+    track: Track,
+    identity: Identity,
+    outfit: Outfit,
+    view: View,
+    images: tuple[np.ndarray, np.ndarray, np.ndarray],  # depth, people and colour
+    first: bool,
+    first_box: np.ndarray,
+    seconds: float,  # since the last images
+) -> None:
+    depth, mask, colour = images
+    sightings, marks = find_people(view, depth, mask)
+    if first:
+        for garment in outfit:
+            garment.count = 0
+    looks, odds = looks_of(len(sightings), marks, view, colour, outfit), np.empty(len(sightings))
+    for index in range(len(sightings)):
+        odds[index] = likeness(looks[index], outfit)
+    if first:
+        chosen = _start(track, view, sightings, first_box)
+        identity.matches, identity.odds = SURE * (chosen >= 0), 0.0
+    else:
+        coast(track, seconds)
+        identity.matches *= track.unseen < BLINK
+        chosen = _choose(track, identity, sightings, odds)
+    if chosen < 0:
+        miss(track, seconds)
+        return
+
+    take(track, sightings[chosen])
+    identity.odds = odds[chosen]
+    if identity.matches < SURE:
+        matched = identity.odds >= MATCH * likeness(outfit, outfit)
+        identity.matches = (identity.matches + 1) * matched
+    for index, other in enumerate(sightings):
+        if index != chosen and math.hypot(other.x - track.x, other.y - track.y) < COMPANY:
+            identity.matches = 0
+    learn(outfit, looks[chosen], identity.matches >= SURE)

@@ -1,0 +1,211 @@
+"""The classical rival: it samples flights through the flight model, on the same perception.
+
+Each step it varies its last plan, keeps the cheapest variant, and flies that one's first command.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from tracking.control import FORWARD, RIGHT, TURN
+from tracking.perception.memory import Memory
+from tracking.perception.observation import DISTANCE, METRES, YAW_RATE
+from tracking.perception.pipeline import Perception
+from tracking.perception.track import Track
+from tracking.pilots.pid import pid
+from tracking.pilots.pilot import Perceiving
+from tracking.settings import Config
+from unreal_blocks.builtin.flight import SPEED_GAIN, THRUST_LAG
+from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
+from unreal_blocks.lanes import WIDTH, Lanes, larger, load, smaller, spread, sqrt, store, where
+from unreal_blocks.scene import DRONE_RADIUS
+
+STEPS, STEP_SECONDS = 7, 0.35  # of a plan
+SAMPLES, ROUNDS = 48, 2
+NEARBY = 6.5  # m: obstacles beyond it are ignored
+
+
+class Tuning(NamedTuple):
+    """Costs are per step of a plan, beside the benchmark's loss for the distance."""
+
+    clearance: float = 0.6  # m from obstacles, within which it pays
+    obstacle_cost: float = 6.0
+    unseen_cost: float = 1.0
+    sight_clearance: float = 0.8  # m between obstacles and the line of sight
+    sight_cost: float = 1.5
+    sight_range: float = 0.6  # share of the standoff to which it closes in when the line is tight
+    crowding_cost: float = 0.5
+    effort_cost: float = 0.003
+    foresight: float = 2.0  # s: the target's velocity is expected to fade with this time constant
+    search: float = 2.0  # s unseen after which it spins, if it is where the target should be
+    chase: float = 0.5  # s unseen after which it heads for where the target was last seen
+    arrival: float = 1.5  # m from that place at which it goes by the track again
+
+
+def _variations() -> np.ndarray:
+    """(sets, 2, STEPS, SAMPLES) m/s, smooth in time. Sample 0 leaves the plan as it is."""
+    random, shape = np.random.default_rng(0), (61, 2, 3, SAMPLES)
+    knots = random.normal(size=shape) * np.geomspace(0.1, 2.5, SAMPLES)
+    knots[..., 0] = 0
+    blend = np.maximum(1 - abs(np.linspace(0, 2, STEPS)[:, None] - np.arange(3)), 0)
+    return np.ascontiguousarray(blend @ knots, np.float32)
+
+
+class Planner(Perceiving):
+    def __init__(self, config: Config, tuning: Tuning = Tuning()) -> None:  # noqa: B008
+        self._config, self._tuning, self._variations = config, tuning, _variations()
+
+    def reset(self, seeds: Sequence[int]) -> None:
+        self._plans = np.zeros((len(seeds), 2, STEPS))  # m/s, world
+        self._last_seen = np.zeros((len(seeds), 2))  # m, world
+        self._age = 0
+
+    def attach(self, perception: Perception) -> None:
+        self._perception = perception
+
+    def act(self, observation: np.ndarray) -> np.ndarray:
+        config, memories, tracks = self._config, self._perception.memories, self._perception.tracks
+        seen = tracks["unseen"] == 0
+        self._last_seen[seen] = np.column_stack([tracks["x"], tracks["y"]])[seen]
+        self._age += 1
+        sets = (self._age * ROUNDS + np.arange(ROUNDS)) % len(self._variations)
+        passed = min(config.control.step_seconds / STEP_SECONDS, 1)
+        self._plans[..., :-1] += passed * np.diff(self._plans)
+        limits = config.follow.standoff, config.control.max_speed
+        known = memories, tracks, self._last_seen
+        _improve(self._plans, self._variations[sets], *known, *limits, self._tuning)
+
+        move = self._plans[..., 0] @ (1, 1j) * np.exp(-1j * memories["yaw"]) / limits[1]
+        sticks = pid(observation, config)  # for its turn toward the target
+        sticks[:, FORWARD], sticks[:, RIGHT] = move.real, move.imag
+        near = observation[:, DISTANCE] * METRES < config.follow.standoff
+        searching = near & (tracks["unseen"] > self._tuning.search)
+        sticks[searching, TURN] = np.copysign(1, observation[searching, YAW_RATE])
+        return sticks
+
+
+@kernel
+def _around(points: np.ndarray, memory: Memory) -> np.ndarray:
+    """(N, 2) m from the drone."""
+    near, count = np.empty((points.shape[1], 2), np.float32), 0
+    for index in range(points.shape[1]):
+        north, east = points[0, index] - memory.position[0], points[1, index] - memory.position[1]
+        near[count, 0], near[count, 1] = north, east
+        count += north**2 + east**2 < NEARBY**2
+    return near[:count]
+
+
+@inline_kernel
+def _gaps(points: np.ndarray, x: Lanes, y: Lanes, dx: Lanes, dy: Lanes) -> tuple[Lanes, Lanes]:
+    """From the nearest point to (x, y), and to the line that runs from there along (dx, dy)."""
+    to_end, to_line, scale = spread(99), spread(99), 1 / (dx * dx + dy * dy + 1e-6)
+    for index in range(len(points)):
+        north, east = points[index, 0] - x, points[index, 1] - y
+        to_end = smaller(north * north + east * east, to_end)
+        share = smaller(larger((north * dx + east * dy) * scale, 0), 1)
+        north, east = north - share * dx, east - share * dy
+        to_line = smaller(north * north + east * east, to_line)
+    return sqrt(to_end), sqrt(to_line)
+
+
+@inline_kernel
+def _shortfall(gap: Lanes, wanted: float) -> Lanes:
+    short = larger(1 - gap / wanted, 0)
+    return short * short
+
+
+@kernel
+def _costs(
+    commands: np.ndarray,  # (2, STEPS, SAMPLES) m/s, world
+    memory: Memory,
+    points: np.ndarray,
+    edge: np.ndarray,
+    aims: np.ndarray,  # (STEPS,) m from the drone, as north + i * east
+    standoff: float,
+    tuning: Tuning,
+) -> np.ndarray:
+    costs, tick = np.empty(SAMPLES, np.float32), STEP_SECONDS / 3
+    settling = 1 - math.exp(-tick / THRUST_LAG)
+    for sample in range(0, SAMPLES, WIDTH):
+        x, vx, ax = spread(0), spread(memory.velocity[0]), spread(memory.acceleration[0])
+        y, vy, ay = spread(0), spread(memory.velocity[1]), spread(memory.acceleration[1])
+        cost, gap, unseen = spread(0), spread(99), spread(99)
+        for step in range(STEPS):
+            north = load(commands, step * SAMPLES + sample)
+            east = load(commands, (STEPS + step) * SAMPLES + sample)
+            for _ in range(3):
+                ax = ax + settling * (SPEED_GAIN * (north - vx) - ax)
+                ay = ay + settling * (SPEED_GAIN * (east - vy) - ay)
+                x, y = x + tick * (vx + ax * (tick / 2)), y + tick * (vy + ay * (tick / 2))
+                vx, vy = vx + tick * ax, vy + tick * ay
+
+            dx, dy = aims[step].real - x, aims[step].imag - y
+            distance = sqrt(dx * dx + dy * dy)
+            near, sight = _gaps(points, x, y, dx, dy)
+            # Hazards are thin shells, so a plan that has touched one pays from then on.
+            gap = where(gap < DRONE_RADIUS, smaller(gap, near), near)
+            near, _ = _gaps(edge, x, y, dx, dy)
+            unseen = where(unseen < DRONE_RADIUS, smaller(unseen, near), near)
+            tight = _shortfall(sight, tuning.sight_clearance)
+            error = (distance - standoff * (1 - (1 - tuning.sight_range) * tight)) / 4
+            cost = cost + error * error + tuning.sight_cost * tight
+            cost = cost + tuning.obstacle_cost * _shortfall(gap - DRONE_RADIUS, tuning.clearance)
+            cost = cost + tuning.unseen_cost * _shortfall(unseen, DRONE_RADIUS + tuning.clearance)
+            cost = cost + tuning.crowding_cost * _shortfall(distance, standoff * 0.6)
+            cost = cost + tuning.effort_cost * (ax * ax + ay * ay)
+        store(costs, sample, cost)
+    return costs
+
+
+@kernel
+def _improve_plan(
+    plan: np.ndarray,
+    variations: np.ndarray,
+    memory: Memory,
+    track: Track,
+    last_seen: np.ndarray,
+    standoff: float,
+    max_speed: float,
+    tuning: Tuning,
+) -> None:
+    times = memory.age + STEP_SECONDS * np.arange(1, STEPS + 1)
+    walked = tuning.foresight * (1 - np.exp(-times / tuning.foresight))
+    here = complex(memory.position[0], memory.position[1])
+    aims = complex(track.x, track.y) - here + complex(track.vx, track.vy) * walked
+    trail = complex(last_seen[0], last_seen[1]) - here
+    if track.unseen > tuning.chase and abs(trail) > tuning.arrival:
+        aims[:], standoff = trail, 1e-3
+    points = _around(memory.points[:, : memory.point_count], memory)
+    edge = _around(memory.edge[:, : memory.edge_count], memory)
+
+    commands = np.empty((2, STEPS, SAMPLES), np.float32)
+    for varied in variations:
+        for step in range(STEPS):
+            for sample in range(SAMPLES):
+                north = plan[0, step] + varied[0, step, sample]
+                east = plan[1, step] + varied[1, step, sample]
+                share = min(max_speed / math.sqrt(north**2 + east**2 + 1e-9), 1.0)
+                commands[0, step, sample], commands[1, step, sample] = north * share, east * share
+        best = _costs(commands, memory, points, edge, aims, standoff, tuning).argmin()
+        for step in range(STEPS):
+            plan[0, step], plan[1, step] = commands[0, step, best], commands[1, step, best]
+
+
+@batch_kernel
+def _improve(
+    plans: np.ndarray,
+    variations: np.ndarray,
+    memories: np.ndarray,
+    tracks: np.ndarray,
+    last_seen: np.ndarray,
+    standoff: float,
+    max_speed: float,
+    tuning: Tuning,
+) -> None:
+    for i in numba.prange(len(plans)):
+        _improve_plan(
+            plans[i], variations, memories[i], tracks[i], last_seen[i], standoff, max_speed, tuning
+        )

@@ -1,5 +1,7 @@
 """Checks on settings that depend on each other. They come last: any source may settle them."""
 
+import math
+
 from agents.settings import DQNSettings, PPOSettings, ReplaySettings
 from tracking.defaults import DQN_VARIANTS
 from tracking.settings import TASK_LEVELS, Config
@@ -14,6 +16,8 @@ MAX_REPLAY_PIXELS = 20_000_000_000  # about 23 GB
 def check_consistent(config: Config) -> None:
     _check_agent(config)
     _check_levels(config)
+    if config.control.safety_filter:
+        _check_filter(config)
     if config.camera.width * config.camera.height * config.training.batch_size > MAX_BATCH_PIXELS:
         raise InputError(
             f"training.batch_size: its frames exceed {MAX_BATCH_PIXELS:,} pixels. "
@@ -62,6 +66,17 @@ def _check_levels(config: Config) -> None:
             )
     if config.airsim.target and config.task != "follow":
         raise InputError(f"target: {config.task} stages its own rooms. Leave the target out.")
+
+
+def _check_filter(config: Config) -> None:
+    camera = config.camera
+    if config.task == "reach":
+        raise InputError("control.safety_filter: in reach the drone cannot brake. Leave it off.")
+    if abs(camera.pitch) >= math.degrees(math.atan(camera.height / 2 / camera.focal)):
+        raise InputError(
+            "control.safety_filter: the camera must see the horizon, or nowhere counts as free. "
+            "Bring camera.pitch nearer to 0, or widen the view."
+        )
 
 
 def _check_pixels(config: Config) -> None:

@@ -43,7 +43,8 @@ def doctor(
     with contextlib.closing(open_world(settings, size, airsim, report=report)) as world:
         task = Follow(settings, world, lambda member: (scene, 0), colour=True)
         step = task.reset()
-        picture = Panels(scene, task).draw(step)
+        (panels := Panels(scene, task)).add(step)
+        picture = panels.draw(step)
         save(path, cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())
         if not cast(FollowStep, step).visible.all():
             raise AirSimError(f"The target is not in the first frame. Look at {path}.")

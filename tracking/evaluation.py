@@ -147,12 +147,12 @@ def evaluate(
                             f"{folder} has the first {kept} episodes."
                         )
     if failures and folder is not None:
-        _picture_failures(evaluation, named, settings, folder / FAILURES, airsim, progress)
+        _picture_failures(evaluation, named, settings, folder / FAILURES, progress)
     return evaluation
 
 
 def _picture_failures(
-    found: Evaluation, named: Named, config: Config, folder: Path, airsim: AirSims, progress: bool
+    found: Evaluation, named: Named, config: Config, folder: Path, progress: bool
 ) -> None:
     from tracking.failure_pictures import MAX_FAILURES, save_failure  # It loads OpenCV and FFmpeg.
 
@@ -162,7 +162,7 @@ def _picture_failures(
     with progress_bar("Failures", len(failed[:MAX_FAILURES]), progress and bool(failed)) as report:
         for done, (episode, cause) in enumerate(failed[:MAX_FAILURES], start=1):
             flight, scene = found.flights[episode], named[episode][1]
-            save_failure(folder, episode, cause, flight, scene, config, airsim)
+            save_failure(folder, episode, cause, flight, scene, config)
             report(done, "")
 
 

@@ -79,6 +79,8 @@ def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
         if index not in controls.sticks
     ]
     action["limit"] = "Scale the two speeds down until their length is 1."
+    if control.safety_filter:
+        action["safety_filter"] = "Trained behind it, and unsafe without. Follower applies it."
     trained = configure(weights_file.with_name("config.toml"))
     return {
         "format": FORMAT,

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from agents.parts import Observation
 from tracking.clips import film
-from tracking.config import AirSims, configure
+from tracking.config import configure
 from tracking.control import CLIMB, CONTROLS
 from tracking.maps import outlines
 from tracking.panels import DRONE, TARGET
@@ -47,16 +47,17 @@ def save_failure(
     flight: np.ndarray,
     scene: Scene | None,
     config: Config,
-    airsim: AirSims,
 ) -> None:
-    """The clip replays the commands, which in the built-in world repeats the flight exactly."""
+    """The clip replays the commands. Only the built-in world then repeats the flight."""
     name, shown = f"{episode:03}-{cause}", round(SECONDS / config.control.step_seconds)
     title = f"Episode {episode}: {CAUSES[cause].lower()}"
     save_figure(failure_map(flight, scene, config, shown, title), folder / f"{name}.png")
+    if config.airsim.addresses:
+        return
     # The recorded commands have been through the filter already.
     replayed = configure([config, {"control.safety_filter": False}], **SCRIPTED)
     pilot, start = Replay(flight, replayed), max(len(flight) - shown, 0)
-    film(pilot, replayed, scene, episode, folder / f"{name}.gif", airsim, start=start)
+    film(pilot, replayed, scene, episode, folder / f"{name}.gif", start=start)
 
 
 def failure_map(

@@ -14,6 +14,7 @@ from unreal_blocks.scene import DRONE_RADIUS, Scene
 
 RECENT = 2.0  # s before a collision in which the camera may have seen the place
 CHEST = 1.3  # m above the ground
+SILHOUETTE = 0.35  # m^2: of a person seen from the side
 
 
 def causes_for(task: str) -> list[str]:
@@ -41,7 +42,10 @@ def cause_of(flight: np.ndarray, scene: Scene | None, config: Config) -> str | N
     if end == LOST:
         first = flight[-config.follow.lost_steps :][:1]  # step without the target
         target = np.array([*first["target_x"], *first["target_y"], -CHEST])
-        return "lost_behind_obstacle" if _in_view(target, first, config)[0] else "lost_out_of_view"
+        if not _in_view(target, first, config)[0]:
+            return "lost_out_of_view"
+        pixels = SILHOUETTE * (config.camera.focal / first["distance"][0]) ** 2
+        return "lost_far_away" if pixels < config.follow.visible_pixels else "lost_behind_obstacle"
     return "timeout"
 
 

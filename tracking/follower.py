@@ -16,6 +16,7 @@ from unreal_blocks.inputs import InputError
 from unreal_blocks.world import DroneState, Frames
 
 BODY_DEPTH = 0.4  # m: a box's pixels farther than this from its middle's depth are background
+MAX_AGE = 1.0  # s: with frames older than this, it stops
 
 
 class Velocity(NamedTuple):
@@ -96,7 +97,7 @@ class Follower:
     ) -> Velocity:
         """The command for the next step, within the policy's limits.
 
-        It is STOP if an input is missing or not finite, and while the target is lost.
+        It is STOP if an input is missing, stale or not finite, and while the target is lost.
         """
         self._steps += 1
         motion = (
@@ -107,7 +108,13 @@ class Follower:
         )
         eye, axes = _finite(camera_position, (3,)), _finite(camera_rotation, (3, 3))
         depth, age = _finite(depth, None, np.float32), _finite(age, ())
-        if age is None or age < 0 or depth is None or depth.ndim != 2 or min(depth.shape) < 8:
+        if (
+            age is None
+            or not 0 <= age <= MAX_AGE
+            or depth is None
+            or depth.ndim != 2
+            or min(depth.shape) < 8
+        ):
             return STOP
         mask = _finite(people, depth.shape, np.float32) if boxes is None else _mask(boxes, depth)
         if mask is None or eye is None or axes is None or any(part is None for part in motion):

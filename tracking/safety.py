@@ -15,10 +15,10 @@ MARGIN = 0.25  # m to keep from obstacles, and from places never seen
 HOLD = 0.5  # s for which the command is taken to last, before braking
 BRAKING = 1.0  # m/s of opposite command per m/s of speed
 TIMES = 0.4, 0.7, 1.0, 1.5  # s at which the path is checked
-PASSES = 3
+PASSES = 3  # over the path
 GENTLEST = 0.1  # s: keeps a hazard that is too near to avoid from throwing the drone about
 SQUEEZE = 0.1  # m of the margins that it may give up to get through a gap
-HARD_BRAKING = 2.0
+HARD_BRAKING = 2.0  # like BRAKING, when no command is safe
 
 
 def _responses() -> np.ndarray:
@@ -69,16 +69,13 @@ def _mend(command: complex, memory: Memory, max_speed: float, mend: bool) -> tup
     here = complex(memory.position[0], memory.position[1])
     velocity = complex(memory.velocity[0], memory.velocity[1])
     acceleration = complex(memory.acceleration[0], memory.acceleration[1])
-    hazards = (
-        (memory.edge[:, : memory.edge_count], DRONE_RADIUS + MARGIN),
-        (memory.points[:2, : memory.point_count], DRONE_RADIUS + MARGIN),
-    )
+    hazards = memory.edge[:, : memory.edge_count], memory.points[:2, : memory.point_count]
     start, deepest = here, 0.0
     for time in range(len(_RESPONSES)):
         by_velocity, by_acceleration, by_command = _RESPONSES[time]
         coasting = here + by_velocity * velocity + by_acceleration * acceleration
-        for points, radius in hazards:
-            push = _way_out(points, start, coasting + by_command * command, radius)
+        for points in hazards:
+            push = _way_out(points, start, coasting + by_command * command, DRONE_RADIUS + MARGIN)
             deepest = max(deepest, abs(push))
             if mend:
                 command += push / max(by_command, GENTLEST)

@@ -45,6 +45,7 @@ CAUSES = {  # of failures
     "hit_out_of_view": "Hit something out of view",
     "lost_behind_obstacle": "Lost behind an obstacle",
     "lost_out_of_view": "Lost out of view",
+    "lost_far_away": "Lost far away",
     "switched_person": "Switched to another person",
     "timeout": "Ran out of time",
 }

@@ -56,7 +56,6 @@ class FollowSettings(TaskSettings, frozen=True):
     visible_pixels: Annotated[int, Meta(ge=1)] = 4
     lost_steps: Steps = 20
     blind_penalty: Weight = 0.2  # training only, per (m/s)^2 toward each place never seen
-    crowding_penalty: Weight = 0.0  # training only, per step within `PERSONAL_SPACE` of the target
 
 
 class GoalSettings(TaskSettings, frozen=True):
@@ -81,7 +80,7 @@ class ControlSettings(Settings, frozen=True):
 class PerceptionSettings(Settings, frozen=True):
     sectors: Annotated[int, Meta(ge=8, le=256, multiple_of=8)] = 32
     reach: Metres = 8.0  # obstacles farther than this are neither seen nor remembered
-    unknown_places: bool = True  # whether to map which places were never seen
+    unknown_places: bool = True  # whether the observation tells which were never seen
     clothes: bool = True  # whether to tell people apart by colour
 
 

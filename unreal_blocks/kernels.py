@@ -43,11 +43,15 @@ def _fetch_and_add_one(_: Any, counter: Any) -> Any:
 
 def _compile(function: Function, **options: bool) -> Function:
     # Numba's disk cache misses edits to a callee in another file. It files entries by name,
-    # so the name gets a checksum of this source file and of every kernel that the file imports.
+    # so the name gets a checksum of this source file, and of the kernels and constants it has.
     checksum = zlib.crc32(Path(inspect.getfile(function)).read_bytes())
     for value in function.__globals__.values():
         if is_jitted(value):
             checksum = zlib.crc32(value.__qualname__.encode(), checksum)
+        elif isinstance(value, np.ndarray):
+            checksum = zlib.crc32(value.tobytes(), checksum)
+        elif isinstance(value, int | float | tuple | np.dtype):
+            checksum = zlib.crc32(repr(value).encode(), checksum)
     function.__qualname__ += f"_{checksum:08x}"
 
     keeps_nan_and_inf = {"contract", "arcp", "nsz"}

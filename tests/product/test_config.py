@@ -31,7 +31,7 @@ def test_every_level_belongs_to_one_task():
         configure(task=task, level=levels).scenes.levels for task, levels in TASK_LEVELS.items()
     ]
 
-    assert sum(named, ()) == LEVELS
+    assert sorted(sum(named, ())) == sorted(LEVELS)
 
 
 def test_defaults_follow_the_task_and_yield_to_the_user():

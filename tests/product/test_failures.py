@@ -28,6 +28,7 @@ def sticks(*action):
         ("hit_out_of_view", sticks(0, 1, 0), [standing(9, 0), box(0, 3, 9, 1)]),
         ("lost_behind_obstacle", "hover", [WALKER, box(3, 4.5, 0.2, 7)]),
         ("lost_out_of_view", "hover", [WALKER]),
+        ("lost_far_away", "hover", [Person(((12, 0), (99, 0)), 2, True)]),
         (None, "hover", [standing(4, 0)]),
     ],
 )

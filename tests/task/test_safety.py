@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
-from helpers import box, scene_of, standing, task_of
+from helpers import box, scene_of, standing, task_of, world_of
 
+from tracking.config import configure
 from tracking.perception import coverage
+from tracking.perception.observation import UNKNOWN
+from tracking.perception.pipeline import Perception
+from tracking.settings import Config
 from unreal_blocks.bodies import distance_to
 from unreal_blocks.levels import draw_scenes
-from unreal_blocks.scene import Obstacle
+from unreal_blocks.scene import Goal, Obstacle
 
 ENDLESS = {"follow.lost_steps": 1000}
 FILTERED = ENDLESS | {"control.safety_filter": True}
@@ -72,3 +76,26 @@ def test_no_place_is_mapped_as_free_that_lies_inside_an_obstacle():
             core["half_width"] -= 0.15
             assert all(distance_to(core, (x, y, -3.0)) > 0 for x, y in places)
         assert len(free) > 100
+
+
+def test_what_gives_no_return_is_not_mapped_as_free():
+    frames, truth = world_of(scene_of(box(2.7, 0, 0.4, 20))).sense()
+    frames.depth[:] = 0
+    seen = Perception(Config(), 1).observe(frames, np.ones(1, bool), truth.target_box)
+
+    assert 2.5 * (1 - seen[0, UNKNOWN]) < 1.3
+
+
+@pytest.mark.parametrize("more", [{"agent": "dqn"}, {"task": "escape", "observation": "pixels"}])
+def test_the_filter_guards_unseen_space_whatever_the_policy_observes(more):
+    scene = scene_of(standing(9, 0), box(-1.5, 0, 0.4, 9), goal=Goal((20, 0), 3, 1))
+    (task := task_of(scene, **FILTERED, **more)).reset()
+    back = [4] if task.config.discrete else [[-1.0, 0]]
+
+    assert not any(task.step(back).truth.collided for _ in range(15))
+
+
+@pytest.mark.parametrize("more", [{"task": "reach"}, {"camera.pitch": -46}])
+def test_the_filter_is_refused_where_it_cannot_work(more):
+    with pytest.raises(ValueError, match="safety_filter"):
+        configure(FILTERED | more)

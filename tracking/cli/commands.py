@@ -148,7 +148,7 @@ def evaluate(
     print_summary(evaluation.summary)
     say(f"summary.json, steps.csv and {evaluation.chart_name} are in {folder}")
     if failures and any(evaluation.causes):
-        say(f"The failures' maps and clips are in {folder / 'failures'}")
+        say(f"The failures' pictures are in {folder / 'failures'}")
 
 
 @app.command()

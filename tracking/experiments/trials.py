@@ -14,6 +14,7 @@ from tracking.evaluation import check_episodes, evaluate
 from tracking.experiments.job import Files, unpack
 from tracking.experiments.plan import folder_name
 from tracking.outputs import save
+from tracking.pilots.baselines import OWN_SETTINGS
 from tracking.pilots.loading import NOT_INHERITED, TRAINING_ONLY, load
 from tracking.run_settings import differences
 from tracking.scenes import read_scenes
@@ -97,7 +98,7 @@ class Exam:
         options = {
             "test_level": level or (None if scenes else config.test_levels),
             "scenes": scenes,
-            "noisy": config.noisy is True,  # A share of noisy episodes is for training alone.
+            "noisy": config.noisy == 1,  # A share of noisy episodes is for training alone.
             "steps": config.rules.steps if steps is None else steps,
             "airsim": airsim or config.airsim.addresses or None,
             "target": target or config.airsim.target,
@@ -109,7 +110,9 @@ class Exam:
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
         task = self.config.task
-        own: ConfigSource = self.config if isinstance(policy, str) else {task: self.config.rules}
+        own: ConfigSource = {task: self.config.rules}
+        if isinstance(policy, str):  # The filter is part of a pilot, and not of the test.
+            own = [self.config, {"control.safety_filter": False}, OWN_SETTINGS.get(policy)]
         # A run's settings are the user's own here: `is_trained` has checked that.
         loaded = load(policy, own, **self.options, allow_code=True)
         asked = hashlib.sha256(repr((in_effect(loaded.config), self.episodes)).encode())

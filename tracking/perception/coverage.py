@@ -54,12 +54,19 @@ def _mark_disc(cells: np.ndarray, north: float, east: float, radius: float) -> N
 
 
 @kernel
-def mark_free(cells: np.ndarray, view: View, ranges: np.ndarray, reach: float) -> None:
+def mark_free(
+    cells: np.ndarray, view: View, depth: np.ndarray, ranges: np.ndarray, reach: float
+) -> None:
     """`ranges` (m) is how far ahead each column of the image is free, at the drone's heights."""
     cos, sin = view.axes[1][1], -view.axes[1][0]  # The camera's right is always level.
     level = math.hypot(view.axes[0][0], view.axes[0][1])
-    if view.focal * abs(view.axes[0][2]) > level * view.height / 2:  # It looks only up or down.
+    horizon = view.height / 2 - view.focal * view.axes[0][2] / level  # row
+    if not 0 <= horizon < view.height:
         return
+    top = min(int(horizon), view.height - 3)
+    for column in range(view.width):  # No return, as from glass, does not show that it is free.
+        if not (depth[top, column] > 0 or depth[top + 1, column] > 0 or depth[top + 2, column] > 0):
+            ranges[column] = 0
     sight, spread, middle = min(reach - 1, SIGHT), view.focal / level, view.width / 2
     eye_north, eye_east, _ = view.position
     for row in range(_cell(eye_north - sight), _cell(eye_north + sight) + 1):
@@ -87,9 +94,11 @@ def mark_free(cells: np.ndarray, view: View, ranges: np.ndarray, reach: float) -
 
 
 @inline_kernel
-def _stamp(cells: np.ndarray, points: np.ndarray, value: int) -> None:
+def _stamp(cells: np.ndarray, points: np.ndarray, position: np.ndarray, value: int) -> None:
     for index in range(points.shape[1]):
-        cells[_cell(points[0, index]) & _WRAP, _cell(points[1, index]) & _WRAP] = value
+        north, east = points[0, index], points[1, index]
+        if max(abs(north - position[0]), abs(east - position[1])) < (CELLS / 2 - 1) / PER_METRE:
+            cells[_cell(north) & _WRAP, _cell(east) & _WRAP] = value
 
 
 @kernel
@@ -98,7 +107,7 @@ def find_edge(edge: np.ndarray, cells: np.ndarray, points: np.ndarray, position:
 
     The remembered obstacle `points` are no part of it, but they join it once they are forgotten.
     """
-    _stamp(cells, points, _TAKEN)
+    _stamp(cells, points, position, _TAKEN)
     north, east, count = position[0], position[1], 0
     for row in range(_cell(north - EDGE_RANGE), _cell(north + EDGE_RANGE) + 1):
         half = math.sqrt(max(EDGE_RANGE**2 - (row / PER_METRE - north) ** 2, 0.0))
@@ -112,5 +121,5 @@ def find_edge(edge: np.ndarray, cells: np.ndarray, points: np.ndarray, position:
                 if beside & _FREE:
                     edge[0, count], edge[1, count] = row / PER_METRE, column / PER_METRE
                     count += 1
-    _stamp(cells, points, _UNSEEN)
+    _stamp(cells, points, position, _UNSEEN)
     return count

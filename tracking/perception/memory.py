@@ -59,7 +59,7 @@ class Inputs(NamedTuple):
     height: float  # m that the drone holds
     bands: np.ndarray  # (B, 2): see `Band`
     reach: float  # m
-    unknown_places: bool
+    mapping: bool  # whether to keep the map of free places
     headings: np.ndarray  # (2, sectors)
 
 
@@ -69,12 +69,12 @@ def _map_surroundings(memory: Memory, view: View, given: Inputs, i: int) -> None
     rows, ranges = nearest_in_columns(view, depth, band, reach)
     kept = 0 if given.first[i] else memory.point_count
     memory.point_count = remember(memory.points, kept, view, depth, rows, band, reach)
-    if given.unknown_places:
+    if given.mapping:
         if given.first[i]:
             start_map(memory.cells, given.position[i], given.yaw[i])
         else:
             move_map(memory.cells, memory.position, given.position[i])
-        mark_free(memory.cells, view, ranges, reach)
+        mark_free(memory.cells, view, depth, ranges, reach)
         points = memory.points[:, : memory.point_count]
         memory.edge_count = find_edge(memory.edge, memory.cells, points, given.position[i])
 

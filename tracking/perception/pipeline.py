@@ -9,7 +9,7 @@ from tracking.control import CLIMB, CONTROLS
 from tracking.perception import pixels, scan
 from tracking.perception.clothes import GARMENTS, LOOK
 from tracking.perception.memory import MEMORY, Inputs, update
-from tracking.perception.observation import RING, directions
+from tracking.perception.observation import RING, UNKNOWN, directions
 from tracking.perception.passers import Passers
 from tracking.perception.track import TRACK
 from tracking.settings import Config
@@ -54,7 +54,12 @@ class Perception:
         `features` keeps the vector observation.
         """
         config = self._config
-        if config.observation == "vector" or config.task == "follow":  # The box needs the track.
+        # With pixels, the box still needs the track, and the safety filter the maps.
+        if (
+            config.observation == "vector"
+            or config.task == "follow"
+            or config.control.safety_filter
+        ):
             self.features = self._features(frames, first, cue, steps)
         if config.observation == "pixels":
             newest = self._pixels(frames, cue)
@@ -106,9 +111,11 @@ class Perception:
             config.control.height,
             bands,
             config.perception.reach,
-            config.perception.unknown_places,
+            config.perception.unknown_places or config.control.safety_filter,
             self._headings,
         )
         observation = np.empty((size, RING + config.perception.sectors), np.float32)
         update(self.memories, self.tracks, self._outfits, given, observation)
+        if not config.perception.unknown_places:
+            observation[:, UNKNOWN:RING] = 0
         return observation

@@ -55,14 +55,24 @@ def _start(track: Track, view: View, sightings: np.ndarray, box: np.ndarray) -> 
 
 
 @kernel
+def _gap(track: Track, sighting: Any) -> float:
+    return math.hypot(sighting.x - track.x, sighting.y - track.y)
+
+
+@kernel
+def _gate(track: Track) -> float:
+    """How far (m) from the expected place the target can have got."""
+    return GATE + GATE_GROWTH * track.unseen if track.sightings else np.inf
+
+
+@kernel
 def _choose(track: Track, identity: Identity, sightings: np.ndarray, odds: np.ndarray) -> int:
     """The likeliest sighting that may be the target, or -1."""
-    gate = GATE + GATE_GROWTH * track.unseen if track.sightings else np.inf
     spread = SPREAD + SPREAD_GROWTH * track.unseen
     chosen, best = -1, -np.inf
     for index in range(len(sightings)):
-        gap = math.hypot(sightings[index].x - track.x, sightings[index].y - track.y)
-        reachable = gap < gate and odds[index] >= 0
+        gap = _gap(track, sightings[index])
+        reachable = gap < _gate(track) and odds[index] >= 0
         unbroken = gap < GATE and identity.matches >= SURE
         mistaken = odds[index] > max(identity.odds, 0) + FAR_BETTER  # It had the wrong one.
         score = odds[index] - 1.5 * math.log1p((gap / spread) ** 2)  # Long tails: people turn back.
@@ -101,12 +111,14 @@ def follow_target(
         miss(track, seconds)
         return
 
+    if _gap(track, sightings[chosen]) > _gate(track):  # Someone else's motion is no guide.
+        start_track(track, 0.0, 0.0)
     take(track, sightings[chosen])
     identity.odds = odds[chosen]
     if identity.matches < SURE:
         matched = identity.odds >= MATCH * likeness(outfit, outfit)
         identity.matches = (identity.matches + 1) * matched
     for index, other in enumerate(sightings):
-        if index != chosen and math.hypot(other.x - track.x, other.y - track.y) < COMPANY:
+        if index != chosen and _gap(track, other) < COMPANY:
             identity.matches = 0
     learn(outfit, looks[chosen], identity.matches >= SURE)

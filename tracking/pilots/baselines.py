@@ -16,7 +16,7 @@ from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 
 SCRIPTED = {"agent": "ppo", "actions": "continuous", "observation": "vector"}  # what they fly with
-OWN_SETTINGS = {"planner": {"control.safety_filter": True, "perception.unknown_places": True}}
+OWN_SETTINGS = {"planner": {"control.safety_filter": True}}  # unless the user says otherwise
 
 
 class RandomPilot:

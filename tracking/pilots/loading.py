@@ -87,7 +87,7 @@ def load(
 
     name, path = os.fspath(policy), export_folder(policy)
     if isinstance(policy, str) and name.lower() in BASELINES:
-        settings = configure([config, OWN_SETTINGS.get(name.lower())], **options | SCRIPTED)
+        settings = configure([OWN_SETTINGS.get(name.lower()), config], **options | SCRIPTED)
         baseline = find_baseline(name.lower(), settings)
         return Policy(name, settings, lambda: baseline(settings))
     if re.fullmatch(r"[\w.]{2,}:[\w.]+", name) and not path.exists():

@@ -31,7 +31,8 @@ STRAY = 1.5  # what a metre off the shortest way counts for
 class Oracle(Briefed):
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._tables = (gentle := control.action_table(config)), np.sign(gentle)
+        gentle = control.action_table(config)
+        self._tables = [gentle] if (np.sign(gentle) == gentle).all() else [gentle, np.sign(gentle)]
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._age = 0

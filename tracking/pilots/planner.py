@@ -19,6 +19,7 @@ from tracking.pilots.pid import pid
 from tracking.pilots.pilot import Perceiving
 from tracking.settings import Config
 from unreal_blocks.builtin.flight import SPEED_GAIN, THRUST_LAG
+from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.lanes import WIDTH, Lanes, larger, load, smaller, spread, sqrt, store, where
 from unreal_blocks.scene import DRONE_RADIUS
@@ -57,6 +58,7 @@ def _variations() -> np.ndarray:
 class Planner(Perceiving):
     def __init__(self, config: Config, tuning: Tuning = Tuning()) -> None:  # noqa: B008
         self._config, self._tuning, self._variations = config, tuning, _variations()
+        self._perception: Perception | None = None
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros((len(seeds), 2, STEPS))  # m/s, world
@@ -67,6 +69,10 @@ class Planner(Perceiving):
         self._perception = perception
 
     def act(self, observation: np.ndarray) -> np.ndarray:
+        if self._perception is None:
+            raise InputError(
+                "planner: it needs more than observations. Give it to evaluate or watch."
+            )
         config, memories, tracks = self._config, self._perception.memories, self._perception.tracks
         seen = tracks["unseen"] == 0
         self._last_seen[seen] = np.column_stack([tracks["x"], tracks["y"]])[seen]

@@ -63,8 +63,7 @@ class Follow(Task):
     | 14    | its height above the one it holds                            | 1 m          |
     | 15    | closeness of the nearest remembered obstacle                 | contact      |
     | 16-17 | that obstacle's direction, times its closeness               | contact      |
-    | 18-25 | 8 places 1.5 m away, clockwise from ahead                    | never seen   |
-    | 26-33 | the same, 3 m away                                           | never seen   |
+    | 18-33 | unseen space along 16 straight paths, clockwise; 0 at 2.5 m  | contact      |
     | 34-65 | closeness along 32 straight paths, clockwise from ahead      | contact      |
 
     With `observation = "pixels"` it is a dict instead, of the last 4 frames, oldest first:
@@ -82,7 +81,7 @@ class Follow(Task):
     Visible means 4 pixels or more, and a collision earns 0. Agents train on the shaped reward:
 
         unshaped - 1 - 0.05 * |change of the continuous action|^2 - 60 if the episode failed
-        - 0.2 * (speed toward each place at 1.5 m that was never seen)^2
+        - 0.2 * sum over features 18-33 of (the feature * the speed along its path)^2
 
     ## Start and end
 
@@ -141,7 +140,6 @@ class Follow(Task):
 
         # A perfect step earns 0, which keeps values near 0, where networks start.
         cost = 1 + cost + rules.failure_penalty * failed
-        cost += rules.crowding_penalty * np.maximum(PERSONAL_SPACE + 0.5 - distance, 0)
         if rules.blind_penalty:
             cost += rules.blind_penalty * blind_speed(self.perception.features)
         return FollowStep(

@@ -30,7 +30,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: install
+bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/speed.py
 
 $(INSTALLED): pyproject.toml constraints.txt
@@ -45,4 +45,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m venv .venv-airsim
 	.venv-airsim/$(PIP) numpy numba ai-edge-litert gymnasium filelock msgspec tomli tomli-w msgpack-rpc-python opencv-python-headless wheel setuptools
 	.venv-airsim/$(PIP) --no-build-isolation --no-deps airsim==1.8.1
+	@touch $@
+
+# Without constraints.txt: TF-Agents pins a typing-extensions that PyTorch refuses.
+.venv-peers/.installed: benchmarks/peers.txt | $(INSTALLED)
+	$(BIN)/python -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --disable-pip-version-check -r benchmarks/peers.txt
 	@touch $@

@@ -1,0 +1,124 @@
+"""One training run, timed from the start of its process to 0.9 success on `clutter`. See speed.py.
+
+    python benchmarks/race.py ours|sb3 ppo|dqn SEED STARTED
+
+After each epoch the clock stops, and the policy flies validation scenes without exploring.
+Stable-Baselines3 gets our default settings, wherever it has them, and our vector environment.
+"""
+
+import contextlib
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import tracking
+from tracking.flights import fly_scenes
+from tracking.pilots.pilot import Reflex
+from tracking.tasks.task import SUCCESS
+from tracking.worlds import world_for_episodes
+from unreal_blocks.levels import draw_scenes
+
+EPISODES, GOAL = 200, 0.9
+
+
+class Arrived(Exception):
+    pass
+
+
+class Referee:
+    def __init__(self, config: tracking.Config, started: float) -> None:
+        self._config, self._started, self._scenes = config, started, []
+        self.result = {"epochs": 0, "arrived": False}
+
+    def end_epoch(self, make_policy: Callable) -> None:
+        paused = time.time()
+        self.result["epochs"] += 1
+        self.result["seconds"] = paused - self._started
+        self.result.setdefault("first_epoch", paused - self._started)
+        if self._passes(Reflex(make_policy())):
+            self.result["arrived"] = True
+            raise Arrived
+        self._started += time.time() - paused
+
+    def _passes(self, pilot: Reflex) -> bool:
+        self._scenes = self._scenes or draw_scenes(["clutter"], EPISODES, "validation")
+        failures = 0
+        with world_for_episodes(self._config, EPISODES) as world:
+            for _, flight in fly_scenes(pilot, self._config, world, self._scenes):
+                failures += flight["end"][-1] != SUCCESS
+                if EPISODES - failures < GOAL * EPISODES:
+                    return False
+        return True
+
+
+def ours(config: tracking.Config, referee: Referee) -> None:
+    from agents.run import load_arrays
+    from tracking.pilots.loading import open_learner
+
+    learners = []
+
+    def latest(run) -> Callable:
+        learners[:] = learners or [open_learner(config, None)]
+        learners[0].set_weights(load_arrays(run.latest_file)[0])
+        return learners[0].act
+
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"out": Path(folder, "run"), "progress": False}
+        tracking.train(
+            config, on_epoch=lambda run: referee.end_epoch(lambda: latest(run)), **options
+        )
+
+
+def stable_baselines(config: tracking.Config, referee: Referee) -> None:
+    import stable_baselines3 as sb3
+    import torch
+    from sb3_env import BatchEnv
+
+    own, worlds = config.agent_settings, config.training.batch_size
+    shared = {
+        "learning_rate": lambda left: left * own.learning_rate,
+        "gamma": own.discount,
+        "batch_size": own.minibatch,
+        "policy_kwargs": {"net_arch": list(own.layers), "activation_fn": torch.nn.ReLU},
+        "seed": config.seed,
+    }
+    if config.agent == "ppo":
+        shared["policy_kwargs"]["log_std_init"] = np.log(0.6)
+        extra = {"n_steps": own.rollout, "n_epochs": own.passes, "gae_lambda": own.gae_lambda}
+        extra |= {"ent_coef": own.entropy, "clip_range": own.clip}
+        model = sb3.PPO("MlpPolicy", BatchEnv(config, own.reward_scale), **shared, **extra)
+    else:
+        extra = {"buffer_size": own.replay, "learning_starts": own.warm_up, "n_steps": own.n_step}
+        extra |= {
+            "train_freq": 1,
+            "gradient_steps": round(own.replay_ratio * worlds / own.minibatch),
+        }
+        extra |= {"tau": own.target_tau * extra["gradient_steps"], "target_update_interval": worlds}
+        extra |= {
+            "exploration_fraction": own.exploration,
+            "exploration_final_eps": own.final_epsilon,
+        }
+        # Rewards this small keep a crash within the quadratic part of its Huber loss.
+        env = BatchEnv(config, 1 / config.follow.failure_penalty)
+        model = sb3.DQN("MlpPolicy", env, **shared, **extra)
+
+    def on_step(*_) -> bool:
+        if model.num_timesteps % config.training.epoch_steps == 0:
+            referee.end_epoch(lambda: lambda seen: model.predict(seen, deterministic=True)[0])
+        return True
+
+    model.learn(config.training.epochs * config.training.epoch_steps, on_step)
+
+
+if __name__ == "__main__":
+    who, agent, seed, started = sys.argv[1:]
+    config = tracking.configure(agent=agent, seed=int(seed))
+    referee = Referee(config, float(started))
+    with contextlib.suppress(Arrived):
+        {"ours": ours, "sb3": stable_baselines}[who](config, referee)
+    print(json.dumps(referee.result))

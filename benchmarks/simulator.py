@@ -1,0 +1,87 @@
+"""How a step of simulation with perception scales. See speed.py.
+
+Each variant is a process of its own. Their rounds alternate, so that a noisy machine slows both
+sides of a ratio alike.
+"""
+
+import multiprocessing
+import os
+import statistics
+import time
+from typing import Any
+
+STEPS = 40_000  # of single worlds, in one round
+VARIANTS = {  # threads, worlds, and obstacles as a multiple of `clutter`'s
+    "one core": (1, 128, 1),
+    "its twin": (1, 128, 1),
+    "two threads": (2, 128, 1),
+    "obstacles": (1, 128, 10),
+    "worlds": (1, 1280, 1),
+}
+
+
+def widened(scene: Any, times: int, random: Any) -> Any:
+    """With `times` as many obstacles, at the same density, in a larger square round the field."""
+    from msgspec.structs import replace
+
+    from unreal_blocks.fields import HALF_FIELD, scatter
+
+    added, wanted = [], (times - 1) * len(scene.obstacles)
+    while len(added) < wanted:
+        [obstacle] = scatter(1, random)
+        position = tuple(value * times**0.5 for value in obstacle.position)
+        if max(map(abs, position)) > HALF_FIELD:
+            added.append(replace(obstacle, position=position))
+    return type(scene)(scene.drone, scene.people, (*scene.obstacles, *added))
+
+
+def simulate(threads: int, worlds: int, times: int, turns: Any, results: Any) -> None:
+    """Each time it is told to, report its steps/s."""
+    os.environ["NUMBA_NUM_THREADS"] = str(threads)
+    import numpy as np
+
+    from tracking.config import configure
+    from tracking.pilots.pid import pid
+    from tracking.scenes import at_random
+    from tracking.tasks.follow import Follow
+    from tracking.worlds import open_world
+    from unreal_blocks.levels import draw_scenes
+
+    config, random = configure(), np.random.default_rng(0)
+    scenes = [widened(it, times, random) for it in draw_scenes(["clutter"], 200, "training")]
+    task = Follow(config, open_world(config, worlds), at_random(scenes, seed=0), frugal=True)
+    observation = task.reset().observation
+    while turns.get():
+        seconds = 0.0
+        for _ in range(STEPS // worlds):
+            actions = pid(observation, config)  # Not timed. Its crashes cause restarts.
+            began = time.perf_counter()
+            observation = task.step(actions).observation
+            seconds += time.perf_counter() - began
+        results.put(STEPS // worlds * worlds / seconds)
+
+
+def measure(rounds: int) -> dict[str, float]:
+    """Medians: steps/s on one core, and each other variant's rate as a multiple of that."""
+    spawn = multiprocessing.get_context("spawn")
+    results, turns = spawn.Queue(), {name: spawn.Queue() for name in VARIANTS}
+    for name, variant in VARIANTS.items():
+        spawn.Process(target=simulate, args=(*variant, turns[name], results), daemon=True).start()
+
+    def rate(*names: str) -> float:
+        for name in names:
+            turns[name].put(True)
+        return sum(results.get(timeout=300) for _ in names)
+
+    def one_round() -> dict[str, float]:
+        one = rate("one core")
+        others = {name: rate(name) for name in ("two threads", "obstacles", "worlds")}
+        others["two processes"] = rate("one core", "its twin")
+        return {"one core": one} | {name: value / one for name, value in others.items()}
+
+    for _ in range(3):  # Compile, and get away from the start of the episodes.
+        rate(*VARIANTS)
+    found = [one_round() for _ in range(rounds)]
+    for queue in turns.values():
+        queue.put(False)
+    return {name: statistics.median(each[name] for each in found) for name in found[0]}

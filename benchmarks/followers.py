@@ -61,8 +61,9 @@ def parts(names: list[str], out: Path) -> None:
     for name in names or PARTS:
         run = trained(out / "runs" / name, ["pretrained", SHORT, PARTS[name]])
         row(name, run, {}, tests, 500, out)
-        if name == "nothing":  # Only perception reads clothes, so the same policy serves.
-            row("clothes", run, {"perception.clothes": False}, tests, 500, out)
+        if name == "nothing":  # These two only mend the track, so the same policy serves.
+            for part in "clothes", "search":
+                row(part, run, {f"perception.{part}": False}, tests, 500, out)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
 
 LEVELS = "dense", "corridors", "forest", "dense", "corridors", "pacing"
-GENERATIONS, CANDIDATES, KEPT, EPISODES = 8, 14, 4, 72
+GENERATIONS, CANDIDATES, KEPT, EPISODES = 7, 12, 4, 60
 
 config = tracking.load("planner", {"noisy": 0.3}).config
 

@@ -11,7 +11,8 @@ import cv2
 from tracking.config import AirSims, ConfigSource, configure
 from tracking.outputs import file_kind, output_path, save
 from tracking.panels import Panels
-from tracking.pilots.baselines import SCRIPTED, pid
+from tracking.pilots.baselines import SCRIPTED
+from tracking.pilots.pid import pid
 from tracking.scenes import evaluation_scene
 from tracking.tasks.follow import Follow, FollowStep
 from tracking.worlds import open_world

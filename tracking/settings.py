@@ -82,6 +82,7 @@ class PerceptionSettings(Settings, frozen=True):
     reach: Metres = 8.0  # obstacles farther than this are neither seen nor remembered
     unknown_places: bool = True  # whether the observation tells which were never seen
     clothes: bool = True  # whether to tell people apart by colour
+    search: bool = True  # whether a hidden target's track leaves places that are seen to be empty
 
 
 class PixelSettings(Settings, frozen=True):

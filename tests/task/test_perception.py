@@ -6,7 +6,7 @@ from helpers import box, command, scene_of, standing, world_of
 
 from tracking.perception import observation as features
 from tracking.perception.pipeline import Perception
-from tracking.settings import Config
+from tracking.settings import Config, PerceptionSettings
 from unreal_blocks.camera import Camera
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Obstacle, Person
@@ -15,8 +15,9 @@ from unreal_blocks.scene import Obstacle, Person
 class Watcher:
     """Perception of one world. Of the truth, it gets the first box alone."""
 
-    def __init__(self, scene, camera=None, spoil=lambda frames: frames):
-        self.world, self.perception = world_of(scene, camera=camera), Perception(Config(), 1)
+    def __init__(self, scene, camera=None, spoil=lambda frames: frames, **settings):
+        self.world = world_of(scene, camera=camera)
+        self.perception = Perception(Config(perception=PerceptionSettings(**settings)), 1)
         self.spoil = spoil
         frames, self.truth = self.world.sense()
         self.look(frames, True, self.truth.target_box)
@@ -159,3 +160,16 @@ def test_pixels_without_depth_are_ignored(nothing):
     assert watcher.error < 0.2
     assert watcher.free_travel(0) == pytest.approx(5.5, abs=0.05)
     assert np.isfinite(watcher.observation).all()
+
+
+def test_a_hidden_target_is_sought_where_the_camera_has_not_looked():
+    # It walks behind a wall and there turns away. Straight on, it would have come out again.
+    walker = Person(((7, -4), (7, 0), (30, 0)), speed=1.2, target=True)
+    errors = []
+    for search in True, False:
+        watcher = Watcher(scene_of(walker, box(5.5, 0, 0.3, 1.6)), search=search)
+        watcher.step(24)
+        assert watcher.track["unseen"] > 3
+        errors.append(abs(watcher.track["y"]))
+
+    assert errors[0] < 1.5 < errors[1]  # the wall's shadow reaches that far to each side

@@ -15,6 +15,7 @@ from tracking.perception.coverage import (
 )
 from tracking.perception.observation import describe_motion, describe_obstacles, describe_unseen
 from tracking.perception.obstacles import CAPACITY, nearest_in_columns, remember
+from tracking.perception.search import SEARCH, guess_again
 from tracking.perception.target import IDENTITY, follow_target
 from tracking.perception.track import Track
 from unreal_blocks.kernels import batch_kernel, claim, kernel, new_counter
@@ -33,6 +34,7 @@ MEMORY = np.dtype(
         ("edge_count", np.int64),
         ("cells", np.uint8, (CELLS, CELLS)),
         *IDENTITY,
+        *SEARCH,
     ],
     align=True,
 )
@@ -60,6 +62,7 @@ class Inputs(NamedTuple):
     bands: np.ndarray  # (B, 2): see `Band`
     reach: float  # m
     mapping: bool  # whether to keep the map of free places
+    searching: bool  # whether to guess at a hidden target's turns
     headings: np.ndarray  # (2, sectors)
 
 
@@ -89,6 +92,9 @@ def _update(
         images, box = (given.depth[i], given.mask[i], given.colour[i]), given.first_box[i]
         seconds = max(given.seconds + memory.age - age, 0.0)  # between the two frames
         follow_target(track, memory, outfit, view, images, first, box, seconds)
+        if given.searching:
+            points = memory.points[:, : memory.point_count]
+            guess_again(track, memory, view, given.depth[i], points, seconds)
     _map_surroundings(memory, view, given, i)
     for axis in range(3):
         change = given.velocity[i, axis] - memory.velocity[axis]

@@ -112,6 +112,7 @@ class Perception:
             bands,
             config.perception.reach,
             config.perception.unknown_places or config.control.safety_filter,
+            config.perception.search,
             self._headings,
         )
         observation = np.empty((size, RING + config.perception.sectors), np.float32)

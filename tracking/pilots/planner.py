@@ -1,6 +1,7 @@
 """The classical rival: it samples flights through the flight model, on the same perception.
 
 Each step it varies its last plan, keeps the cheapest variant, and flies that one's first command.
+When the straight way to the target is blocked, it follows the target's trail.
 """
 
 import math
@@ -10,9 +11,8 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from tracking.control import FORWARD, RIGHT, TURN
+from tracking.control import FORWARD, RIGHT
 from tracking.perception.memory import Memory
-from tracking.perception.observation import DISTANCE, METRES, YAW_RATE
 from tracking.perception.pipeline import Perception
 from tracking.perception.track import Track
 from tracking.pilots.pid import pid
@@ -21,29 +21,46 @@ from tracking.settings import Config
 from unreal_blocks.builtin.flight import SPEED_GAIN, THRUST_LAG
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
-from unreal_blocks.lanes import WIDTH, Lanes, larger, load, smaller, spread, sqrt, store, where
+from unreal_blocks.lanes import (
+    WIDTH,
+    Lanes,
+    first_lane,
+    larger,
+    load,
+    smaller,
+    spread,
+    sqrt,
+    store,
+    where,
+)
 from unreal_blocks.scene import DRONE_RADIUS
 
 STEPS, STEP_SECONDS = 7, 0.35  # of a plan
 SAMPLES, ROUNDS = 48, 2
+TRAIL, CRUMB = 20, 0.35  # places where the target was seen, and the metres between them
 NEARBY = 6.5  # m: obstacles beyond it are ignored
 
 
 class Tuning(NamedTuple):
-    """Costs are per step of a plan, beside the benchmark's loss for the distance."""
+    """Costs are per step of a plan, beside the benchmark's loss for the distance.
 
-    clearance: float = 0.6  # m from obstacles, within which it pays
-    obstacle_cost: float = 6.0
-    unseen_cost: float = 1.0
-    sight_clearance: float = 0.8  # m between obstacles and the line of sight
-    sight_cost: float = 1.5
-    sight_range: float = 0.6  # share of the standoff to which it closes in when the line is tight
-    crowding_cost: float = 0.5
-    effort_cost: float = 0.003
-    foresight: float = 2.0  # s: the target's velocity is expected to fade with this time constant
-    search: float = 2.0  # s unseen after which it spins, if it is where the target should be
-    chase: float = 0.5  # s unseen after which it heads for where the target was last seen
-    arrival: float = 1.5  # m from that place at which it goes by the track again
+    benchmarks/tune_planner.py found these values.
+    """
+
+    clearance: float = 0.3  # m from obstacles, within which it pays
+    obstacle_cost: float = 2.9
+    unseen_cost: float = 3.8
+    sight_clearance: float = 0.7  # m between obstacles and the line of sight
+    sight_cost: float = 0.57
+    sight_range: float = 0.76  # share of the standoff to which it closes in when the line is tight
+    crowding_cost: float = 1.1
+    effort_cost: float = 0.0042
+    foresight: float = 2.3  # s: the target's velocity is expected to fade with this time constant
+    passage: float = 0.29  # m of clearance without which it takes to the target's trail
+    trail_cost: float = (
+        0.23  # per m from the newest place on that trail that it can fly straight to
+    )
+    arrival: float = 1.4  # m from such a place at which it goes by the track again
 
 
 def _variations() -> np.ndarray:
@@ -62,7 +79,7 @@ class Planner(Perceiving):
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros((len(seeds), 2, STEPS))  # m/s, world
-        self._last_seen = np.zeros((len(seeds), 2))  # m, world
+        self._trails = np.zeros((len(seeds), 2, TRAIL))  # m, world, oldest first
         self._age = 0
 
     def attach(self, perception: Perception) -> None:
@@ -74,23 +91,26 @@ class Planner(Perceiving):
                 "planner: it needs more than observations. Give it to evaluate or watch."
             )
         config, memories, tracks = self._config, self._perception.memories, self._perception.tracks
-        seen = tracks["unseen"] == 0
-        self._last_seen[seen] = np.column_stack([tracks["x"], tracks["y"]])[seen]
+        self._extend_trails(memories, tracks)
         self._age += 1
         sets = (self._age * ROUNDS + np.arange(ROUNDS)) % len(self._variations)
         passed = min(config.control.step_seconds / STEP_SECONDS, 1)
         self._plans[..., :-1] += passed * np.diff(self._plans)
         limits = config.follow.standoff, config.control.max_speed
-        known = memories, tracks, self._last_seen
+        known = memories, tracks, self._trails
         _improve(self._plans, self._variations[sets], *known, *limits, self._tuning)
 
         move = self._plans[..., 0] @ (1, 1j) * np.exp(-1j * memories["yaw"]) / limits[1]
         sticks = pid(observation, config)  # for its turn toward the target
         sticks[:, FORWARD], sticks[:, RIGHT] = move.real, move.imag
-        near = observation[:, DISTANCE] * METRES < config.follow.standoff
-        searching = near & (tracks["unseen"] > self._tuning.search)
-        sticks[searching, TURN] = np.copysign(1, observation[searching, YAW_RATE])
         return sticks
+
+    def _extend_trails(self, memories: np.ndarray, tracks: np.ndarray) -> None:
+        trails, target = self._trails, np.column_stack([tracks["x"], tracks["y"]])
+        if not self._age:
+            trails[:] = np.linspace(memories["position"][:, :2], target, TRAIL, axis=2)
+        new = (tracks["unseen"] == 0) & (np.hypot(*(target - trails[..., -1]).T) > CRUMB)
+        trails[new] = np.concatenate([trails[new, :, 1:], target[new, :, None]], axis=2)
 
 
 @kernel
@@ -129,6 +149,7 @@ def _costs(
     memory: Memory,
     points: np.ndarray,
     edge: np.ndarray,
+    waypoint: complex,  # m from the drone; 0 for none
     aims: np.ndarray,  # (STEPS,) m from the drone, as north + i * east
     standoff: float,
     tuning: Tuning,
@@ -161,9 +182,24 @@ def _costs(
             cost = cost + tuning.obstacle_cost * _shortfall(gap - DRONE_RADIUS, tuning.clearance)
             cost = cost + tuning.unseen_cost * _shortfall(unseen, DRONE_RADIUS + tuning.clearance)
             cost = cost + tuning.crowding_cost * _shortfall(distance, standoff * 0.6)
+            dx, dy = waypoint.real - x, waypoint.imag - y
+            cost = cost + tuning.trail_cost * (waypoint != 0) * sqrt(dx * dx + dy * dy)
             cost = cost + tuning.effort_cost * (ax * ax + ay * ay)
         store(costs, sample, cost)
     return costs
+
+
+@kernel
+def _waypoint(
+    trail: np.ndarray, here: complex, target: complex, points: np.ndarray, tuning: Tuning
+) -> complex:
+    """Where to join the trail, from the drone. 0 if the way to the target is clear, or none is."""
+    for age in range(TRAIL + 1):
+        place = complex(trail[0, -age], trail[1, -age]) - here if age else target
+        line = _gaps(points, spread(0), spread(0), spread(place.real), spread(place.imag))[1]
+        if first_lane(line) > tuning.passage:
+            return place if age and abs(place) > tuning.arrival else 0j
+    return 0j
 
 
 @kernel
@@ -172,7 +208,7 @@ def _improve_plan(
     variations: np.ndarray,
     memory: Memory,
     track: Track,
-    last_seen: np.ndarray,
+    trail: np.ndarray,
     standoff: float,
     max_speed: float,
     tuning: Tuning,
@@ -181,11 +217,9 @@ def _improve_plan(
     walked = tuning.foresight * (1 - np.exp(-times / tuning.foresight))
     here = complex(memory.position[0], memory.position[1])
     aims = complex(track.x, track.y) - here + complex(track.vx, track.vy) * walked
-    trail = complex(last_seen[0], last_seen[1]) - here
-    if track.unseen > tuning.chase and abs(trail) > tuning.arrival:
-        aims[:], standoff = trail, 1e-3
     points = _around(memory.points[:, : memory.point_count], memory)
     edge = _around(memory.edge[:, : memory.edge_count], memory)
+    waypoint = _waypoint(trail, here, aims[0], points, tuning)
 
     commands = np.empty((2, STEPS, SAMPLES), np.float32)
     for varied in variations:
@@ -195,7 +229,7 @@ def _improve_plan(
                 east = plan[1, step] + varied[1, step, sample]
                 share = min(max_speed / math.sqrt(north**2 + east**2 + 1e-9), 1.0)
                 commands[0, step, sample], commands[1, step, sample] = north * share, east * share
-        best = _costs(commands, memory, points, edge, aims, standoff, tuning).argmin()
+        best = _costs(commands, memory, points, edge, waypoint, aims, standoff, tuning).argmin()
         for step in range(STEPS):
             plan[0, step], plan[1, step] = commands[0, step, best], commands[1, step, best]
 
@@ -206,12 +240,12 @@ def _improve(
     variations: np.ndarray,
     memories: np.ndarray,
     tracks: np.ndarray,
-    last_seen: np.ndarray,
+    trails: np.ndarray,
     standoff: float,
     max_speed: float,
     tuning: Tuning,
 ) -> None:
     for i in numba.prange(len(plans)):
         _improve_plan(
-            plans[i], variations, memories[i], tracks[i], last_seen[i], standoff, max_speed, tuning
+            plans[i], variations, memories[i], tracks[i], trails[i], standoff, max_speed, tuning
         )

@@ -1,0 +1,90 @@
+"""Where a hidden target may have gone: a fan of guesses, ruled out as the camera looks at them.
+
+People vanish round corners and beneath the drone, and then seldom go straight on.
+"""
+
+import cmath
+import math
+from typing import Any
+
+import numpy as np
+
+from tracking.perception.track import COAST, Track
+from unreal_blocks.kernels import kernel
+from unreal_blocks.rays import View, project
+
+TURNS = np.radians(np.arange(-180, 181, 15))  # that each guess makes
+TURN_SECONDS = 1.5
+SLOWEST = 0.8  # m/s: of someone who has turned
+PATIENCE = 0.6  # s unseen before any guess is ruled out; a mask may just have been missed
+CHEST = 1.2  # m above the ground
+BEHIND = 0.6  # m: a guess is seen to be empty if the depth there is this much greater
+WALL = 0.3  # m from an obstacle within which nobody walks
+# Doubts are negative log odds.
+TURN_DOUBT = 0.7  # per rad
+EMPTY_DOUBT, WALL_DOUBT = 6.0, 12.0  # per second
+LOOKING_DOUBT = 1.0  # per rad off the camera's heading, so that a sweep goes on the way it began
+
+SEARCH = [  # fields of a record; places and velocities are north + i * east
+    ("departure", complex),  # m/s: the target's velocity when it was last seen
+    ("guesses", complex, len(TURNS)),  # m
+    ("doubts", float, len(TURNS)),
+]
+Search = Any  # a record with those fields
+
+
+@kernel
+def _velocity(search: Search, guess: int, unseen: float) -> complex:
+    speed, heading = cmath.polar(search.departure)
+    heading += TURNS[guess] * min(unseen / TURN_SECONDS, 1.0)
+    return cmath.rect(
+        max(speed, SLOWEST * (TURNS[guess] != 0)) * math.exp(-unseen / COAST), heading
+    )
+
+
+@kernel
+def _is_empty(place: complex, view: View, depth: np.ndarray) -> bool:
+    row, column, ahead = project(view, (place.real, place.imag, -CHEST))
+    in_view = ahead > 0 and 0 <= row < view.height and 0 <= column < view.width
+    return in_view and depth[int(row), int(column)] > ahead + BEHIND
+
+
+@kernel
+def _is_in_a_wall(place: complex, points: np.ndarray) -> bool:
+    for index in range(points.shape[1]):
+        if (points[0, index] - place.real) ** 2 + (points[1, index] - place.imag) ** 2 < WALL**2:
+            return True
+    return False
+
+
+@kernel
+def guess_again(
+    track: Track, search: Search, view: View, depth: np.ndarray, points: np.ndarray, seconds: float
+) -> None:
+    """Move the track of a target that is hidden to the least doubtful guess."""
+    if not track.unseen or not track.sightings:
+        search.departure = complex(track.vx, track.vy)
+        search.guesses[:] = complex(track.x, track.y)
+        for guess, turn in enumerate(TURNS):
+            search.doubts[guess] = TURN_DOUBT * abs(turn)
+        return
+
+    eye, facing = (
+        complex(view.position[0], view.position[1]),
+        complex(view.axes[0][0], view.axes[0][1]),
+    )
+    best, least = 0, np.inf
+    for guess in range(len(TURNS)):
+        search.guesses[guess] += _velocity(search, guess, track.unseen - seconds / 2) * seconds
+        place, empty = search.guesses[guess], False
+        if track.unseen > PATIENCE:
+            empty = _is_empty(place, view, depth)
+        search.doubts[guess] += seconds * (
+            EMPTY_DOUBT * empty + WALL_DOUBT * _is_in_a_wall(place, points)
+        )
+        off = abs(cmath.phase((place - eye) * facing.conjugate()))
+        doubt = search.doubts[guess] + LOOKING_DOUBT * off * (search.doubts[len(TURNS) // 2] > 0)
+        if doubt < least:
+            best, least = guess, doubt
+    place, velocity = search.guesses[best], _velocity(search, best, track.unseen)
+    track.x, track.y, track.vx, track.vy = place.real, place.imag, velocity.real, velocity.imag

@@ -23,18 +23,10 @@ SMALL_ESCAPE = {"pixels.size": 28, "training.validate_every": 20} | dict.fromkey
     ("dqn", "ppo", "sac"), SMALL_NETWORK
 )
 SMALL_REACH = {
-    "camera": {"width": 32, "height": 32},
-    "pixels.size": 16,
-    "training": {"epoch_steps": 1600, "batch_size": 32, "validate_every": 20},
-    "dqn": {
-        "convolutions": [[16, 4, 2], [32, 3, 2]],
-        "layers": [128],
-        "replay_ratio": 4,
-        # There are 25 times fewer updates, so each goes further and the target follows sooner.
-        "learning_rate": 7.5e-5,
-        "final_learning_rate": 7.5e-5,
-        "target_period": 12,
-    },
+    "observation": "vector",
+    "perception.unknown_places": False,
+    "training": {"batch_size": 40, "validate_every": 20},
+    "dqn": {"layers": [128, 128]},
 }
 
 

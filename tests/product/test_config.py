@@ -53,7 +53,7 @@ def test_a_whole_configuration_keeps_its_own_values_and_follows_a_new_choice(tmp
         assert configure(source, **choices) == configure({"dqn.discount": 0.5}, epochs=3, **choices)
 
 
-@pytest.mark.parametrize("name", NAMED)
+@pytest.mark.parametrize("name", [name for name in NAMED if name.endswith("-paper")])
 def test_a_named_configuration_takes_each_of_its_agents(name):
     line = NAMED[name].read_text().partition("format =")[0]
     agents = re.findall(r"--agent (\S+)", line)

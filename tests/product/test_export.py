@@ -159,6 +159,23 @@ def test_the_follower_commands_what_training_would(exported):
         step = task.step(action)
 
 
+def test_the_follower_filters_and_reads_colour_and_age_as_evaluation_does():
+    policy = tracking.load("pretrained", noisy=True)
+    task = task_of(draw_scene("crowd"), **msgspec.to_builtins(policy.config))
+    step, filtered, seen = task.reset(), 0, False
+    follower = tracking.Follower("pretrained", step.truth.target_box[0])
+    for _ in range(300):
+        before, step = step, task.step(action := policy.act(step.observation))
+        flown = control.to_command(step.sticks, before.frames.drone, policy.config)
+        given = inputs(before, colour=before.frames.colour[0], age=before.frames.age[0])
+        filtered += not np.allclose(step.sticks, control.to_sticks(action, policy.config))
+        seen |= before.frames.people.any()
+        expected = (*flown.velocity[0], flown.yaw_rate[0]) if seen else STOP
+
+        assert follower.step(**given) == expected
+    assert filtered
+
+
 def test_a_detectors_boxes_do_for_a_mask(ppo):
     task = task_of(draw_scene("open"))
     step, rewards = task.reset(), []
@@ -185,6 +202,7 @@ def test_a_detectors_boxes_do_for_a_mask(ppo):
         {"position": [0, np.inf, 0]},
         {"velocity": None},
         {"yaw": np.nan},
+        {"age": 1.5},
         {"camera_rotation": np.full((3, 3), np.nan)},
     ],
     ids=str,

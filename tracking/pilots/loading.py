@@ -12,7 +12,7 @@ import numpy as np
 
 from agents.parts import Observation, map_parts, named_parts
 from agents.run import Run, RunError, load_arrays
-from tracking.config import BUILT_IN, ConfigSource, changes_only, configure
+from tracking.config import BUILT_IN, ConfigSource, changes_only, configure, option_changes
 from tracking.pilots.baselines import BASELINES, OWN_SETTINGS, SCRIPTED, find_baseline
 from tracking.pilots.exported import (
     DESCRIPTION,
@@ -131,10 +131,9 @@ def trained_settings(
 def _changed(saved: ConfigSource, config: ConfigSource, options: dict[str, Any]) -> Config:
     """A policy's settings, with the user's changes. Its actions mean nothing in another task."""
     task = changes_only(saved).task
-    settings = configure([saved, TRAINING_ONLY, config], **options)
-    if settings.task != task:
+    if changes_only([saved, config, option_changes({"task": options.get("task")})]).task != task:
         raise InputError(f"task: this policy was trained for {task}, and flies only that.")
-    return settings
+    return configure([saved, TRAINING_ONLY, config], **options)
 
 
 def find_policy(policy: PolicyName) -> tuple[ConfigSource, Path]:

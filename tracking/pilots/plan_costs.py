@@ -1,0 +1,136 @@
+"""What the planner makes of a plan: the flight that it leads to, and the cost of that."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tracking.perception.memory import Memory
+from unreal_blocks.builtin.flight import SPEED_GAIN, THRUST_LAG
+from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.lanes import (
+    WIDTH,
+    Lanes,
+    first_lane,
+    larger,
+    load,
+    smaller,
+    spread,
+    sqrt,
+    store,
+    where,
+)
+from unreal_blocks.scene import DRONE_RADIUS
+
+STEPS, STEP_SECONDS = 7, 0.35  # of a plan
+SAMPLES = 48  # plans that are judged together
+NEARBY = 6.5  # m: obstacles beyond it are ignored
+
+
+class Tuning(NamedTuple):
+    """Costs are per step of a plan, beside the benchmark's loss for the distance.
+
+    benchmarks/tune_planner.py found these values.
+    """
+
+    clearance: float = 0.3  # m from obstacles, within which it pays
+    obstacle_cost: float = 2.9
+    unseen_cost: float = 3.8
+    sight_clearance: float = 0.7  # m between obstacles and the line of sight
+    sight_cost: float = 0.57
+    sight_range: float = 0.76  # share of the standoff to which it closes in when the line is tight
+    crowding_cost: float = 1.1
+    effort_cost: float = 0.0042
+    foresight: float = 2.3  # s: the target's velocity is expected to fade with this time constant
+    passage: float = 0.29  # m of clearance without which it takes to the target's trail
+    trail_cost: float = 0.23  # per m from the newest place on the trail that it can fly to
+    arrival: float = 1.4  # m from such a place at which it goes by the track again
+
+
+@kernel
+def around(points: np.ndarray, memory: Memory) -> np.ndarray:
+    """(N, 2) m from the drone."""
+    near, count = np.empty((points.shape[1], 2), np.float32), 0
+    for index in range(points.shape[1]):
+        north, east = points[0, index] - memory.position[0], points[1, index] - memory.position[1]
+        near[count, 0], near[count, 1] = north, east
+        count += north**2 + east**2 < NEARBY**2
+    return near[:count]
+
+
+@inline_kernel
+def _gaps(points: np.ndarray, x: Lanes, y: Lanes, dx: Lanes, dy: Lanes) -> tuple[Lanes, Lanes]:
+    """From the nearest point to (x, y), and to the line that runs from there along (dx, dy)."""
+    to_end, to_line, scale = spread(99), spread(99), 1 / (dx * dx + dy * dy + 1e-6)
+    for index in range(len(points)):
+        north, east = points[index, 0] - x, points[index, 1] - y
+        to_end = smaller(north * north + east * east, to_end)
+        share = smaller(larger((north * dx + east * dy) * scale, 0), 1)
+        north, east = north - share * dx, east - share * dy
+        to_line = smaller(north * north + east * east, to_line)
+    return sqrt(to_end), sqrt(to_line)
+
+
+@inline_kernel
+def _shortfall(gap: Lanes, wanted: float) -> Lanes:
+    short = larger(1 - gap / wanted, 0)
+    return short * short
+
+
+@kernel
+def plan_costs(
+    commands: np.ndarray,  # (2, STEPS, SAMPLES) m/s, world
+    memory: Memory,
+    points: np.ndarray,
+    edge: np.ndarray,
+    waypoint: complex,  # m from the drone; 0 for none
+    aims: np.ndarray,  # (STEPS,) m from the drone, as north + i * east
+    standoff: float,
+    tuning: Tuning,
+) -> np.ndarray:
+    costs, tick = np.empty(SAMPLES, np.float32), STEP_SECONDS / 3
+    settling = 1 - math.exp(-tick / THRUST_LAG)
+    for sample in range(0, SAMPLES, WIDTH):
+        x, vx, ax = spread(0), spread(memory.velocity[0]), spread(memory.acceleration[0])
+        y, vy, ay = spread(0), spread(memory.velocity[1]), spread(memory.acceleration[1])
+        cost, gap, unseen = spread(0), spread(99), spread(99)
+        for step in range(STEPS):
+            north = load(commands, step * SAMPLES + sample)
+            east = load(commands, (STEPS + step) * SAMPLES + sample)
+            for _ in range(3):
+                ax = ax + settling * (SPEED_GAIN * (north - vx) - ax)
+                ay = ay + settling * (SPEED_GAIN * (east - vy) - ay)
+                x, y = x + tick * (vx + ax * (tick / 2)), y + tick * (vy + ay * (tick / 2))
+                vx, vy = vx + tick * ax, vy + tick * ay
+
+            dx, dy = aims[step].real - x, aims[step].imag - y
+            distance = sqrt(dx * dx + dy * dy)
+            near, sight = _gaps(points, x, y, dx, dy)
+            # Hazards are thin shells, so a plan that has touched one pays from then on.
+            gap = where(gap < DRONE_RADIUS, smaller(gap, near), near)
+            near, _ = _gaps(edge, x, y, dx, dy)
+            unseen = where(unseen < DRONE_RADIUS, smaller(unseen, near), near)
+            tight = _shortfall(sight, tuning.sight_clearance)
+            error = (distance - standoff * (1 - (1 - tuning.sight_range) * tight)) / 4
+            cost = cost + error * error + tuning.sight_cost * tight
+            cost = cost + tuning.obstacle_cost * _shortfall(gap - DRONE_RADIUS, tuning.clearance)
+            cost = cost + tuning.unseen_cost * _shortfall(unseen, DRONE_RADIUS + tuning.clearance)
+            cost = cost + tuning.crowding_cost * _shortfall(distance, standoff * 0.6)
+            dx, dy = waypoint.real - x, waypoint.imag - y
+            cost = cost + tuning.trail_cost * (waypoint != 0) * sqrt(dx * dx + dy * dy)
+            cost = cost + tuning.effort_cost * (ax * ax + ay * ay)
+        store(costs, sample, cost)
+    return costs
+
+
+@kernel
+def waypoint_on(
+    trail: np.ndarray, here: complex, target: complex, points: np.ndarray, tuning: Tuning
+) -> complex:
+    """Where to join the trail, from the drone. 0 if the way to the target is clear, or none is."""
+    for age in range(trail.shape[1] + 1):
+        place = complex(trail[0, -age], trail[1, -age]) - here if age else target
+        line = _gaps(points, spread(0), spread(0), spread(place.real), spread(place.imag))[1]
+        if first_lane(line) > tuning.passage:
+            return place if age and abs(place) > tuning.arrival else 0j
+    return 0j

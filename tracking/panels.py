@@ -101,6 +101,7 @@ class Panels:
 
 def _depth(step: Step, size: tuple[int, int]) -> np.ndarray:
     near = 1 - np.sqrt(np.minimum(step.frames.depth[0] / DEPTH_RANGE, 1))
+    near[step.frames.depth[0] == 0] = 0  # no return
     grey = cv2.resize((255 * near).astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
     return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
 

@@ -201,3 +201,12 @@ def test_with_the_official_client(script):
 
     assert result.returncode == 0, result.stderr
     assert result.stdout.splitlines()[-1] == "done"
+
+
+def test_pretrained_flies_a_noisy_crowd_and_the_result_says_what_noise_was_left_out():
+    with Simulator().serving(0) as address:
+        options = {"level": "crowd", "noisy": True, "episodes": 1, "steps": 40}
+        summary = tracking.evaluate("pretrained", airsim=address, **options).summary
+
+    assert summary["reward_percent"] > 85
+    assert any("lags were not varied" in note for note in summary["notes"])

@@ -70,7 +70,7 @@ def test_a_failed_run_is_reported_and_a_killed_one_tried_again(first):
     assert result.stdout.count("ArithmeticError: no reward today") == 2
     assert [(row["pilot"], row["seeds"]) for row in results] == [
         ("dqn follow.reward=mine:fragile", "2"),
-        *((name, "0") for name in ("hover", "random", "pid")),
+        *((name, "0") for name in ("hover", "random", "pid", "planner")),
     ]
     assert "too few seeds to tell" in result.stdout
     for name in "results.md", "results.tex", "curves.png", "curves.pdf", "differences.csv":

@@ -6,6 +6,7 @@ from helpers import box, python, scene_of, standing
 
 import tracking
 from tracking.config import configure, in_effect
+from tracking.experiments.trials import Exam
 from tracking.pilots.exported import export_folder, exported_settings
 from unreal_blocks.scene import Person, save_scene
 
@@ -71,3 +72,11 @@ def test_the_planner_gets_through_clutter_that_pid_does_not():
 def test_a_loaded_policy_is_refused_another_task():
     with pytest.raises(ValueError, match="flies only that"):
         tracking.evaluate(tracking.load("pretrained"), task="escape")
+
+
+def test_in_a_comparison_only_the_planner_has_the_filter(tmp_path):
+    exam = Exam.like(configure("pretrained"), "clutter", None, 100, 6, None, None)
+    found = {name: exam.summary(name, tmp_path / name) for name in ("pid", "planner")}
+
+    assert [it["rules"]["control"]["safety_filter"] for it in found.values()] == [False, True]
+    assert not found["pid"]["noisy"]

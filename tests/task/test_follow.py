@@ -103,9 +103,10 @@ def test_speed_into_the_unknown_costs_only_the_shaped_reward():
     task.reset()
     step = [task.step([[-1.0, 0.0, 0.0]]) for _ in range(2)][-1]
 
-    # All of the speed is toward the place behind, and half its square toward each next to that.
-    speed = step.frames.drone.velocity[0, 0]
-    assert step.reward - 1 - step.shaped_reward == pytest.approx(2 * speed**2)
+    toward = -step.frames.drone.velocity[0, 0] * np.cos(np.radians(np.arange(-90, 91, 22.5)))
+    unseen = step.observation[0, 22:31]  # from the right, through behind, to the left
+    assert unseen.min() > 0.6
+    assert step.reward - 1 - step.shaped_reward == pytest.approx(np.sum((toward * unseen) ** 2))
 
 
 def test_a_jerk_costs_only_the_shaped_reward():

@@ -165,3 +165,11 @@ def test_a_scene_needs_a_goal_and_a_bad_one_is_named(tmp_path):
 def test_gymnasium_takes_them(name, observation):
     config = {"scenes.training": 4, "observation": observation}
     check_env(gymnasium.make(f"TrackingDrone/{name}-v0", config=config).unwrapped)
+
+
+@pytest.mark.parametrize(("level", "index"), [("office", 92), ("canteen", 22)])
+def test_a_bookcase_right_ahead_takes_a_full_turn(level, index, tmp_path):
+    save_scene(draw_scene(level, index=index), tmp_path / "room.toml")
+    summary = tracking.evaluate("oracle", task="reach", scenes=tmp_path).summary
+
+    assert summary["success"] == 1

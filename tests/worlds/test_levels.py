@@ -7,6 +7,7 @@ import pytest
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scene, draw_scenes
 from unreal_blocks.routing import find_corners, shortest_way
+from unreal_blocks.scene import load_scene, save_scene
 
 
 def least_clearance(route, obstacles):
@@ -42,6 +43,18 @@ def test_scenes_keep_the_benchmarks_rules(level, obstacles, others):
             assert person.target or math.dist(person.route[0], start) > 6
 
 
+@pytest.mark.parametrize("level", ["corridors", "forest", "pacing"])
+def test_awkward_scenes_leave_room_and_survive_their_files(level, tmp_path):
+    for scene in draw_scenes([level], 8, "test"):
+        way = [scene.drone.position, *scene.target.route]
+        save_scene(scene, tmp_path / "scene.toml")
+
+        assert least_clearance(way, scene.obstacles) >= 0.84
+        assert load_scene(tmp_path / "scene.toml") == scene
+        if level == "pacing":
+            assert sum(map(math.dist, way[1:], way[2:])) <= 20.1
+
+
 def test_the_mix_of_shapes():
     obstacles = [it for scene in draw_scenes(["dense"], 60, "test") for it in scene.obstacles]
     kinds = Counter("wall" if it.size[1] == 0.4 else it.shape for it in obstacles)
@@ -66,7 +79,7 @@ def test_a_seed_gives_one_scene_and_streams_share_none():
 
 def test_an_unknown_level_lists_the_known():
     with pytest.raises(InputError, match="open, blocks, clutter, dense, crowd"):
-        draw_scene("forest")
+        draw_scene("jungle")
 
 
 def way_length(footprints, start, goal):

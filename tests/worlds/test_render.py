@@ -75,7 +75,8 @@ def test_a_rolled_camera():
     frames, _ = world_of(scene).sense()
     rotation = frames.rotation @ np.array([[1, 0, 0], [0, 0.8, -0.6], [0, 0.6, 0.8]])
     bodies = scene.layout.bodies[None]
-    outputs = frames.depth, frames.people, np.zeros(1, int), np.zeros((1, 4), int)
+    names = np.zeros((1, 0, 0), np.int32)
+    outputs = frames.depth, frames.people, names, np.zeros(1, int), np.zeros((1, 4), int)
     render(frames.position, rotation, camera.focal, bodies, np.array([bodies.size]), *outputs)
 
     depth, _ = cast(scene, camera, frames.position[0], rotation[0])

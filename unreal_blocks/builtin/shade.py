@@ -71,10 +71,10 @@ def _solids(bodies: np.ndarray, chosen: np.ndarray) -> list[Solid]:
 
 
 @inline_kernel
-def _under_the_sun(point: Vector, centre: Vector, radius: float) -> bool:
-    """Whether the line from the point to the sun passes within `radius` of `centre`."""
+def _under_the_sun(point: Vector, centre: Vector, radius_squared: float) -> bool:
+    """Whether the line from the point to the sun passes through a sphere."""
     offset = minus(centre, point)
-    return dot(offset, offset) - dot(offset, TO_SUN) ** 2 < radius**2
+    return dot(offset, offset) - dot(offset, TO_SUN) ** 2 < radius_squared
 
 
 @inline_kernel
@@ -86,7 +86,7 @@ def _blocks_the_sun(solid: Solid, point: Vector) -> bool:
 @inline_kernel
 def _in_shadow(point: Vector, solids: list[Solid]) -> bool:
     for solid in solids:
-        reach = math.sqrt(dot(solid.half, solid.half))
+        reach = dot(solid.half, solid.half)
         if _under_the_sun(point, solid.centre, reach) and _blocks_the_sun(solid, point):
             return True
     return False
@@ -147,7 +147,7 @@ def _shade_people(
         casting, count = np.full(len(bodies), index), 1  # The person's own parts come first.
         for number, other in enumerate(bodies):
             here, there = (body.x, body.y, body.z), (other.x, other.y, other.z)
-            if number != index and _under_the_sun(here, there, body.radius + other.radius):
+            if number != index and _under_the_sun(here, there, (body.radius + other.radius) ** 2):
                 casting[count] = number
                 count += 1
         solids = _solids(bodies, casting[:count])

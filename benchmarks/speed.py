@@ -4,6 +4,7 @@ python benchmarks/speed.py [PART ...]
 """
 
 import argparse
+import functools
 import json
 import os
 import statistics
@@ -53,7 +54,7 @@ def scaling() -> Iterator[Row]:
     yield "Ten times the worlds", "", "", f"{1 / found['worlds']:.2f} times the cost of each"
 
 
-def learning() -> Iterator[Row]:
+def learning(agent: str) -> Iterator[Row]:
     def median(runs: list[dict]) -> tuple[float, str]:
         middle = sorted(runs, key=lambda it: (not it["arrived"], it["seconds"]))[len(runs) // 2]
         each = ", ".join(f"{it['seconds']:.0f}" if it["arrived"] else "never" for it in runs)
@@ -61,17 +62,16 @@ def learning() -> Iterator[Row]:
             "seconds"
         ], f"{'over ' * (not middle['arrived'])}{middle['seconds']:.0f} s ({each})"
 
-    for agent in "ppo", "dqn":
-        ours, theirs = [], []
-        for seed in SEEDS:
-            ours.append(run(sys.executable, "race.py", "ours", agent, seed, time.time()))
-            theirs.append(run(PEERS, "race.py", "sb3", agent, seed, time.time()))
-            print(agent, seed, ours[-1], theirs[-1], file=sys.stderr, flush=True)
-        (own, text), (peer, other) = median(ours), median(theirs)
-        gain = f"{'over ' * other.startswith('over')}{peer / own:.1f} times sooner"
-        yield f"{agent.upper()} to 0.9 success", text, f"Stable-Baselines3, {other}", gain
-        first = statistics.median(it["first_epoch"] for it in ours)
-        yield "Its first epoch ends", f"{first:.0f} s", "", ""
+    ours, theirs = [], []
+    for seed in SEEDS:
+        ours.append(run(sys.executable, "race.py", "ours", agent, seed, time.time()))
+        theirs.append(run(PEERS, "race.py", "sb3", agent, seed, time.time()))
+        print(agent, seed, ours[-1], theirs[-1], file=sys.stderr, flush=True)
+    (own, text), (peer, other) = median(ours), median(theirs)
+    gain = f"{'over ' * other.startswith('over')}{peer / own:.1f} times sooner"
+    yield f"{agent.upper()} to 0.9 success", text, f"Stable-Baselines3, {other}", gain
+    first = statistics.median(it["first_epoch"] for it in ours)
+    yield "Its first epoch ends", f"{first:.0f} s", "", ""
 
 
 def latency() -> Iterator[Row]:
@@ -110,7 +110,8 @@ def latency() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rendering, scaling, learning, latency)}
+    parts = {part.__name__: part for part in (rendering, scaling, latency)}
+    parts |= {agent: functools.partial(learning, agent) for agent in ("ppo", "dqn")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; default: all")
     chosen = parser.parse_args().parts or parts

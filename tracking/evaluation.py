@@ -147,23 +147,11 @@ def evaluate(
                             f"{folder} has the first {kept} episodes."
                         )
     if failures and folder is not None:
-        _picture_failures(evaluation, named, settings, folder / FAILURES, progress)
+        from tracking.failure_pictures import save_failures  # It loads OpenCV and FFmpeg.
+
+        episodes_flown = evaluation.causes, evaluation.flights, [scene for _, scene in named]
+        save_failures(folder / FAILURES, *episodes_flown, settings, progress)
     return evaluation
-
-
-def _picture_failures(
-    found: Evaluation, named: Named, config: Config, folder: Path, progress: bool
-) -> None:
-    from tracking.failure_pictures import MAX_FAILURES, save_failure  # It loads OpenCV and FFmpeg.
-
-    failed = [(episode, cause) for episode, cause in enumerate(found.causes) if cause]
-    if len(failed) > MAX_FAILURES:
-        logging.getLogger(__name__).warning(f"Only the first {MAX_FAILURES} failures are pictured.")
-    with progress_bar("Failures", len(failed[:MAX_FAILURES]), progress and bool(failed)) as report:
-        for done, (episode, cause) in enumerate(failed[:MAX_FAILURES], start=1):
-            flight, scene = found.flights[episode], named[episode][1]
-            save_failure(folder, episode, cause, flight, scene, config)
-            report(done, "")
 
 
 def _evaluation(

@@ -1,5 +1,6 @@
 """A map and a clip of the last seconds of each failed episode."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tracking.maps import outlines
 from tracking.panels import DRONE, TARGET
 from tracking.pilots.baselines import SCRIPTED
 from tracking.plots import save_figure
+from tracking.progress import progress_bar
 from tracking.scores import CAUSES
 from tracking.settings import Config
 from unreal_blocks.bodies import move_all
@@ -40,7 +42,25 @@ class Replay:
         return next(self._left, 0 * self._actions[0])[None]
 
 
-def save_failure(
+def save_failures(
+    folder: Path,
+    causes: Sequence[str | None],
+    flights: Sequence[np.ndarray],
+    scenes: Sequence[Scene | None],
+    config: Config,
+    progress: bool,
+) -> None:
+    failed = [(episode, cause) for episode, cause in enumerate(causes) if cause]
+    if len(failed) > MAX_FAILURES:
+        logging.getLogger(__name__).warning(f"Only the first {MAX_FAILURES} failures are pictured.")
+        del failed[MAX_FAILURES:]
+    with progress_bar("Failures", len(failed), progress and bool(failed)) as report:
+        for done, (episode, cause) in enumerate(failed, start=1):
+            _save_failure(folder, episode, cause, flights[episode], scenes[episode], config)
+            report(done, "")
+
+
+def _save_failure(
     folder: Path,
     episode: int,
     cause: str,

@@ -14,6 +14,7 @@ from unreal_blocks.kernels import kernel
 from unreal_blocks.rays import View, project
 
 TURNS = np.radians(np.arange(-180, 181, 15))  # that each guess makes
+STRAIGHT_ON = len(TURNS) // 2
 TURN_SECONDS = 1.5
 SLOWEST = 0.8  # m/s: of someone who has turned
 PATIENCE = 0.6  # s unseen before any guess is ruled out; a mask may just have been missed
@@ -37,9 +38,8 @@ Search = Any  # a record with those fields
 def _velocity(search: Search, guess: int, unseen: float) -> complex:
     speed, heading = cmath.polar(search.departure)
     heading += TURNS[guess] * min(unseen / TURN_SECONDS, 1.0)
-    return cmath.rect(
-        max(speed, SLOWEST * (TURNS[guess] != 0)) * math.exp(-unseen / COAST), heading
-    )
+    speed = max(speed, SLOWEST * (TURNS[guess] != 0))
+    return cmath.rect(speed * math.exp(-unseen / COAST), heading)
 
 
 @kernel
@@ -69,21 +69,17 @@ def guess_again(
             search.doubts[guess] = TURN_DOUBT * abs(turn)
         return
 
-    eye, facing = (
-        complex(view.position[0], view.position[1]),
-        complex(view.axes[0][0], view.axes[0][1]),
-    )
+    eye = complex(view.position[0], view.position[1])
+    facing = complex(view.axes[0][0], view.axes[0][1])
     best, least = 0, np.inf
     for guess in range(len(TURNS)):
         search.guesses[guess] += _velocity(search, guess, track.unseen - seconds / 2) * seconds
-        place, empty = search.guesses[guess], False
-        if track.unseen > PATIENCE:
-            empty = _is_empty(place, view, depth)
-        search.doubts[guess] += seconds * (
-            EMPTY_DOUBT * empty + WALL_DOUBT * _is_in_a_wall(place, points)
-        )
+        place = search.guesses[guess]
+        empty = track.unseen > PATIENCE and _is_empty(place, view, depth)
+        walled = _is_in_a_wall(place, points)
+        search.doubts[guess] += seconds * (EMPTY_DOUBT * empty + WALL_DOUBT * walled)
         off = abs(cmath.phase((place - eye) * facing.conjugate()))
-        doubt = search.doubts[guess] + LOOKING_DOUBT * off * (search.doubts[len(TURNS) // 2] > 0)
+        doubt = search.doubts[guess] + LOOKING_DOUBT * off * (search.doubts[STRAIGHT_ON] > 0)
         if doubt < least:
             best, least = guess, doubt
     place, velocity = search.guesses[best], _velocity(search, best, track.unseen)

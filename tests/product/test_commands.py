@@ -108,7 +108,7 @@ def test_watch_films_every_step(tmp_path, name):
         ("train --epochs 0", "training.epochs"),
         ("train --out nobody.toml/run", "nobody.toml: is a file"),
         ("evaluate nowhere", "nowhere: is not a run"),
-        ("evaluate pid --level forest", "blocks, canteen, clutter, crowd, dense, grove"),
+        ("evaluate pid --level jungle", "blocks, canteen, clutter, corridors, crowd"),
         ("evaluate pid --episodes 0", "episodes: found 0"),
         ("evaluate pid --episodes 20000 --steps 9000", "steps in all"),
         ("watch pid --out clip.avi", ".gif or .mp4"),

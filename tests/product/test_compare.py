@@ -85,7 +85,7 @@ def test_the_table_holds_what_evaluate_gives(first):
     table = [float(row["reward_percent"]) for row in rows(out / "results.csv")]
 
     assert scores[0] != scores[1]
-    assert (table[0], table[-1]) == pytest.approx((np.mean(scores), pid), rel=1e-5)
+    assert (table[0], table[-2]) == pytest.approx((np.mean(scores), pid), rel=1e-5)
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_another_test_needs_no_training_and_may_be_in_airsim(again, tmp_path):
     assert status == 0
     assert [(it["backend"], it["scenes"], it["steps"]) for it in summaries] == [
         ("airsim-stand-in", "open", 3)
-    ] * 5
+    ] * 6
     assert all(file.stat().st_mtime < began for file in tmp_path.rglob("best.npz"))
 
 

@@ -15,7 +15,7 @@ import tracking
 from tracking.cli.report import print_table
 from tracking.experiments.results import Comparison
 from tracking.experiments.statistics import difference, interquartile_mean, verdict
-from tracking.plots import CURVES
+from tracking.pictures.plots import CURVES
 
 # What two cores can afford, in place of the published sizes.
 SMALL_NETWORK = {"convolutions": [[16, 4, 4], [32, 3, 2]], "layers": [128]}

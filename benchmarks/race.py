@@ -1,25 +1,28 @@
 """One training run, timed from the start of its process to 0.9 success on `clutter`. See speed.py.
 
-    python benchmarks/race.py ours|sb3 ppo|dqn SEED STARTED
+    python benchmarks/race.py ours|sb3 ppo|dqn SEED STARTED [KEY=VALUE ...]
 
 After each epoch the clock stops, and the policy flies validation scenes without exploring.
-Stable-Baselines3 gets our default settings, wherever it has them, and our vector environment.
+Stable-Baselines3 gets our vector environment, and our settings with the changes given.
 """
 
 import contextlib
+import functools
+import gc
 import json
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import tracking
+from tracking.cli.options import sources
 from tracking.flights import fly_scenes
 from tracking.pilots.pilot import Reflex
-from tracking.tasks.task import SUCCESS
+from tracking.tasks.task import SUCCESS, Step, Task
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
 
@@ -31,17 +34,30 @@ class Arrived(Exception):
 
 
 class Referee:
+    """Also splits the time into starting, until the first step; simulating; and the rest."""
+
     def __init__(self, config: tracking.Config, started: float) -> None:
         self._config, self._started, self._scenes = config, started, []
-        self.result = {"epochs": 0, "arrived": False}
+        self.result = {"epochs": 0, "arrived": False, "simulating": 0.0}
+        self._step = step = Task.step
+
+        def timed_step(task: Task, actions: np.ndarray) -> Step:
+            began = time.time()
+            self.result.setdefault("starting", began - self._started)
+            outcome = step(task, actions)
+            self.result["simulating"] += time.time() - began
+            return outcome
+
+        Task.step = timed_step
 
     def end_epoch(self, make_policy: Callable) -> None:
         paused = time.time()
         self.result["epochs"] += 1
         self.result["seconds"] = paused - self._started
         self.result.setdefault("first_epoch", paused - self._started)
-        if self._passes(Reflex(make_policy())):
-            self.result["arrived"] = True
+        with mock.patch.object(Task, "step", self._step):
+            self.result["arrived"] = self._passes(Reflex(make_policy()))
+        if self.result["arrived"]:
             raise Arrived
         self._started += time.time() - paused
 
@@ -57,7 +73,9 @@ class Referee:
 
 
 def ours(config: tracking.Config, referee: Referee) -> None:
+    """The `train` command, whose own validations are on the clock."""
     from agents.run import load_arrays
+    from tracking.cli.commands import main
     from tracking.pilots.loading import open_learner
 
     learners = []
@@ -67,14 +85,17 @@ def ours(config: tracking.Config, referee: Referee) -> None:
         learners[0].set_weights(load_arrays(run.latest_file)[0])
         return learners[0].act
 
+    tracking.train = functools.partial(
+        tracking.train, on_epoch=lambda run: referee.end_epoch(lambda: latest(run))
+    )
     with tempfile.TemporaryDirectory() as folder:
-        options = {"out": Path(folder, "run"), "progress": False}
-        tracking.train(
-            config, on_epoch=lambda run: referee.end_epoch(lambda: latest(run)), **options
-        )
+        options = f"--agent={config.agent}", f"--seed={config.seed}", f"--out={folder}"
+        sys.argv[1:] = "train", *options, *(f"--set={change}" for change in sys.argv[5:])
+        main()
 
 
 def stable_baselines(config: tracking.Config, referee: Referee) -> None:
+    gc.set_threshold(100_000)  # as our command does
     import stable_baselines3 as sb3
     import torch
     from sb3_env import BatchEnv
@@ -116,9 +137,9 @@ def stable_baselines(config: tracking.Config, referee: Referee) -> None:
 
 
 if __name__ == "__main__":
-    who, agent, seed, started = sys.argv[1:]
-    config = tracking.configure(agent=agent, seed=int(seed))
+    who, agent, seed, started, *changes = sys.argv[1:]
+    config = tracking.configure(sources(None, changes), agent=agent, seed=int(seed))
     referee = Referee(config, float(started))
-    with contextlib.suppress(Arrived):
+    with contextlib.suppress(Arrived, SystemExit):
         {"ours": ours, "sb3": stable_baselines}[who](config, referee)
     print(json.dumps(referee.result))

@@ -7,9 +7,9 @@ import numpy as np
 
 import tracking
 from tracking.flights import fly_scenes
-from tracking.metrics import validation_score
 from tracking.pilots.plan_costs import Tuning
 from tracking.pilots.planner import Planner
+from tracking.scoring.metrics import validation_score
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
 

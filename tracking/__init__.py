@@ -8,15 +8,15 @@ import gymnasium
 import agents  # noqa: F401 - it chooses Keras 2, which must precede any import of TensorFlow
 
 if TYPE_CHECKING:
-    from tracking.clips import watch as watch
     from tracking.config import configure as configure
     from tracking.diagnosis import doctor as doctor
     from tracking.evaluation import evaluate as evaluate
     from tracking.experiments.comparison import compare as compare
     from tracking.exporting import export as export
     from tracking.follower import Follower as Follower
+    from tracking.pictures.clips import watch as watch
+    from tracking.pictures.plots import plot as plot
     from tracking.pilots.loading import load as load
-    from tracking.plots import plot as plot
     from tracking.settings import Config as Config
     from tracking.showcase import demo as demo
     from tracking.tf_env import make_env as make_env
@@ -33,9 +33,9 @@ _MODULES = {
     "export": "exporting",
     "load": "pilots.loading",
     "make_env": "tf_env",
-    "plot": "plots",
+    "plot": "pictures.plots",
     "train": "training",
-    "watch": "clips",
+    "watch": "pictures.clips",
 }
 
 for _task in "follow", "escape", "reach":

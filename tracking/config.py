@@ -10,7 +10,7 @@ import msgspec
 
 from tracking.consistency import check_consistent
 from tracking.defaults import defaults_for
-from tracking.settings import Config
+from tracking.settings import TASK_LEVELS, Config
 from unreal_blocks.inputs import InputError, convert, read_toml
 
 FORMAT = 1
@@ -71,7 +71,7 @@ def flatten(config: Config) -> dict[str, Any]:
 
 def in_effect(config: Config) -> dict[str, Any]:
     """`flatten`, without the settings of other tasks, agents and observations."""
-    tables = {"follow", "escape", "reach", "ppo", "dqn", "sac"} - {config.task, config.family}
+    tables = {*TASK_LEVELS, "ppo", "dqn", "sac"} - {config.task, config.family}
     unread = [f"{table}." for table in tables]
     if config.observation != "pixels":
         unread += ["pixels.", f"{config.family}.convolutions"]

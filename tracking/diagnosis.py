@@ -10,7 +10,7 @@ import cv2
 
 from tracking.config import AirSims, ConfigSource, configure
 from tracking.outputs import file_kind, output_path, save
-from tracking.panels import Panels
+from tracking.pictures.panels import Panels
 from tracking.pilots.baselines import SCRIPTED
 from tracking.pilots.pid import pid
 from tracking.scenes import evaluation_scene

@@ -58,7 +58,6 @@ class Follower:
             camera_position=still,
             camera_rotation=np.eye(3),
         )
-        made_safe(np.zeros((1, 4)), self._perception.memories, self.config)
         self.reset(first_box)
 
     @property

@@ -88,10 +88,8 @@ class TaskGymEnv(gymnasium.Env):
     def __init__(
         self, config: ConfigSource = None, render_mode: str | None = None, **options: Any
     ) -> None:
-        self._batch, self.render_mode = (
-            TaskVectorEnv(1, config, render_mode, **options),
-            render_mode,
-        )
+        self._batch = TaskVectorEnv(1, config, render_mode, **options)
+        self.render_mode = render_mode
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
 

@@ -11,7 +11,6 @@ DEFAULT_FOLDER = Path("runs")
 
 def output_path(given: str | Path | None, stem: str, suffix: str = "") -> Path:
     """The user's choice, or else the first of runs/stem-1, runs/stem-2, ... that is free."""
-
     if given is None:
         paths = (DEFAULT_FOLDER / f"{stem}-{number}{suffix}" for number in itertools.count(1))
         path = next(path for path in paths if not path.exists())

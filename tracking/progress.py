@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from rich import progress
 from rich.console import Console
 
-LINE_SECONDS = 15  # between the lines that a log gets
+FIRST_LINE_SECONDS, LINE_SECONDS = 2, 15  # before the first line that a log gets, and between them
 
 
 @contextlib.contextmanager
@@ -27,7 +27,7 @@ def progress_bar(title: str, total: int, show: bool) -> Iterator[Callable[[float
         disable=not (show and live),
     )
     job = bar.add_task(title, total=total, status="starting")
-    line_due = time.monotonic() + LINE_SECONDS
+    line_due = time.monotonic() + FIRST_LINE_SECONDS
 
     def report(done: float, status: str) -> None:
         nonlocal line_due

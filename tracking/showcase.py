@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.run import check_unused
-from tracking.clips import watch
 from tracking.config import ConfigSource, configure
-from tracking.evaluation import Evaluation, evaluate
+from tracking.evaluation import evaluate
 from tracking.outputs import output_path
+from tracking.pictures.clips import watch
+from tracking.pictures.plots import plot
 from tracking.pilots.loading import PolicyName
-from tracking.plots import plot
+from tracking.scoring.results import Evaluation
 from tracking.training import train
 from unreal_blocks.inputs import InputError
 

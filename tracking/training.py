@@ -13,7 +13,6 @@ from agents import check_keras
 from agents.run import Row, Run, check_unused, write_whole
 from tracking.config import AirSims, ConfigSource, changes_only, configure
 from tracking.flights import fly_scenes
-from tracking.metrics import validation_score
 from tracking.outputs import output_path
 from tracking.pilots.loading import PolicyName, find_policy, open_learner
 from tracking.pilots.pilot import Pilot, Reflex
@@ -21,6 +20,7 @@ from tracking.plugins import check_allowed, import_named
 from tracking.progress import progress_bar
 from tracking.run_settings import new_settings, resumed_settings
 from tracking.scenes import Scenes, at_random, split_scenes
+from tracking.scoring.metrics import validation_score
 from tracking.settings import Config
 from tracking.tasks import TASKS
 from tracking.worlds import open_world, world_for_episodes

@@ -39,6 +39,10 @@ class Layout(NamedTuple):
     people: int
     has_target: bool
 
+    def bodies_at(self, seconds: float) -> np.ndarray:
+        move_all(bodies := self.bodies.copy(), self.routes, seconds)
+        return bodies
+
 
 def lay_out(scene: Scene) -> Layout:
     rows: list[tuple[float, ...]] = []

@@ -21,6 +21,7 @@ Lanes = Any
 
 _REGISTER = ir.VectorType(ir.FloatType(), WIDTH)
 _FLAGS = ("contract", "nsz")
+_PAGE = 4096 // (4 * WIDTH)  # registers
 
 
 class _LanesType(types.Type):
@@ -85,9 +86,15 @@ def count_up(_: Any) -> Any:
 
 
 @intrinsic
-def first_lane(_: Any, lanes: Any) -> Any:
-    emit = _emitter(lambda builder, lanes: builder.extract_element(lanes, ir.IntType(32)(0)))
-    return types.float32(lanes), emit
+def least(_: Any, lanes: Any) -> Any:
+    """The smallest lane, as a plain number. None may be NaN."""
+
+    def emit(builder: Any, lanes: Any) -> Any:
+        kind, symbol = ir.FunctionType(ir.FloatType(), [_REGISTER]), "llvm.vector.reduce.fmin"
+        function = cgutils.get_or_insert_function(builder.module, kind, f"{symbol}.v{WIDTH}f32")
+        return builder.call(function, [lanes], fastmath=("nnan",))
+
+    return types.float32(lanes), _emitter(emit)
 
 
 @intrinsic
@@ -142,6 +149,23 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
         builder.store(lanes, _address(context, builder, signature, values), align=4)
 
     return types.void(array, types.intp, lanes), generate
+
+
+@intrinsic
+def read_ahead(_: Any, array: Any, start: Any) -> Any:
+    """Fetch what lies a page after array.flat[start] into the cache, even if that is out of bounds.
+
+    The processor does this by itself only within a page.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        number = ir.IntType(32)
+        address = builder.gep(_address(context, builder, signature, values), [number(_PAGE)])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(2), number(1)])  # read, L2, data
+
+    return types.void(array, types.intp), generate
 
 
 @inline_kernel

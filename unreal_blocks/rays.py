@@ -52,11 +52,13 @@ def pixel_ray(view: View, row: float, column: float) -> Vector:
 
 
 @inline_kernel
-def project(view: View, point: Vector) -> Vector:
-    """A world point's row and column (in pixel edges) and its depth (m)."""
-    depth, right, down = into(view.axes, minus(point, view.position))
-    scale = view.focal / depth
-    return view.height / 2 + down * scale, view.width / 2 + right * scale, depth
+def look_at(view: View, depth: np.ndarray, point: Vector) -> tuple[float, float]:
+    """What `depth` reads toward a world point, or 0 out of view; and that point's own depth (m)."""
+    ahead, right, down = into(view.axes, minus(point, view.position))
+    scale = view.focal / ahead
+    row, column = view.height / 2 + down * scale, view.width / 2 + right * scale
+    in_view = ahead > 0 and 0 <= row < view.height and 0 <= column < view.width
+    return depth[int(row), int(column)] if in_view else 0.0, ahead
 
 
 @kernel

@@ -9,7 +9,7 @@ from PIL import Image
 
 import tracking
 from agents.run import Run
-from tracking.plots import training_curves
+from tracking.pictures.plots import training_curves
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ from helpers import SCENE_FILE, scene_of, standing
 import tracking
 from tracking import worlds
 from tracking.config import configure
-from tracking.metrics import summarise, wilson_interval
-from tracking.plots import reward_chart, smooth
+from tracking.pictures.plots import reward_chart, smooth
 from tracking.scenes import evaluation_scene, evaluation_scenes, split_scenes
+from tracking.scoring.metrics import summarise, wilson_interval
 from tracking.settings import Config
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import save_scene

@@ -68,7 +68,7 @@ def test_no_place_is_mapped_as_free_that_lies_inside_an_obstacle():
     last = flown(task, [[0.8, 0, 0.25]] * 80)[-1]  # Far enough for the map to wrap round.
     for member, scene in enumerate(scenes):
         middle = np.round(last.frames.drone.position[member, :2] * coverage.PER_METRE)
-        free = np.argwhere(task.perception.memories["cells"][member] == 1)
+        free = np.argwhere(task.perception.memories["cells"][member, :, None] >> np.arange(64) & 1)
         places = (middle + (free - middle + 32) % 64 - 32) / coverage.PER_METRE
         tall = [it for it in scene.layout.bodies if it["kind"] < 2 and it["half_height"] > 1.75]
         for body in tall:

@@ -1,6 +1,7 @@
 """The commands."""
 
 import errno
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -35,6 +36,7 @@ from tracking.cli.options import (
 )
 from tracking.cli.report import print_comparison, print_summary, say
 from tracking.outputs import output_path
+from tracking.scoring.scores import FAILURES
 from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.inputs import InputError
 
@@ -148,7 +150,7 @@ def evaluate(
     print_summary(evaluation.summary)
     say(f"summary.json, steps.csv and {evaluation.chart_name} are in {folder}")
     if failures and any(evaluation.causes):
-        say(f"The failures' pictures are in {folder / 'failures'}")
+        say(f"The failures' pictures are in {folder / FAILURES}")
 
 
 @app.command()
@@ -218,6 +220,7 @@ def export(
 def main() -> None:
     """Exit with 0 when done, 2 on bad input, and 1 on any other failure."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up, as for Ctrl-C.
+    gc.set_threshold(100_000)  # By default it searches TensorFlow's modules for garbage, often.
     try:
         app(prog_name="tracking-drone")
     except (InputError, RunError) as error:

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tracking.experiments import tables
-from tracking.scores import CAUSES, SCORES, TABULATED, Score, conditions
+from tracking.scoring.scores import CAUSES, SCORES, TABULATED, Score, conditions
 
 Summary = Mapping[str, Any]
 

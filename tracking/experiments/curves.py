@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter
 
 from agents.run import Run
 from tracking.experiments.statistics import estimate
-from tracking.plots import CURVES, add_legend, curve_panels, style
+from tracking.pictures.plots import CURVES, add_legend, curve_panels, style
 
 MAX_POINTS = 100  # Beyond that, neighbouring epochs are averaged.
 

@@ -39,7 +39,7 @@ def make_plan(
         configs.items() if isinstance(configs, Mapping) else [(Path(c).stem, c) for c in configs]
     )
     bases: list[tuple[str, ConfigSource, str]] = [
-        (" ".join([label] * (len(configs) > 1) + [agent] * bool(agent)), [source, config], agent)
+        (agent if agent and len(configs) < 2 else f"{label} {agent}".strip(), source, agent)
         for label, source in named or [("", None)]
         for agent in [agent.lower() for agent in agents] or [""]
     ]
@@ -49,7 +49,7 @@ def make_plan(
     sources: list[ConfigSource] = []
     unread = set(sweep)
     for label, source, agent in bases:
-        sources.append([source, option_changes(options | {"agent": agent or None})])
+        sources.append([source, config, option_changes(options | {"agent": agent or None})])
         swept: dict[str, Config] = {}
         for values in itertools.product(*sweep.values()):
             settings = configure([sources[-1], changes := dict(zip(sweep, values, strict=True))])

@@ -10,17 +10,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agents.run import Run
-from tracking.evaluation import read_flights
 from tracking.experiments import tables
 from tracking.experiments.curves import learning_curves
 from tracking.experiments.statistics import Estimate, difference, estimate, verdict
 from tracking.experiments.tables import Table
 from tracking.experiments.trials import Summary, Trial
 from tracking.outputs import save
-from tracking.path_plots import MAPS, paths_chart
-from tracking.plots import curves_of, save_figure
+from tracking.pictures.paths import MAPS, paths_chart
+from tracking.pictures.plots import curves_of, save_figure
 from tracking.scenes import evaluation_scene
-from tracking.scores import SCORES, TABULATED, Score, conditions
+from tracking.scoring.results import read_flights
+from tracking.scoring.scores import SCORES, TABULATED, Score, conditions
 from tracking.settings import Config
 
 
@@ -73,12 +73,8 @@ class Comparison:
     def _row(self, pilot: str, seeds: int, found: dict[str, Estimate]) -> dict[str, Any]:
         row: dict[str, Any] = {"pilot": pilot, "seeds": seeds}
         for key, bounds in found.items():
-            names = key, f"{key}_low", f"{key}_high"
-            row |= zip(
-                names,
-                np.clip(np.array(bounds, float), *self._scores[key].bounds).tolist(),
-                strict=True,
-            )
+            values = np.clip(np.array(bounds, float), *self._scores[key].bounds).tolist()
+            row |= zip((key, f"{key}_low", f"{key}_high"), values, strict=True)
         row["trained_steps"] = self._budget if seeds else 0
         return row | {key: self._test[key] for key in ("backend", "scenes", "episodes", "steps")}
 
@@ -148,12 +144,13 @@ class Comparison:
             | {"training_seconds": trial.run.read_log("seconds")["seconds"][-1]}
             for trial, summary in self.trials.items()
         ]
+        shown = self.tables()
         for name, text in {
             "results.csv": tables.csv_text(self.results()),
             "differences.csv": tables.csv_text(self.differences()),
             "runs.csv": tables.csv_text(each_run),
-            "results.md": self._repr_markdown_(),
-            "results.tex": "\n".join(map(tables.latex, self.tables())),
+            "results.md": "\n".join(map(tables.markdown, shown)),
+            "results.tex": "\n".join(map(tables.latex, shown)),
         }.items():
             save(self.folder / name, text.encode(errors="backslashreplace"))
         figure = learning_curves(self.runs, curves_of(self.config))

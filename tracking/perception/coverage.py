@@ -1,17 +1,19 @@
 """A map of the places that were seen to be free, and its edge against those never seen.
 
-The map is a square of cells that stays centred on the drone. It wraps round, so that it moves by
-clearing the rows that it leaves.
+The map is a square of cells that stays centred on the drone. A row of it is one integer, with a
+bit set for each free cell. It wraps round, so that it moves by clearing the lines that it leaves.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.rays import View
 
-CELLS = 64  # each way; a power of two
+CELLS = 64  # each way: the bits of an integer
 PER_METRE = 3.0  # cells
 SIGHT = 7.0  # m to which a frame marks the map
 BODY = 0.4  # m round the drone that are plainly free
@@ -19,7 +21,6 @@ TAKE_OFF, AHEAD = 1.05, 0.3  # m: a disc that is taken to be free at the start, 
 EDGE_RANGE = 3.0  # m from the drone
 EDGE_CAPACITY = 128  # points
 
-_UNSEEN, _FREE, _TAKEN = 0, 1, 2
 _WRAP = CELLS - 1
 
 
@@ -28,9 +29,21 @@ def _cell(metres: float) -> int:
     return math.floor(metres * PER_METRE + 0.5)
 
 
+@inline_kernel
+def _bit(column: int) -> int:
+    return 1 << (column & _WRAP)
+
+
+@inline_kernel
+def _run(row: int, first: int, last: int) -> int:
+    """The bits of a row from column `first`, which becomes the lowest, to `last`."""
+    lower: Any = np.int64(np.uint64(row) >> np.uint64(first & _WRAP))
+    return (lower | row << (-first & _WRAP)) & (_bit(last - first + 1) - 1)
+
+
 @kernel
 def start_map(cells: np.ndarray, position: np.ndarray, yaw: float) -> None:
-    cells[:] = _UNSEEN
+    cells[:] = 0
     north, east = position[0] + AHEAD * math.cos(yaw), position[1] + AHEAD * math.sin(yaw)
     _mark_disc(cells, north, east, TAKE_OFF)
 
@@ -41,7 +54,10 @@ def move_map(cells: np.ndarray, before: np.ndarray, position: np.ndarray) -> Non
     for axis in range(2):
         old, new = _cell(before[axis]), _cell(position[axis])
         for line in range(min(old, new), min(max(old, new), min(old, new) + CELLS)):
-            (cells.T if axis else cells)[(line + CELLS // 2) & _WRAP] = _UNSEEN
+            if axis:
+                cells &= ~_bit(line + CELLS // 2)
+            else:
+                cells[(line + CELLS // 2) & _WRAP] = 0
     _mark_disc(cells, position[0], position[1], BODY)
 
 
@@ -50,7 +66,7 @@ def _mark_disc(cells: np.ndarray, north: float, east: float, radius: float) -> N
     for row in range(_cell(north - radius), _cell(north + radius) + 1):
         for column in range(_cell(east - radius), _cell(east + radius) + 1):
             if (row / PER_METRE - north) ** 2 + (column / PER_METRE - east) ** 2 < radius**2:
-                cells[row & _WRAP, column & _WRAP] = _FREE
+                cells[row & _WRAP] |= _bit(column)
 
 
 @kernel
@@ -81,24 +97,15 @@ def mark_free(
                 high = min(high, -offset / slope)
         if low > high:
             continue
-        first, last = (eye_east + low) * PER_METRE, (eye_east + high) * PER_METRE
-        for column in range(math.ceil(first), math.floor(last) + 1):
-            if cells[row & _WRAP, column & _WRAP] != _FREE:
-                east = column / PER_METRE - eye_east
-                ahead = max(north * cos + east * sin, 1e-3)
-                pixel = min(
-                    max(middle + spread * (east * cos - north * sin) / ahead, 0), view.width - 1
-                )
-                if ahead < ranges[int(pixel)]:
-                    cells[row & _WRAP, column & _WRAP] = _FREE
-
-
-@inline_kernel
-def _stamp(cells: np.ndarray, points: np.ndarray, position: np.ndarray, value: int) -> None:
-    for index in range(points.shape[1]):
-        north, east = points[0, index], points[1, index]
-        if max(abs(north - position[0]), abs(east - position[1])) < (CELLS / 2 - 1) / PER_METRE:
-            cells[_cell(north) & _WRAP, _cell(east) & _WRAP] = value
+        first = math.ceil((eye_east + low) * PER_METRE)
+        unseen = _run(~cells[row & _WRAP], first, math.floor((eye_east + high) * PER_METRE))
+        while unseen:
+            column, unseen = first + trailing_zeros(unseen), unseen & (unseen - 1)
+            east = column / PER_METRE - eye_east
+            ahead = max(north * cos + east * sin, 1e-3)
+            pixel = middle + spread * (east * cos - north * sin) / ahead
+            free = ahead < ranges[int(min(max(pixel, 0), view.width - 1))]
+            cells[row & _WRAP] |= free * _bit(column)
 
 
 @kernel
@@ -107,19 +114,22 @@ def find_edge(edge: np.ndarray, cells: np.ndarray, points: np.ndarray, position:
 
     The remembered obstacle `points` are no part of it, but they join it once they are forgotten.
     """
-    _stamp(cells, points, position, _TAKEN)
     north, east, count = position[0], position[1], 0
+    taken = np.zeros_like(cells)
+    for index in range(points.shape[1]):
+        x, y = points[0, index], points[1, index]
+        if max(abs(x - north), abs(y - east)) < (CELLS / 2 - 1) / PER_METRE:
+            taken[_cell(x) & _WRAP] |= _bit(_cell(y))
+    for row in range(CELLS):
+        cells[row] &= ~taken[row]
     for row in range(_cell(north - EDGE_RANGE), _cell(north + EDGE_RANGE) + 1):
         half = math.sqrt(max(EDGE_RANGE**2 - (row / PER_METRE - north) ** 2, 0.0))
-        above, here, below = (row - 1) & _WRAP, row & _WRAP, (row + 1) & _WRAP
-        for column in range(_cell(east - half), _cell(east + half) + 1):
-            left, at, right = (column - 1) & _WRAP, column & _WRAP, (column + 1) & _WRAP
-            if cells[here, at] == _UNSEEN and count < EDGE_CAPACITY:
-                beside = (
-                    cells[above, at] | cells[below, at] | cells[here, left] | cells[here, right]
-                )
-                if beside & _FREE:
-                    edge[0, count], edge[1, count] = row / PER_METRE, column / PER_METRE
-                    count += 1
-    _stamp(cells, points, position, _UNSEEN)
+        first, last, free = _cell(east - half), _cell(east + half), cells[row & _WRAP]
+        beside = _run(cells[(row - 1) & _WRAP] | cells[(row + 1) & _WRAP], first, last)
+        beside |= _run(free, first - 1, last - 1) | _run(free, first + 1, last + 1)
+        found = beside & ~_run(free | taken[row & _WRAP], first, last)
+        while found and count < EDGE_CAPACITY:
+            column, found = first + trailing_zeros(found), found & (found - 1)
+            edge[0, count], edge[1, count] = row / PER_METRE, column / PER_METRE
+            count += 1
     return count

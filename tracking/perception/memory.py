@@ -32,7 +32,7 @@ MEMORY = np.dtype(
         ("point_count", np.int64),
         ("edge", float, (2, EDGE_CAPACITY)),  # m, world: see `coverage.py`
         ("edge_count", np.int64),
-        ("cells", np.uint8, (CELLS, CELLS)),
+        ("cells", np.int64, CELLS),
         *IDENTITY,
         *SEARCH,
     ],

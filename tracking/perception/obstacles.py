@@ -9,8 +9,18 @@ import math
 import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.lanes import WIDTH, any_lane, count_up, load, smaller, spread, store, where
-from unreal_blocks.rays import View, pixel_ray, project
+from unreal_blocks.lanes import (
+    WIDTH,
+    any_lane,
+    count_up,
+    load,
+    read_ahead,
+    smaller,
+    spread,
+    store,
+    where,
+)
+from unreal_blocks.rays import View, look_at, pixel_ray
 from unreal_blocks.vectors import along
 
 CAPACITY = 256  # points; the oldest go first
@@ -24,6 +34,7 @@ Band = tuple[float, float]  # m, world: the top and bottom z of what can be in t
 def _any_nearer(depth: np.ndarray, row: int, limit: float) -> bool:
     width, nearest = depth.shape[1], spread(np.inf)
     for column in range(0, width, WIDTH):
+        read_ahead(depth, row * width + column)
         nearest = smaller(load(depth, row * width + min(column, width - WIDTH)), nearest)
     return any_lane(nearest < limit)
 
@@ -97,9 +108,8 @@ def remember(
             continue
         if not band[0] - 0.01 < z < band[1] + 0.01:  # The drone has climbed or sunk past it.
             continue
-        row_at, column_at, ahead = project(view, (x, y, z))
-        in_view = ahead > 0 and 0 <= row_at < view.height and 0 <= column_at < view.width
-        if in_view and depth[int(row_at), int(column_at)] > max(ahead - HIDDEN, 0.0):
+        seen, ahead = look_at(view, depth, (x, y, z))
+        if seen > max(ahead - HIDDEN, 0.0):
             continue
         points[0, kept], points[1, kept], points[2, kept] = x, y, z
         kept += 1

@@ -7,6 +7,7 @@ from tracking.perception.observation import LIMIT
 from tracking.settings import Config
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import batch_kernel
+from unreal_blocks.vectors import vector
 from unreal_blocks.world import MAX_DEPTH, DroneState, Frames
 
 WHITE = 254  # Under NumPy 2, TF-Agents builds no network for a spec of bytes that reach 255.
@@ -125,10 +126,6 @@ def _average(colour: np.ndarray, columns: np.ndarray, rows: np.ndarray, out: np.
                 total, count = 0.0, 0
                 for y in range(rows[row, 0], rows[row, 1]):
                     for x in range(columns[column, 0], columns[column, 1]):
-                        red, green, blue = (
-                            colour[i, y, x, 0],
-                            colour[i, y, x, 1],
-                            colour[i, y, x, 2],
-                        )
+                        red, green, blue = vector(colour[i, y, x])
                         total, count = total + 0.299 * red + 0.587 * green + 0.114 * blue, count + 1
                 out[i, row, column] = min(total / count + 0.5, WHITE)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tracking.perception.track import COAST, Track
 from unreal_blocks.kernels import kernel
-from unreal_blocks.rays import View, project
+from unreal_blocks.rays import View, look_at
 
 TURNS = np.radians(np.arange(-180, 181, 15))  # that each guess makes
 STRAIGHT_ON = len(TURNS) // 2
@@ -44,9 +44,8 @@ def _velocity(search: Search, guess: int, unseen: float) -> complex:
 
 @kernel
 def _is_empty(place: complex, view: View, depth: np.ndarray) -> bool:
-    row, column, ahead = project(view, (place.real, place.imag, -CHEST))
-    in_view = ahead > 0 and 0 <= row < view.height and 0 <= column < view.width
-    return in_view and depth[int(row), int(column)] > ahead + BEHIND
+    seen, ahead = look_at(view, depth, (place.real, place.imag, -CHEST))
+    return seen > 0 and seen > ahead + BEHIND
 
 
 @kernel

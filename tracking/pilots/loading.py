@@ -46,6 +46,7 @@ class Policy:
         self, name: str, config: Config, make_pilot: Callable[[], Pilot], run: Run | None = None
     ) -> None:
         self.name, self.config, self._make_pilot, self.run = name, config, make_pilot, run
+        self._space = observation_space(config)
 
     def training_loss(self) -> float | None:
         """DQN's, in the last epoch of its run."""
@@ -63,9 +64,8 @@ class Policy:
 
     def act(self, observation: Observation) -> np.ndarray:
         """The action for one observation, or one for each of a batch."""
-        space = observation_space(self.config)
-        parts = map_parts(lambda it, part: np.asarray(part, it.dtype), space, observation)
-        name, example = next(iter(named_parts(space).items()))
+        parts = map_parts(lambda it, part: np.asarray(part, it.dtype), self._space, observation)
+        name, example = next(iter(named_parts(self._space).items()))
         if named_parts(parts)[name].ndim > len(example.shape):
             return self.pilot.act(parts)
         return self.pilot.act(map_parts(lambda part: part[None], parts))[0]

@@ -18,7 +18,7 @@ from tracking.settings import Config
 from tracking.tasks import TASKS
 from tracking.tasks.goals import GoalTask, goal_of, goal_point
 from unreal_blocks.builtin.flight import DRONE, fly
-from unreal_blocks.rooms import way_to
+from unreal_blocks.furnishing import way_to
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import DroneState
 

@@ -11,8 +11,8 @@ from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.lanes import (
     WIDTH,
     Lanes,
-    first_lane,
     larger,
+    least,
     load,
     smaller,
     spread,
@@ -131,6 +131,6 @@ def waypoint_on(
     for age in range(trail.shape[1] + 1):
         place = complex(trail[0, -age], trail[1, -age]) - here if age else target
         line = _gaps(points, spread(0), spread(0), spread(place.real), spread(place.imag))[1]
-        if first_lane(line) > tuning.passage:
+        if least(line) > tuning.passage:
             return place if age and abs(place) > tuning.arrival else 0j
     return 0j

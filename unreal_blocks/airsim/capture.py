@@ -185,11 +185,7 @@ class Eye:
 
 def _resample(image: np.ndarray, source: Camera, view: Camera, scale: int) -> np.ndarray:
     """The image on `view`'s pixels, each split `scale` ways. Past its edges, those repeat."""
-    if (source.width, source.height, source.fov) == (
-        view.width * scale,
-        view.height * scale,
-        view.fov,
-    ):
+    if image.shape[:2] == (view.height * scale, view.width * scale) and source.fov == view.fov:
         return image
 
     def nearest(size: int, source_size: int) -> np.ndarray:

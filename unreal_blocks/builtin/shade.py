@@ -18,7 +18,7 @@ from unreal_blocks.builtin.solids import (
     to_unit,
 )
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
-from unreal_blocks.lanes import first_lane, spread
+from unreal_blocks.lanes import least, spread
 from unreal_blocks.rays import View, marked_pixels, pixel_ray, view_of
 from unreal_blocks.vectors import Vector, along, dot, minus, out_of, times, vector
 
@@ -30,6 +30,8 @@ SKINS = np.array([(0.96, 0.8, 0.68), (0.82, 0.62, 0.46), (0.58, 0.4, 0.28), (0.4
 HAIRS = np.array([(0.1, 0.08, 0.07), (0.32, 0.2, 0.12), (0.75, 0.6, 0.3), (0.65, 0.65, 0.65)])
 TILE = 2.0  # m
 HAZE = 110.0  # m
+LIFT = 0.01  # m off a surface, so that it does not shade itself
+NEARBY = 1.0  # m within which pixels share a list of what may shade them; a person fits in it
 
 
 def choose_paints(seed: int, people: int, bodies: int) -> np.ndarray:
@@ -64,12 +66,6 @@ def _normal(solid: Solid, point: Vector) -> Vector:
     return times(normal, 1 / math.sqrt(dot(normal, normal)))
 
 
-@kernel
-def _solids(bodies: np.ndarray, chosen: np.ndarray) -> list[Solid]:
-    """Every part of the chosen bodies."""
-    return [solid_of(bodies[it], part) for it in chosen for part in range(part_count(bodies[it]))]
-
-
 @inline_kernel
 def _under_the_sun(point: Vector, centre: Vector, radius_squared: float) -> bool:
     """Whether the line from the point to the sun passes through a sphere."""
@@ -77,10 +73,21 @@ def _under_the_sun(point: Vector, centre: Vector, radius_squared: float) -> bool
     return dot(offset, offset) - dot(offset, TO_SUN) ** 2 < radius_squared
 
 
+@kernel
+def _casters(place: Vector, bodies: np.ndarray) -> list[Solid]:
+    """The solids that may cast a shadow within NEARBY of a place."""
+    return [
+        solid_of(body, part)
+        for body in bodies
+        if _under_the_sun(place, (body.x, body.y, body.z), (body.radius + NEARBY + LIFT) ** 2)
+        for part in range(part_count(body))
+    ]
+
+
 @inline_kernel
 def _blocks_the_sun(solid: Solid, point: Vector) -> bool:
     origin, (x, y, z) = to_unit(solid, minus(point, solid.centre)), to_unit(solid, TO_SUN)
-    return first_lane(nearness(solid.shape, origin, (spread(x), spread(y), spread(z)))) > 0
+    return least(nearness(solid.shape, origin, (spread(x), spread(y), spread(z)))) > 0
 
 
 @inline_kernel
@@ -96,7 +103,7 @@ def _in_shadow(point: Vector, solids: list[Solid]) -> bool:
 def _lit(paint: Vector, point: Vector, normal: Vector, depth: float, solids: list[Solid]) -> Vector:
     """`solids` are those that may cast a shadow on the point."""
     sun = max(dot(normal, TO_SUN), 0.0)
-    if sun > 0 and _in_shadow(along(point, normal, 0.01), solids):
+    if sun > 0 and _in_shadow(along(point, normal, LIFT), solids):
         sun = 0.0
     light = 0.62 - 0.08 * normal[2] + 0.06 * normal[1] + 0.42 * sun
     return _mix(HORIZON, times(paint, light), math.exp(-depth / HAZE))
@@ -111,23 +118,26 @@ def _put(image: np.ndarray, row: int, column: int, colour: Vector) -> None:
 @kernel
 def shade_view(view: View, bodies: np.ndarray, paints: np.ndarray, image: np.ndarray) -> None:
     near, owner = trace(view, bodies)
-    solids = _solids(bodies, np.arange(len(bodies)))
+    place, casters = view.position, _casters(view.position, bodies)
     for row in range(view.height):
         for column in range(view.width):
             ray = pixel_ray(view, row, column)
             name, depth = int(owner[row, column]), 1.0 / near[row, column]
+            if name == NOBODY and ray[2] <= 0:
+                rise = -2 * ray[2] / math.sqrt(dot(ray, ray))
+                _put(image, row, column, _mix(HORIZON, ZENITH, min(rise, 1.0)))
+                continue
             point = along(view.position, ray, depth)
-            if name != NOBODY:
-                solid = solid_of(bodies[name // PARTS], name % PARTS)
-                paint = vector(paints[name // PARTS, solid.paint])
-                colour = _lit(paint, point, _normal(solid, point), depth, solids)
-            elif ray[2] > 0:
+            if dot(minus(point, place), minus(point, place)) > NEARBY**2:
+                place, casters = point, _casters(point, bodies)
+            if name == NOBODY:
                 dark = (math.floor(point[0] / TILE) + math.floor(point[1] / TILE)) % 2
-                paint = times(GROUND, 1 - 0.07 * dark * math.exp(-depth / 30))
-                colour = _lit(paint, point, (0.0, 0.0, -1.0), depth, solids)
+                paint = times(GROUND, 1 - 0.07 * math.exp(-depth / 30) if dark else 1.0)
+                normal = 0.0, 0.0, -1.0
             else:
-                colour = _mix(HORIZON, ZENITH, min(-2 * ray[2] / math.sqrt(dot(ray, ray)), 1.0))
-            _put(image, row, column, colour)
+                solid = solid_of(bodies[name // PARTS], name % PARTS)
+                paint, normal = vector(paints[name // PARTS, solid.paint]), _normal(solid, point)
+            _put(image, row, column, _lit(paint, point, normal, depth, casters))
 
 
 @kernel
@@ -144,19 +154,14 @@ def _shade_people(
     owners = names.reshape(-1)[pixels] // PARTS
     for index in np.unique(owners):
         body = bodies[index]
-        casting, count = np.full(len(bodies), index), 1  # The person's own parts come first.
-        for number, other in enumerate(bodies):
-            here, there = (body.x, body.y, body.z), (other.x, other.y, other.z)
-            if number != index and _under_the_sun(here, there, (body.radius + other.radius) ** 2):
-                casting[count] = number
-                count += 1
-        solids = _solids(bodies, casting[:count])
+        parts = [solid_of(body, part) for part in range(PARTS)]
+        casters = _casters((body.x, body.y, body.z), bodies)
         for pixel in pixels[owners == index]:
             row, column = divmod(pixel, view.width)
-            solid = solids[names[row, column] % PARTS]
+            solid = parts[names[row, column] % PARTS]
             point = along(view.position, pixel_ray(view, row, column), depth[row, column])
             paint, normal = vector(paints[index, solid.paint]), _normal(solid, point)
-            _put(image, row, column, _lit(paint, point, normal, depth[row, column], solids))
+            _put(image, row, column, _lit(paint, point, normal, depth[row, column], casters))
 
 
 @batch_kernel
@@ -176,10 +181,8 @@ def shade_people(
     """As `shade`, but only in `members`, and only where `render` found people."""
     for member in numba.prange(len(members)):
         i = members[member]
-        view, present = (
-            view_of(position[i], rotation[i], focal, depth[i]),
-            bodies[i, : body_counts[i]],
-        )
+        view = view_of(position[i], rotation[i], focal, depth[i])
+        present = bodies[i, : body_counts[i]]
         _shade_people(view, present, paints[i], depth[i], people[i], names[i], image[i])
 
 

@@ -5,9 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from tracking.maps import GOAL_COLOUR, INK, outlines
+from tracking.pictures.maps import GOAL_COLOUR, INK, outlines
 from tracking.tasks.task import ENDINGS, Step, Task
-from unreal_blocks.bodies import move_all
 from unreal_blocks.scene import DRONE_RADIUS, Drone, Scene
 
 SIDE = 320  # pixels: each panel's height
@@ -26,7 +25,7 @@ class Panels:
 
     def __init__(self, scene: Scene | None, task: Task) -> None:
         scene = scene or Scene(Drone((0, 0)))
-        self._bodies, self._routes = scene.layout.bodies.copy(), scene.layout.routes
+        self._layout = scene.layout
         self._goal = None if task.config.task == "follow" else scene.goal
         self._perception, self._config = task.perception, task.config
         self._drone_trail: list[np.ndarray] = []
@@ -39,8 +38,6 @@ class Panels:
     def draw(self, step: Step) -> np.ndarray:
         """(SIDE, width, 3) uint8 RGB, of the step last added."""
         seconds = (len(self._drone_trail) - 1) * self._config.control.step_seconds
-        move_all(self._bodies, self._routes, seconds)
-
         camera = step.frames.camera
         size = 2 * round(SIDE * camera.width / camera.height / 2), SIDE  # Video wants it even.
         height = -step.frames.drone.position[0, 2]
@@ -50,7 +47,7 @@ class Panels:
             [
                 _caption(self._camera(step, size), "Camera", f"{step.distance[0]:.1f} m"),
                 _caption(_depth(step, size), "Depth", status),
-                _caption(self._map(step), "Map", f"{seconds:.0f} s"),
+                _caption(self._map(step, seconds), "Map", f"{seconds:.0f} s"),
             ]
         )
 
@@ -63,7 +60,7 @@ class Panels:
             cv2.rectangle(image, (left - 2, top - 2), (right + 1, bottom + 1), BOX_LINE, 2)
         return image
 
-    def _map(self, step: Step) -> np.ndarray:
+    def _map(self, step: Step, seconds: float) -> np.ndarray:
         image = np.full((SIDE, SIDE, 3), PAPER, np.uint8)
         here, yaw = self._drone_trail[-1], step.frames.drone.yaw[0]
         scale = SIDE / MAP_METRES * 2**_FRACTION
@@ -83,8 +80,9 @@ class Panels:
         polygon(np.vstack([here, here + 8 * np.column_stack([np.cos(sweep), np.sin(sweep)])]), VIEW)
         if self._goal:
             disc(step.aim[0], self._goal.radius, GOAL_COLOUR)
-        gaps = np.hypot(self._bodies["x"] - here[0], self._bodies["y"] - here[1])
-        nearby = self._bodies[gaps < MAP_METRES + self._bodies["radius"]]
+        bodies = self._layout.bodies_at(seconds)
+        gaps = np.hypot(bodies["x"] - here[0], bodies["y"] - here[1])
+        nearby = bodies[gaps < MAP_METRES + bodies["radius"]]
         for points, colour in outlines(nearby, self._config.control.height):
             polygon(points, colour)
         if self._config.observation == "vector":  # A policy on pixels remembers none.

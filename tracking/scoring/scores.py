@@ -40,6 +40,7 @@ TABULATED = {  # A comparison's table has room for these, and ranks by the last.
     "escape": ("episode_reward", "seconds_to_goal", "collision", "success"),
     "reach": ("reward_per_step", "q_mean", "q_variance", "success"),
 }
+FAILURES = "failures"  # the folder of their pictures
 CAUSES = {  # of failures
     "hit_in_view": "Hit something in view",
     "hit_out_of_view": "Hit something out of view",

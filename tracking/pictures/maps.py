@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -31,3 +32,9 @@ def outlines(bodies: np.ndarray, height: float) -> Iterator[Outline]:
             np.column_stack([points.real, points.imag]),
             (INK if body["kind"] == PERSON else stone),
         )
+
+
+def draw_bodies(axes: Any, bodies: np.ndarray, height: float) -> None:
+    """On Matplotlib's axes, with north up."""
+    for points, colour in outlines(bodies, height):
+        axes.fill(points[:, 1], points[:, 0], color=np.divide(colour, 255), lw=0)

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from tracking.maps import GOAL_COLOUR, outlines
-from tracking.metrics import per_episode, successes
-from tracking.plots import add_legend, style
+from tracking.pictures.maps import GOAL_COLOUR, draw_bodies
+from tracking.pictures.plots import add_legend, style
+from tracking.scoring.metrics import per_episode, successes
 from tracking.settings import ControlSettings
 from tracking.tasks.goals import goal_of
 from unreal_blocks.scene import Scene
@@ -66,8 +66,7 @@ def _draw_room(axes: Any, scene: Scene | None, height: float) -> None:
     assert scene is not None
     goal = goal_of(scene)
     axes.add_patch(Circle(goal.position[::-1], goal.radius, color=np.divide(GOAL_COLOUR, 255)))
-    for points, colour in outlines(scene.layout.bodies, height):
-        axes.fill(points[:, 1], points[:, 0], color=np.divide(colour, 255), lw=0)
+    draw_bodies(axes, scene.layout.bodies, height)
     for route in [it.route for it in scene.people] + [it.route for it in scene.obstacles]:
         axes.plot(*np.reshape(route, (-1, 2)).T[::-1], ":", color="grey", lw=1)
     axes.set(aspect="equal", xticks=[], yticks=[])

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -14,7 +13,7 @@ from agents.run import replacing
 from tracking.config import AirSims, ConfigSource
 from tracking.flights import episode_seed, fly
 from tracking.outputs import file_kind, output_path
-from tracking.panels import SIDE, Panels
+from tracking.pictures.panels import SIDE, Panels
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.pilots.pilot import Pilot
 from tracking.progress import progress_bar
@@ -106,11 +105,9 @@ def film(
                 panels.add(step)
                 task.colour = number + 2 >= start  # Noisy frames are taken a step before they show.
                 if number >= start:
-                    yield panels.draw(step)
+                    yield (picture := panels.draw(step))
                 report(number)
-            if number < start:
-                step = replace(step, frames=replace(step.frames, colour=task.picture()))
-            yield from [panels.draw(step)] * math.ceil(rate)  # Hold the ending for a second.
+            yield from [picture] * math.ceil(rate)  # Hold the ending for a second.
 
         _encode(pictures(), rate, path, file_kind(path, tuple(ENCODERS)))
 

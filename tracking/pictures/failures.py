@@ -8,17 +8,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agents.parts import Observation
-from tracking.clips import film
 from tracking.config import configure
 from tracking.control import CLIMB, CONTROLS
-from tracking.maps import outlines
-from tracking.panels import DRONE, TARGET
+from tracking.pictures.clips import film
+from tracking.pictures.maps import draw_bodies
+from tracking.pictures.panels import DRONE, TARGET
+from tracking.pictures.plots import save_figure
 from tracking.pilots.baselines import SCRIPTED
-from tracking.plots import save_figure
 from tracking.progress import progress_bar
-from tracking.scores import CAUSES
+from tracking.scoring.scores import CAUSES
 from tracking.settings import Config
-from unreal_blocks.bodies import move_all
 from unreal_blocks.scene import Scene
 
 SECONDS = 8.0
@@ -26,7 +25,7 @@ MAX_FAILURES = 200  # that are pictured
 
 
 class Replay:
-    """Gives the commands of a recorded flight again, and after them hovers."""
+    """Gives the commands of a recorded flight again."""
 
     def __init__(self, flight: np.ndarray, config: Config) -> None:
         limits, moved = config.control, CONTROLS[config.task].sticks
@@ -39,7 +38,7 @@ class Replay:
         self._left = iter(self._actions)
 
     def act(self, observation: Observation) -> np.ndarray:
-        return next(self._left, 0 * self._actions[0])[None]
+        return next(self._left)[None]
 
 
 def save_failures(
@@ -87,9 +86,7 @@ def failure_map(
     figure, seconds = Figure((6.4, 6.8), layout="constrained"), config.control.step_seconds
     axes, last = figure.add_subplot(), flight[-shown:]
     if scene is not None:
-        move_all(bodies := scene.layout.bodies.copy(), scene.layout.routes, len(flight) * seconds)
-        for points, colour in outlines(bodies, config.control.height):
-            axes.fill(points[:, 1], points[:, 0], color=np.divide(colour, 255), lw=0)
+        draw_bodies(axes, scene.layout.bodies_at(len(flight) * seconds), config.control.height)
 
     blue, orange = np.divide(DRONE, 255), np.divide(TARGET, 255)
     axes.plot(last["y"], last["x"], color=blue, label="drone, and where it faced")

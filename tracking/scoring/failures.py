@@ -1,19 +1,18 @@
 """Why episodes failed. docs/evaluation.md defines the causes."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from tracking.scores import CAUSES
+from tracking.perception.search import CHEST
+from tracking.scoring.scores import CAUSES
 from tracking.settings import Config
 from tracking.tasks.task import COLLISION, LOST, SUCCESS
-from unreal_blocks.bodies import distance_to, move_all
+from unreal_blocks.bodies import distance_to
 from unreal_blocks.rays import camera_pose
 from unreal_blocks.scene import DRONE_RADIUS, Scene
 
 RECENT = 2.0  # s before a collision in which the camera may have seen the place
-CHEST = 1.3  # m above the ground
 SILHOUETTE = 0.35  # m^2: of a person seen from the side
 
 
@@ -58,12 +57,11 @@ def _contact(flight: np.ndarray, scene: Scene | None, config: Config) -> np.ndar
     before, here = _positions(flight[[max(len(flight) - 2, 0), -1]])
     toward = here - before
     if scene is not None:
-        bodies = scene.layout.bodies.copy()
-        move_all(bodies, scene.layout.routes, len(flight) * config.control.step_seconds)
+        bodies = scene.layout.bodies_at(len(flight) * config.control.step_seconds)
         nearest = min(bodies, key=lambda body: distance_to(body, tuple(here)), default=None)
         if nearest is None or distance_to(nearest, tuple(here)) > -here[2]:
             return here * (1, 1, 0)  # the ground
-        probes = here + 0.01 * np.array([*itertools.chain(-np.eye(3), np.eye(3))])
+        probes = here + 0.01 * np.vstack([-np.eye(3), np.eye(3)])
         toward = np.subtract(*np.reshape([distance_to(nearest, tuple(p)) for p in probes], (2, 3)))
     return here + DRONE_RADIUS * toward / max(float(np.linalg.norm(toward)), 1e-9)
 

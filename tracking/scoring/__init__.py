@@ -1,0 +1,1 @@
+"""From recorded flights to scores, causes of failure and result files."""

@@ -6,10 +6,12 @@ python benchmarks/speed.py [PART ...]
 import argparse
 import functools
 import json
+import math
 import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,9 +20,12 @@ from typing import Any
 import numpy as np
 import simulator
 
+from agents.run import Run
+
 HERE = Path(__file__).resolve().parent
-PEERS = HERE.parent / ".venv-peers" / ("Scripts" if os.name == "nt" else "bin") / "python"
+PEERS = HERE.parent / ".venv-peers" / "bin" / "python"
 SEEDS = 0, 1, 2
+PEER_CHANGES = {"ppo": [], "dqn": []}
 
 Row = tuple[str, str, str, str]  # the work, our figure, what it is set beside, and their ratio
 
@@ -55,23 +60,48 @@ def scaling() -> Iterator[Row]:
 
 
 def learning(agent: str) -> Iterator[Row]:
-    def median(runs: list[dict]) -> tuple[float, str]:
-        middle = sorted(runs, key=lambda it: (not it["arrived"], it["seconds"]))[len(runs) // 2]
-        each = ", ".join(f"{it['seconds']:.0f}" if it["arrived"] else "never" for it in runs)
-        return middle[
-            "seconds"
-        ], f"{'over ' * (not middle['arrived'])}{middle['seconds']:.0f} s ({each})"
-
     ours, theirs = [], []
     for seed in SEEDS:
         ours.append(run(sys.executable, "race.py", "ours", agent, seed, time.time()))
-        theirs.append(run(PEERS, "race.py", "sb3", agent, seed, time.time()))
+        theirs.append(run(PEERS, "race.py", "sb3", agent, seed, time.time(), *PEER_CHANGES[agent]))
         print(agent, seed, ours[-1], theirs[-1], file=sys.stderr, flush=True)
-    (own, text), (peer, other) = median(ours), median(theirs)
-    gain = f"{'over ' * other.startswith('over')}{peer / own:.1f} times sooner"
-    yield f"{agent.upper()} to 0.9 success", text, f"Stable-Baselines3, {other}", gain
-    first = statistics.median(it["first_epoch"] for it in ours)
-    yield "Its first epoch ends", f"{first:.0f} s", "", ""
+
+    def total(it: dict) -> float:
+        return it["seconds"] if it["arrived"] else math.inf
+
+    def times(runs: list[dict]) -> str:
+        each = [total(it) for it in runs]
+        return f"{statistics.median(each):.0f} s ({', '.join(f'{it:.0f}' for it in each)})"
+
+    def split(it: dict) -> str:
+        rest = it["seconds"] - it["starting"] - it["simulating"]
+        return (
+            f"{it['starting']:.1f} + {it['simulating']:.1f} + {rest:.1f} s, {it['epochs']} epochs"
+        )
+
+    own, peer = (sorted(runs, key=total)[len(runs) // 2] for runs in (ours, theirs))
+    gain = f"{total(peer) / total(own):.1f} times as fast"
+    yield (
+        f"{agent.upper()} to 0.9 success",
+        times(ours),
+        f"Stable-Baselines3, {times(theirs)}",
+        gain,
+    )
+    bound = (
+        f"{total(peer) / (own['starting'] + own['simulating']):.1f} times, if learning were free"
+    )
+    yield "Starting + simulating + learning", split(own), split(peer), bound
+    yield "Its first epoch shows", f"{max(it['first_epoch'] for it in ours):.0f} s at most", "", ""
+
+
+def training() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        process = subprocess.Popen([sys.executable, "-m", "tracking", "train", "--out", folder])
+        usage, seconds = os.wait4(process.pid, 0)[2], time.perf_counter() - began
+        steps = Run(folder).read_log()["steps"][-1]
+    rate = f"{steps / seconds:,.0f} steps/s, {usage.ru_maxrss / 1e6:.1f} GB"
+    yield "All of default `train`, with validations", f"{seconds:.0f} s", "", rate
 
 
 def latency() -> Iterator[Row]:
@@ -110,7 +140,7 @@ def latency() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rendering, scaling, latency)}
+    parts = {part.__name__: part for part in (rendering, scaling, latency, training)}
     parts |= {agent: functools.partial(learning, agent) for agent in ("ppo", "dqn")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; default: all")

@@ -140,6 +140,19 @@ def test_every_combination_gets_the_same_steps():
     assert (others, epochs, steps % 48, steps % 256) == ([], pixels.epochs, 0, 0)
 
 
+@pytest.mark.parametrize(
+    ("configs", "agents", "labels"),
+    [
+        ({"mine": {}}, [], ["mine"]),
+        ({"mine": {}}, ["dqn"], ["dqn"]),
+        ({"mine": {}, "yours": {"noisy": True}}, ["dqn"], ["mine dqn", "yours dqn"]),
+        ({}, [], ["ppo"]),
+    ],
+)
+def test_a_combination_is_named_by_what_was_asked_for(configs, agents, labels):
+    assert list(make_plan(None, configs, agents, {}, seeds=1).combinations) == labels
+
+
 def test_odd_batch_sizes_do_not_inflate_the_budget():
     chosen, _ = make_plan("escape-paper", (), (), {"training.batch_size": [20, 64, 100]}, seeds=1)
 
@@ -217,6 +230,17 @@ def start():
     for process in started:
         process.kill()
         process.wait()
+
+
+def test_a_stopped_comparison_leaves_no_process_and_no_half_run(tmp_path, start):
+    line = f"{LINE} --seeds 1 --episodes 1 --set follow.reward=mine:stuck"
+    comparing, mark = start("tracking", *line.split(), cwd=prepare(tmp_path)), tmp_path / "stuck"
+    trainer = int(until(lambda: mark.exists() and mark.read_text()))
+    comparing.terminate()
+
+    assert comparing.wait(60) == 130
+    assert not psutil.pid_exists(trainer)
+    assert not list(tmp_path.glob("out/runs/*/*"))
 
 
 def test_on_a_cluster_a_killed_worker_costs_only_its_own_run(tmp_path, start):

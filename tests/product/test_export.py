@@ -134,6 +134,22 @@ def test_an_export_gets_the_runs_score_without_tensorflow(ppo):
     assert score > 85
 
 
+def test_the_follower_loads_every_kernel_before_the_flight():
+    code = """
+import gc, numba, numpy as np, tracking
+def loaded():
+    return sum(len(it.overloads) for it in gc.get_objects() if numba.extending.is_jitted(it))
+follower, before, here = tracking.Follower("pretrained", (9, 9, 12, 20)), loaded(), (0, 0, -3)
+images = np.full((30, 40), 5), np.ones((30, 40))
+command = follower.step(*images, colour=np.ones((30, 40, 3), "u1"), position=here, yaw=0, age=0.1,
+    velocity=(0, 0, 0), yaw_rate=0, camera_position=here, camera_rotation=np.eye(3))
+assert any(command) and loaded() == before > 0
+"""
+    result = python("-c", code)
+
+    assert result.returncode == 0, result.stderr
+
+
 def inputs(step, **changes):
     frames = step.frames
     return {

@@ -78,6 +78,26 @@ def test_no_place_is_mapped_as_free_that_lies_inside_an_obstacle():
         assert len(free) > 100
 
 
+@pytest.mark.parametrize("place", [(0, 0), (-10.6, 10.7), (21.3, -0.1), (-500.2, 64.0)])
+def test_the_edge_is_every_unseen_cell_nearby_that_has_a_free_neighbour(place):
+    random, position = np.random.default_rng(0), np.array([*place, -3.0])
+    free = random.random((64, 64)) < 0.08
+    points = position[:, None] + random.uniform(-3, 3, (3, 20))
+    cells = np.packbits(free, axis=1, bitorder="little").view(np.int64)[:, 0].copy()
+    count = coverage.find_edge(edge := np.zeros((2, 128)), cells, points, position)
+
+    taken = np.zeros_like(free)
+    taken[tuple(np.round(points[:2] * 3).astype(int) % 64)] = True
+    beside = sum(np.roll(free & ~taken, step, axis) for step in (-1, 1) for axis in (0, 1))
+    around = np.argwhere(np.ones((25, 25))) - 12 + np.round(position[:2] * 3).astype(int)
+    expected = around[((beside > 0) & ~free & ~taken)[tuple(around.T % 64)]]
+    gaps = np.linalg.norm(expected / 3 - place, axis=1)
+    found = set(map(tuple, np.round(edge[:, :count].T * 3)))
+
+    assert count > 30
+    assert {*map(tuple, expected[gaps < 3])} <= found <= {*map(tuple, expected[gaps < 3.3])}
+
+
 def test_what_gives_no_return_is_not_mapped_as_free():
     frames, truth = world_of(scene_of(box(2.7, 0, 0.4, 20))).sense()
     frames.depth[:] = 0

@@ -3,9 +3,11 @@ import pytest
 from helpers import box, command, scene_of, standing, world_of
 from hypothesis import given
 from hypothesis import strategies as st
-from ray_caster import SHAPES, cast
+from ray_caster import SHAPES, cast, first_hit, pixel_rays
 
 from unreal_blocks.builtin.render import render
+from unreal_blocks.builtin.shade import HAZE, HORIZON, TO_SUN
+from unreal_blocks.builtin.solids import part_count, solid_of
 from unreal_blocks.camera import Camera
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Obstacle, Person
@@ -146,3 +148,24 @@ def test_colour_comes_on_request_and_the_seed_changes_only_the_people():
     assert ((first != other).any(axis=-1) <= frames.people[0]).all()
     assert (first != other).any(axis=-1).sum() > frames.people[0].sum() / 2
     assert first[0, 0].argmax() == 2  # blue sky, so the order is RGB
+
+
+@pytest.mark.parametrize("level", ["dense", "crowd", "shapes"])
+@np.errstate(all="ignore")
+def test_the_ground_is_dark_just_where_a_ray_to_the_sun_hits_something(level):
+    frames, _ = world_of(scene := draw_scene(level), camera=Camera(40, 40)).sense(colour=True)
+    depth = frames.depth[0]
+    points = frames.position[0] + depth[..., None] * pixel_rays(frames.camera, frames.rotation[0])
+    ground = (abs(points[..., 2]) < 1e-4) & (depth < 30)
+    lifted = points[ground] - (0, 0, 0.01)
+    shaded = np.zeros(len(lifted), bool)
+    for solid in (solid_of(it, n) for it in scene.layout.bodies for n in range(part_count(it))):
+        axes, shape, half = np.array(solid.axes), SHAPES[solid.shape], np.array(solid.half)
+        sun, offsets = (axes @ TO_SUN)[None, None], (lifted - solid.centre) @ axes.T
+        for index in np.flatnonzero(np.linalg.norm(offsets, axis=1) < 3 * np.linalg.norm(half) + 2):
+            shaded[index] |= first_hit(shape, half, offsets[index], sun).item() < np.inf
+    clear = np.exp(-depth[ground] / HAZE)
+    green = (frames.colour[0][ground][:, 1] / 255 - HORIZON[1] * (1 - clear)) / clear
+
+    assert shaded.sum() > 10
+    assert ((green < 0.6) != shaded).sum() <= 1  # about 0.7 in the sun, and 0.48 in the shade

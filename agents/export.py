@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
+from agents.errors import ExportError
 from agents.framework import tf
 from agents.learner import Learner, as_time_step
 from agents.lite import LitePolicy
 from agents.networks import is_discrete
 from agents.parts import Observation, map_parts, named_parts
-from agents.run import ExportError
 
 # isort: split
 from tf_agents.policies.policy_saver import PolicySaver

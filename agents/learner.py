@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from agents.bodies import Blueprint, MakeLayer, Spec
+from agents.errors import RunError
 from agents.framework import compiled, tf
-from agents.run import Arrays, RunError
+from agents.run import Arrays
 from agents.settings import AgentSettings
 
 # isort: split

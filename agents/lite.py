@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+from agents.errors import RunError
 from agents.parts import Observation, named_parts
-from agents.run import RunError
 
 
 class LitePolicy:

@@ -7,17 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from agents.errors import DamagedError, RunError
+from agents.files import write_whole
 from agents.learner import Learner
-from agents.run import (
-    Arrays,
-    DamagedError,
-    Row,
-    Run,
-    RunError,
-    load_arrays,
-    save_arrays,
-    write_whole,
-)
+from agents.run import Arrays, Row, Run, load_arrays, save_arrays
 
 CHECKPOINTS = 2  # kept
 OVERHEAD = 0.05  # of the training time, at most: a replay buffer takes a while to write

@@ -3,51 +3,21 @@
 import contextlib
 import csv
 import math
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
 import numpy as np
 
+from agents.errors import DamagedError, RunError
+from agents.files import DRAFT, replacing, write_whole
+
 FORMAT = 1  # of policies and checkpoints
-LOCK, DRAFT = ".lock", ".draft-"
+LOCK = ".lock"
 
 Arrays = dict[str, np.ndarray]
 
 Row = dict[str, float]  # one epoch of the log; NaN where nothing was measured
-
-
-class RunError(ValueError):
-    """A run folder cannot be used as asked. The message names the cause and the remedy."""
-
-
-class DivergedError(ArithmeticError):
-    """A loss, a weight or an action is no longer finite."""
-
-
-class ExportError(RuntimeError):
-    """An exported form does not act like the trained policy."""
-
-
-class DamagedError(RunError):
-    pass
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write in place of `path`, so that a crash leaves the old content or the new."""
-    draft = path.with_name(f"{DRAFT}{os.getpid()}-{path.name}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
 
 
 def check_unused(folder: Path) -> None:

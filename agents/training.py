@@ -11,10 +11,11 @@ from agents.board import tensorboard
 from agents.bodies import MakeLayer, Spec
 from agents.dqn import DQN
 from agents.episodes import EpisodeStatistics
+from agents.errors import DivergedError, RunError
 from agents.learner import Learner
 from agents.ppo import PPO
 from agents.record import Record
-from agents.run import DivergedError, Row, Run
+from agents.run import Row, Run
 from agents.sac import SAC
 from agents.settings import AgentSettings, DQNSettings, PPOSettings, SACSettings, TrainingSettings
 
@@ -55,8 +56,22 @@ def train(
     """Train from the run's last checkpoint on, yielding each row of the log once it is written.
 
     `score` rates a policy on validation problems; the run keeps the one it rates highest.
+    A run that cannot go on raises at once, before the first row is asked for.
     """
     record = Record(run, learner)
+    if record.epoch > settings.epochs:
+        raise RunError(f"epochs: the run has done {record.epoch} already. Ask for more.")
+    return _epochs(learner, env, run, settings, score, record)
+
+
+def _epochs(
+    learner: Learner,
+    env: PyEnvironment,
+    run: Run,
+    settings: TrainingSettings,
+    score: Callable[[Policy], float],
+    record: Record,
+) -> Iterator[Row]:
     if not env.batched:
         env = BatchedPyEnvironment([env], multithreading=False)
     epoch_length = math.ceil(settings.epoch_steps / env.batch_size)  # in steps of the batch

@@ -76,7 +76,7 @@ def ours(config: tracking.Config, referee: Referee) -> None:
     """The `train` command, whose own validations are on the clock."""
     from agents.run import load_arrays
     from tracking.cli.commands import main
-    from tracking.pilots.loading import open_learner
+    from tracking.pilots.trained import open_learner
 
     learners = []
 

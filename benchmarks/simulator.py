@@ -49,7 +49,9 @@ def simulate(threads: int, worlds: int, times: int, turns: Any, results: Any) ->
 
     config, random = configure(), np.random.default_rng(0)
     scenes = [widened(it, times, random) for it in draw_scenes(["clutter"], 200, "training")]
-    task = Follow(config, open_world(config, worlds), at_random(scenes, seed=0), frugal=True)
+    task = Follow(
+        config, open_world(config, worlds), at_random(scenes, seed=0), skip_lone_clothes=True
+    )
     observation = task.reset().observation
     while turns.get():
         seconds = 0.0

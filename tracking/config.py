@@ -10,7 +10,7 @@ import msgspec
 
 from tracking.consistency import check_consistent
 from tracking.defaults import defaults_for
-from tracking.settings import TASK_LEVELS, Config
+from tracking.settings import FAMILIES, TASK_LEVELS, Config
 from unreal_blocks.inputs import InputError, convert, read_toml
 
 FORMAT = 1
@@ -36,6 +36,10 @@ _OPTION_KEYS = {
 }
 
 
+class Defaults(dict[str, Any]):
+    """A source that a command puts below the user's. Unlike others, it outlasts a whole one."""
+
+
 def configure(source: ConfigSource = None, **options: Any) -> Config:
     """The defaults, changed by `source` and then by the options that are not None.
 
@@ -56,11 +60,11 @@ def changes_only(source: ConfigSource) -> Config:
     layers: list[Layer] = []
     for name, changes in _layers(source):
         if _flat(changes).keys() >= flatten(Config()).keys():
-            # A whole configuration replaces all before it. Its values that are mere defaults
-            # still follow a later choice of task, agent or observation.
-            layers = [(name, _own_values(_apply(Config(), [(name, changes)])))]
-        else:
-            layers.append((name, changes))
+            # A whole configuration replaces the user's earlier ones. Its values that are mere
+            # defaults still follow the command, and a later choice of task, agent or observation.
+            layers = [layer for layer in layers if isinstance(layer[1], Defaults)]
+            changes = _own_values(_apply(Config(), [(name, changes)]))
+        layers.append((name, changes))
     return _apply(_defaults(_apply(Config(), layers)), layers)
 
 
@@ -71,7 +75,7 @@ def flatten(config: Config) -> dict[str, Any]:
 
 def in_effect(config: Config) -> dict[str, Any]:
     """`flatten`, without the settings of other tasks, agents and observations."""
-    tables = {*TASK_LEVELS, "ppo", "dqn", "sac"} - {config.task, config.family}
+    tables = {*TASK_LEVELS, *FAMILIES} - {config.task, config.family}
     unread = [f"{table}." for table in tables]
     if config.observation != "pixels":
         unread += ["pixels.", f"{config.family}.convolutions"]
@@ -104,6 +108,8 @@ def _flat(changes: Changes) -> dict[str, Any]:
 def _layers(source: ConfigSource) -> Iterator[Layer]:
     if isinstance(source, list):
         yield from itertools.chain.from_iterable(map(_layers, source))
+    elif isinstance(source, Defaults):
+        yield "defaults", source
     elif isinstance(source, Config | Mapping):
         yield "configuration", msgspec.to_builtins(source, enc_hook=_plain)
     elif source is not None:

@@ -1,7 +1,5 @@
 """Checks on settings that depend on each other. They come last: any source may settle them."""
 
-import math
-
 from agents.settings import DQNSettings, PPOSettings, ReplaySettings
 from tracking.defaults import DQN_VARIANTS
 from tracking.settings import TASK_LEVELS, Config
@@ -72,7 +70,7 @@ def _check_filter(config: Config) -> None:
     camera = config.camera
     if config.task == "reach":
         raise InputError("control.safety_filter: in reach the drone cannot brake. Leave it off.")
-    if abs(camera.pitch) >= math.degrees(math.atan(camera.height / 2 / camera.focal)):
+    if abs(camera.pitch) >= camera.half_height:
         raise InputError(
             "control.safety_filter: the camera must see the horizon, or nowhere counts as free. "
             "Bring camera.pitch nearer to 0, or widen the view."

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracking.settings import Config
+from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
 from unreal_blocks.world import Command, DroneState
 
@@ -46,11 +47,11 @@ def to_sticks(actions: np.ndarray, config: Config) -> np.ndarray:
     """(B, 4): forward, right, turn and climb, as shares of their limits and within them."""
     if not np.isfinite(actions).all():
         members = np.unique(np.argwhere(~np.isfinite(actions))[:, 0]).tolist()
-        raise ValueError(f"The actions of members {members} hold NaN or infinity; none was flown.")
+        raise InputError(f"The actions of members {members} hold NaN or infinity; none was flown.")
     if config.discrete:
         table = action_table(config)
         if actions.dtype.kind not in "iu" or not 0 <= actions.min() <= actions.max() < len(table):
-            raise ValueError(f"A discrete action is an integer from 0 to {len(table) - 1}.")
+            raise InputError(f"A discrete action is an integer from 0 to {len(table) - 1}.")
         actions = table[actions]
     controls = CONTROLS[config.task]
     sticks = np.full((len(actions), 4), controls.at_rest, float)

@@ -8,7 +8,7 @@ from typing import cast
 
 import cv2
 
-from tracking.config import AirSims, ConfigSource, configure
+from tracking.config import AirSims, ConfigSource, Defaults, configure
 from tracking.outputs import file_kind, output_path, save
 from tracking.pictures.panels import Panels
 from tracking.pilots.baselines import SCRIPTED
@@ -17,6 +17,7 @@ from tracking.scenes import evaluation_scene
 from tracking.tasks.follow import Follow, FollowStep
 from tracking.worlds import open_world
 from unreal_blocks.airsim.settings import DEFAULT_PORT, AirSimError
+from unreal_blocks.inputs import InputError
 
 TIMED_STEPS = 20
 
@@ -33,10 +34,12 @@ def doctor(
 
     `report` hears of each check that passes. The first that fails raises, with its remedy.
     """
-    defaults = {"airsim.addresses": [f"127.0.0.1:{DEFAULT_PORT}"], "scenes.levels": ["blocks"]}
-    settings = configure(
-        [defaults, config], airsim=airsim, target=target, task="follow", **SCRIPTED
+    usual = Defaults(
+        airsim={"addresses": [f"127.0.0.1:{DEFAULT_PORT}"]}, scenes={"levels": ["blocks"]}
     )
+    settings = configure([usual, config], airsim=airsim, target=target, task="follow", **SCRIPTED)
+    if not settings.airsim.addresses:
+        raise InputError("airsim: there is none to check. Add --airsim HOST:PORT.")
     path = output_path(out, "doctor", ".png")
     file_kind(path, ("png",))
     scene, size = evaluation_scene(settings, 0), len(settings.airsim.addresses)

@@ -19,4 +19,4 @@ def training_task(
     scenes = training_scenes(settings)
     next_scene = at_random(scenes, settings.seed)
     world = open_world(settings, size, airsim)
-    return TASKS[settings.task](settings, world, next_scene, frugal=True), scenes
+    return TASKS[settings.task](settings, world, next_scene, skip_lone_clothes=True), scenes

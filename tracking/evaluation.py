@@ -9,8 +9,8 @@ from tracking.flights import fly_scenes
 from tracking.outputs import output_path
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.progress import progress_bar
+from tracking.results import Evaluation, assess
 from tracking.scenes import evaluation_scenes
-from tracking.scoring.results import Evaluation, assess
 from tracking.scoring.scores import FAILURES
 from tracking.settings import Config
 from tracking.worlds import world_for_episodes

@@ -9,15 +9,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from agents.files import DRAFT
 from agents.parts import Observation, map_parts, named_parts
-from agents.run import DRAFT, check_unused, load_arrays
+from agents.run import check_unused, load_arrays
 from tracking.config import configure
 from tracking.control import CLIMB, CONTROLS, action_table
 from tracking.flights import fly
 from tracking.outputs import output_path
 from tracking.pilots.exported import DESCRIPTION, FORMAT
-from tracking.pilots.loading import PolicyName, open_learner, trained_settings
 from tracking.pilots.pilot import Pilot, Reflex
+from tracking.pilots.trained import PolicyName, open_learner, trained_settings
 from tracking.settings import Config
 from tracking.spaces import observation_space
 from tracking.tasks import TASKS

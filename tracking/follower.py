@@ -1,5 +1,6 @@
 """An exported policy beside a drone: frames in, a velocity command out."""
 
+import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -78,6 +79,7 @@ class Follower:
             raise ValueError(f"A box is (left, top, right, bottom) in pixels, not {first_box}.")
         self._first_box = np.append(np.floor(box[:2]), np.ceil(box[2:])).astype(np.int64)[None]
         self._perception, self._started, self._steps = Perception(self.config, 1), False, 0
+        self._lost = self._warned = False
 
     def step(
         self,
@@ -97,6 +99,7 @@ class Follower:
         """The command for the next step, within the policy's limits.
 
         It is STOP if an input is missing, stale or not finite, and while the target is lost.
+        Without `colour` a lost target cannot be recognised, so that lasts until `reset`.
         """
         self._steps += 1
         motion = (
@@ -107,13 +110,9 @@ class Follower:
         )
         eye, axes = _finite(camera_position, (3,)), _finite(camera_rotation, (3, 3))
         depth, age = _finite(depth, None, np.float32), _finite(age, ())
-        if (
-            age is None
-            or not 0 <= age <= MAX_AGE
-            or depth is None
-            or depth.ndim != 2
-            or min(depth.shape) < 8
-        ):
+        if age is None or not 0 <= age <= MAX_AGE:
+            return STOP
+        if depth is None or not self._fits(depth, people if boxes is None else None):
             return STOP
         mask = _finite(people, depth.shape, np.float32) if boxes is None else _mask(boxes, depth)
         if mask is None or eye is None or axes is None or any(part is None for part in motion):
@@ -121,6 +120,8 @@ class Follower:
 
         drone = DroneState(*(np.array([part]) for part in motion))
         camera = Camera(depth.shape[1], depth.shape[0], self._fov)
+        if not self._started and self.config.control.safety_filter:
+            _check_horizon(camera, axes)
         images = depth[None], mask[None] != 0, None if colour is None else _rgb(colour)[None]
         frames = Frames(camera, eye[None], axes[None], drone, *images, age[None])
         first = np.array([not self._started])
@@ -129,13 +130,34 @@ class Follower:
 
         track, settings = self._perception.tracks[0], self.config
         lost = track["unseen"] >= settings.follow.lost_steps * self.step_seconds
+        self._lost = lost or (self._lost and colour is None)
         action = self._policy(observation)
-        if lost or not track["sightings"] or not np.isfinite(action).all():
+        if self._lost or not track["sightings"] or not np.isfinite(action).all():
             return STOP
         sticks = made_safe(control.to_sticks(action, settings), self._perception.memories, settings)
         command = control.to_command(sticks, drone, settings)
         north, east, down = command.velocity[0].tolist()
         return Velocity(north, east, down, float(command.yaw_rate[0]))
+
+    def _fits(self, depth: np.ndarray, people: Any) -> bool:
+        """One torn frame must not end a flight, but a wrong shape may well be for good."""
+        mask = depth.shape if people is None else np.shape(people)
+        fits = depth.ndim == 2 and min(depth.shape) >= 8 and mask == depth.shape
+        if not fits and not self._warned:
+            self._warned = True
+            logging.getLogger(__name__).warning(
+                f"Stopping: depth is {depth.shape} and people {mask}. "
+                "Give both as (H, W), of one size and at least 8 each way."
+            )
+        return fits
+
+
+def _check_horizon(camera: Camera, axes: np.ndarray) -> None:
+    if abs(axes[2, 0]) >= math.sin(math.radians(camera.half_height)):
+        raise ValueError(
+            "This policy's safety filter needs a camera that sees the horizon. "
+            f"Pitch it less than {camera.half_height:.0f} degrees from level, or widen its view."
+        )
 
 
 def _finite(value: Any, shape: tuple[int, ...] | None, dtype: type = float) -> np.ndarray | None:

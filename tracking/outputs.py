@@ -1,27 +1,55 @@
 """Where results go."""
 
+import atexit
+import contextlib
 import itertools
 from pathlib import Path
 
-from agents.run import write_whole
+from agents.files import write_whole
 from unreal_blocks.inputs import InputError
 
 DEFAULT_FOLDER = Path("runs")
+
+_reserved: list[Path] = []
 
 
 def output_path(given: str | Path | None, stem: str, suffix: str = "") -> Path:
     """The user's choice, or else the first of runs/stem-1, runs/stem-2, ... that is free."""
     if given is None:
+        _check_folder(DEFAULT_FOLDER)
         paths = (DEFAULT_FOLDER / f"{stem}-{number}{suffix}" for number in itertools.count(1))
-        path = next(path for path in paths if not path.exists())
-    else:
-        path = Path(given)
+        return next(path for path in paths if _reserve(path))
+    path = Path(given)
     if suffix and path.is_dir():
         raise InputError(f"{path}: is a folder. Name a file, such as {path / (stem + suffix)}.")
-    folder = path.parent if suffix else path
+    _check_folder(path.parent if suffix else path)
+    return path
+
+
+def _check_folder(folder: Path) -> None:
     if blocking := [place for place in (folder, *folder.parents) if place.is_file()]:
         raise InputError(f"{blocking[0]}: is a file, but a folder is needed. Choose another path.")
-    return path
+
+
+def _reserve(path: Path) -> bool:
+    """Create it empty, so that a command that runs beside this one takes another name."""
+    path.parent.mkdir(exist_ok=True)
+    try:
+        path.touch(exist_ok=False) if path.suffix else path.mkdir()
+    except FileExistsError:
+        return False
+    _reserved.append(path.resolve())
+    return True
+
+
+@atexit.register
+def release_unused() -> None:
+    """Remove what was reserved and stayed empty."""
+    while _reserved:
+        path = _reserved.pop()
+        with contextlib.suppress(OSError):  # It is gone, or not empty.
+            path.unlink() if path.is_file() and not path.stat().st_size else path.rmdir()
+            path.parent.rmdir()
 
 
 def file_kind(path: Path, kinds: tuple[str, ...]) -> str:

@@ -3,23 +3,22 @@
 from typing import Any
 
 from agents.run import Run
-from tracking.config import BUILT_IN, ConfigSource, configure, flatten, in_effect
-from tracking.settings import Config
+from tracking.config import BUILT_IN, ConfigSource, Defaults, configure, flatten, in_effect
+from tracking.settings import FAMILIES, Config
 from unreal_blocks.inputs import InputError
 
 # Defaults for special cases. What the user sets still wins. docs/training.md gives the reasons.
-FINE_TUNING = {
-    "ppo.learning_rate": 5e-5,
-    "sac.learning_rate": 5e-5,
-    "dqn": {"learning_rate": 5e-5, "epsilon": 0.02},
-}
-IN_AIRSIM = {  # At ten steps a second, this is about an hour.
-    "training": {"epochs": 16, "epoch_steps": 2048, "validate_every": 8},
-    "scenes": {"training": 200, "validation": 4},
-    "ppo": {"rollout": 1024, "minibatch": 256},
-    "dqn": {"warm_up": 2048, "minibatch": 64},
-    "sac": {"warm_up": 2048, "minibatch": 64},
-}
+FINE_TUNING = Defaults(
+    {family: {"learning_rate": 5e-5, "final_learning_rate": 0.0} for family in FAMILIES}
+    | {"dqn.epsilon": 0.02, "dqn.final_epsilon": 0.02}
+)
+IN_AIRSIM = Defaults(  # At ten steps a second, this is about an hour.
+    training={"epochs": 16, "epoch_steps": 2048, "validate_every": 8},
+    scenes={"training": 200, "validation": 4},
+    ppo={"rollout": 1024, "minibatch": 256},
+    dqn={"warm_up": 2048, "minibatch": 64},
+    sac={"warm_up": 2048, "minibatch": 64},
+)
 
 MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses", "airsim.timeout")
 
@@ -30,7 +29,12 @@ def new_settings(saved: ConfigSource, config: ConfigSource, **options: Any) -> C
     defaults: list[ConfigSource] = []
     if saved is not None:
         usual = configure(task=chosen.task, agent=chosen.agent, observation=chosen.observation)
-        defaults = [saved, {"training": usual.training}, FINE_TUNING]
+        # The budget is the new run's own, and so is all that was chosen to suit it.
+        budget = {
+            table: {key: getattr(getattr(usual, table), key) for key in keys}
+            for table, keys in IN_AIRSIM.items()
+        }
+        defaults = [saved, budget | {"training": usual.training}, FINE_TUNING]
     if simulators := len(chosen.airsim.addresses):
         return configure([*defaults, IN_AIRSIM, config], **options, batch_size=simulators)
     return configure([*defaults, config], **options)

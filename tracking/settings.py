@@ -23,6 +23,7 @@ from unreal_blocks.camera import Camera
 from unreal_blocks.catalogue import AwkwardField, Field, FurnishedRoom, Level, RoomWithExit
 
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
+FAMILIES = "ppo", "dqn", "sac"  # the tables of agents' settings
 Steps = Annotated[int, Meta(ge=1, le=100_000)]
 Metres = Annotated[float, Meta(gt=0, le=100)]
 

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.run import check_unused
-from tracking.config import ConfigSource, configure
+from tracking.config import ConfigSource, Defaults, configure
 from tracking.evaluation import evaluate
 from tracking.outputs import output_path
 from tracking.pictures.clips import watch
 from tracking.pictures.plots import plot
-from tracking.pilots.loading import PolicyName
-from tracking.scoring.results import Evaluation
+from tracking.pilots.loading import load
+from tracking.pilots.trained import PolicyName
+from tracking.results import Evaluation
 from tracking.training import train
 from unreal_blocks.inputs import InputError
 
-BRIEF = {"training.epochs": 20, "training.validate_every": 20, "scenes.training": 600}
+BRIEF = Defaults(training={"epochs": 20, "validate_every": 20}, scenes={"training": 600})
 LEVEL = "blocks"
 CLIP_STEPS = 160
 
@@ -52,12 +53,14 @@ def demo(
     evaluations = {}
     for name, policy in (policies | {"pid": "pid", "hover": "hover"}).items():
         results = folder / "tests" / name.lower()
+        own = {"agent": name.lower()} if name in policies else None
         evaluations[name] = evaluate(
-            policy, config, level=LEVEL, seed=0, out=results, progress=False
+            policy, [config, own], level=LEVEL, seed=0, out=results, progress=False
         )
         if name in policies:
             pictures[f"{name}'s test episodes"] = results / "reward.png"
+    ppo = load(policies["PPO"], [config, {"agent": "ppo"}], seed=0)
     pictures["Clip of PPO"] = watch(
-        policies["PPO"], level="clutter", steps=steps, out=folder / "ppo.gif", progress=progress
+        ppo, level="clutter", steps=steps, out=folder / "ppo.gif", progress=progress
     )
     return Demo(evaluations, pictures)

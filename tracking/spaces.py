@@ -8,11 +8,11 @@ import numpy as np
 from agents.parts import Observation, map_parts
 from tracking.perception import passers
 from tracking.perception.observation import (
+    HIDDEN_FOR,
     LIMIT,
     RING,
     SEEN,
     TARGET_VELOCITY,
-    UNSEEN,
     feature_table,
 )
 from tracking.perception.pixels import GOAL_FAR, GOAL_HIGH, WHITE
@@ -39,7 +39,7 @@ def _vector(config: Config) -> Part:
     features = feature_table(config.perception.sectors)
     if config.task != "follow":
         for feature in features:
-            unused = feature["start"] in (SEEN, UNSEEN, TARGET_VELOCITY)
+            unused = feature["start"] in (SEEN, HIDDEN_FOR, TARGET_VELOCITY)
             feature["meaning"] = (
                 "always 0" if unused else feature["meaning"].replace("target", "goal")
             )

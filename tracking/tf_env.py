@@ -66,13 +66,13 @@ class TaskEnv(PyEnvironment):
         return self._action_spec
 
     def get_info(self) -> dict[str, np.ndarray]:
-        return self._shaped_for_caller(self._info)
+        return self._batch_or_single(self._info)
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:
         if mode != "rgb_array":
             raise ValueError(f"The only mode is 'rgb_array', not {mode!r}.")
         self.current_time_step()  # It raises if there was no reset yet.
-        return self._shaped_for_caller(self.task.picture())
+        return self._batch_or_single(self.task.picture())
 
     def close(self) -> None:
         self.task.world.close()
@@ -93,9 +93,9 @@ class TaskEnv(PyEnvironment):
         step_type[step.first] = StepType.FIRST
         discount = (~step.terminal).astype(np.float32)
         reward = step.shaped_reward.astype(np.float32)
-        return self._shaped_for_caller(TimeStep(step_type, reward, discount, step.observation))
+        return self._batch_or_single(TimeStep(step_type, reward, discount, step.observation))
 
-    def _shaped_for_caller(self, batch: Any) -> Any:
+    def _batch_or_single(self, batch: Any) -> Any:
         return batch if self._batched else tf.nest.map_structure(lambda x: x[0, ...], batch)
 
 

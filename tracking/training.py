@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agents import check_keras
-from agents.run import Row, Run, check_unused, write_whole
+from agents.files import write_whole
+from agents.run import Row, Run, check_unused
 from tracking.config import AirSims, ConfigSource, changes_only, configure
 from tracking.flights import fly_scenes
 from tracking.outputs import output_path
-from tracking.pilots.loading import PolicyName, find_policy, open_learner
 from tracking.pilots.pilot import Pilot, Reflex
+from tracking.pilots.trained import PolicyName, find_policy, open_learner
 from tracking.plugins import check_allowed, import_named
 from tracking.progress import progress_bar
 from tracking.run_settings import new_settings, resumed_settings
@@ -91,16 +92,17 @@ def train(
         progress_bar(settings.agent.upper(), settings.training.epochs, progress) as report,
     ):
         text = f"{settings.to_toml()}\n# Trained on the {world.backend} backend.\n"
-        if resume:
-            write_whole(run.config_file, text.encode())
-        else:
+        if not resume:
             run.start(text)
         if settings.scenes.path and not own_scenes.is_dir():
             _keep_copies(settings.scenes.path, own_scenes)
 
         learner = learner or open_learner(settings, None)
+        rows = _epochs(learner, settings, world, run, practice, validation)
+        if resume:  # Only now is it known that the run can go on.
+            write_whole(run.config_file, text.encode())
         shown: Row = {}
-        for row in _epochs(learner, settings, world, run, practice, validation):
+        for row in rows:
             shown |= {name: value for name, value in row.items() if not math.isnan(value)}
             report(row["epoch"], _status(shown, settings))
             on_epoch(run)
@@ -126,7 +128,7 @@ def _epochs(
     next_scene = at_random(practice, config.seed, start=logged)
     # Only following ends at a fixed time, and so in waves.
     stagger = config.task == "follow" and world.batch_size >= STAGGER_FROM
-    task = TASKS[config.task](config, world, next_scene, stagger=stagger, frugal=True)
+    task = TASKS[config.task](config, world, next_scene, stagger=stagger, skip_lone_clothes=True)
 
     def score(policy: Callable[[np.ndarray], np.ndarray]) -> float:
         if config.airsim.addresses:  # There are no other simulators to validate in.

@@ -23,6 +23,11 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("a camera is at least 8 pixels wide")
 
     @property
+    def half_height(self) -> float:
+        """Degrees from the optical axis to the top of the image."""
+        return math.degrees(math.atan(self.height / 2 / self.focal))
+
+    @property
     def focal(self) -> float:
         """Focal length in pixels, on both axes."""
         return self.width / 2 / math.tan(math.radians(self.fov) / 2)

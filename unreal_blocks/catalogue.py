@@ -1,6 +1,6 @@
 """The levels' names, for what must know them without loading a kernel."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 Field = Literal["open", "blocks", "clutter", "dense", "crowd"]  # with a person to follow
 RoomWithExit = Literal["shapes", "woodland", "moving", "pillars", "grove"]
@@ -8,4 +8,9 @@ FurnishedRoom = Literal["office", "library", "canteen"]
 AwkwardField = Literal["corridors", "forest", "pacing"]  # beyond the benchmark, for breadth
 Level = Literal[Field, RoomWithExit, FurnishedRoom, AwkwardField]
 
-LEVELS: tuple[str, ...] = get_args(Level)  # A level's place here seeds its scenes: only append.
+# A level's place here seeds its scenes, so a new one of any kind goes last.
+LEVELS = (
+    *("open", "blocks", "clutter", "dense", "crowd"),
+    *("shapes", "woodland", "moving", "pillars", "grove", "office", "library", "canteen"),
+    *("corridors", "forest", "pacing"),
+)

@@ -17,8 +17,10 @@ from toys import (
 )
 
 from agents.episodes import EpisodeStatistics
+from agents.errors import RunError
+from agents.files import replacing
 from agents.framework import tf
-from agents.run import Run, RunError, load_arrays, replacing, save_arrays
+from agents.run import Run, load_arrays, save_arrays
 from agents.settings import TrainingSettings
 from agents.training import make_learner, train
 

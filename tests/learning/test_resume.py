@@ -7,7 +7,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, QUICK_SAC, echoes
 
 from agents import record
-from agents.run import DivergedError, Run, RunError, load_arrays
+from agents.errors import DivergedError, RunError
+from agents.run import Run, load_arrays
 from agents.settings import TrainingSettings
 from agents.training import make_learner, train
 

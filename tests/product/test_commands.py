@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 
 import cv2
@@ -9,6 +10,7 @@ from PIL import Image
 
 import tracking
 from agents.run import Run
+from tracking.outputs import output_path, release_unused
 from tracking.pictures.plots import training_curves
 
 
@@ -94,6 +96,31 @@ def test_watch_films_every_step(tmp_path, name):
     assert np.shape(frames) == (1 + 6 + 10, 320, 960, 3)  # The ending is held for a second.
     blue, green, red = frames[0][24:, :320].T.astype(int)
     assert ((red > 220) & (green > 200) & (blue < 120)).sum() > 100  # the yellow box
+
+
+@pytest.mark.parametrize("name", ["clip.gif", "clip.mp4"])
+def test_a_clip_that_cannot_be_written_leaves_the_old_one(tmp_path, name):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+
+    tracking.watch("pid", level="open", steps=2, out=tmp_path / name)  # Kernels are cached now.
+    before = (tmp_path / name).read_bytes()
+    line = f"-m tracking watch pid --steps 9 --out {name}"
+    result = python(*line.split(), cwd=tmp_path, preexec_fn=limit)
+
+    assert (result.returncode, "Is the disk full?" in result.stderr) == (1, True)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def test_commands_side_by_side_get_outputs_of_their_own(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    paths = [output_path(None, "clip", suffix) for suffix in (".gif", ".gif", "", "")]
+    paths[1].write_text("used")
+    (paths[2] / "file").touch()
+    release_unused()
+
+    assert [path.name for path in paths] == ["clip-1.gif", "clip-2.gif", "clip-1", "clip-2"]
+    assert [path.exists() for path in paths] == [False, True, True, False]
 
 
 @pytest.mark.parametrize(

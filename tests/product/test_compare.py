@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import json
 import os
 import shutil
@@ -118,6 +119,16 @@ def test_another_test_needs_no_training_and_may_be_in_airsim(again, tmp_path):
         ("airsim-stand-in", "open", 3)
     ] * 6
     assert all(file.stat().st_mtime < began for file in tmp_path.rglob("best.npz"))
+
+
+def test_scores_of_another_backend_at_the_same_address_are_not_reused(tmp_path):
+    config = tracking.configure(steps=2, level="open")
+    with Simulator().serving(0) as address:
+        exam = Exam.like(config, None, None, None, 1, address, None)
+        dataclasses.replace(exam, backend="airsim").summary("hover", tmp_path)
+        (tmp_path / "summary.json").write_text('{"backend": "airsim"}')
+
+        assert exam.summary("hover", tmp_path)["backend"] == exam.backend == "airsim-stand-in"
 
 
 def test_runs_of_other_settings_are_neither_reused_nor_replaced(again):

@@ -3,7 +3,9 @@ import re
 import numpy as np
 import pytest
 
-from tracking.config import NAMED, configure
+from tracking.config import BUILT_IN, NAMED, configure
+from tracking.pilots.loading import load
+from tracking.run_settings import new_settings
 from tracking.settings import TASK_LEVELS, Config
 from unreal_blocks.catalogue import LEVELS
 from unreal_blocks.inputs import InputError
@@ -51,6 +53,23 @@ def test_a_whole_configuration_keeps_its_own_values_and_follows_a_new_choice(tmp
     for source in whole, file:
         assert configure([{"seed": 9}, source]) == whole
         assert configure(source, **choices) == configure({"dqn.discount": 0.5}, epochs=3, **choices)
+
+
+def test_a_commands_own_defaults_outlast_a_whole_configuration():
+    whole = configure({"ppo.minibatch": 32}, level="dense")
+    in_airsim, tuning = new_settings(None, whole, airsim="127.0.0.1:1"), new_settings(whole, whole)
+
+    assert load("planner", whole).config.control.safety_filter
+    assert (in_airsim.training.epochs, in_airsim.ppo.minibatch) == (16, 32)
+    assert tuning.ppo.learning_rate == 5e-5
+
+
+def test_fine_tuning_inherits_neither_a_budget_nor_a_high_final_rate():
+    from_airsim = new_settings([new_settings(None, None, airsim="127.0.0.1:1"), BUILT_IN], None)
+    from_paper = new_settings("tracking-paper", None).agent_settings
+
+    assert (from_airsim.ppo.rollout, from_airsim.scenes.validation) == (16, 256)
+    assert from_paper.final_learning_rate < from_paper.learning_rate == 5e-5
 
 
 @pytest.mark.parametrize("name", [name for name in NAMED if name.endswith("-paper")])

@@ -11,8 +11,8 @@ from simulators import Simulator
 
 import tracking
 from agents import lite
+from agents.errors import ExportError, RunError
 from agents.parts import map_parts, named_parts
-from agents.run import ExportError, RunError
 from tracking import control
 from tracking.follower import STOP
 from tracking.spaces import observation_space
@@ -239,6 +239,27 @@ def test_it_stops_once_the_target_is_lost(ppo):
     stopped = [follower.step(**inputs(step, boxes=[])) == STOP for _ in range(21)]
 
     assert stopped == [False] * 19 + [True] * 2
+    assert follower.step(**inputs(step)) == STOP  # It may be anyone.
+
+
+def test_with_colour_it_flies_on_when_a_lost_target_is_back(ppo):
+    step = task_of(draw_scene("open")).reset()
+    follower, colour = tracking.Follower(ppo[1], step.truth.target_box[0]), step.frames.colour[0]
+    for boxes in None, *[[]] * 30:
+        command = follower.step(**inputs(step, boxes=boxes, colour=colour))
+
+    assert command == STOP != follower.step(**inputs(step, colour=colour))
+
+
+def test_a_camera_that_cannot_serve_is_named(caplog):
+    step = task_of(draw_scene("open"), camera={"width": 160, "height": 90, "fov": 60}).reset()
+    follower = tracking.Follower("pretrained", step.truth.target_box[0], fov=60)
+    for _ in range(2):
+        assert follower.step(**inputs(step, people=np.ones((90, 160, 1)))) == STOP
+
+    assert caplog.text.count("depth is (90, 160) and people (90, 160, 1)") == 1
+    with pytest.raises(ValueError, match="less than 18 degrees"):  # atan(45 / 80 * tan 30)
+        follower.step(**inputs(step))
 
 
 @needs_official_client

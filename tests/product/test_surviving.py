@@ -11,7 +11,8 @@ import pytest
 from helpers import SCENE_FILE, TINY, python, scene_of, standing, task_of
 
 import tracking
-from agents.run import Run, RunError
+from agents.errors import RunError
+from agents.run import Run
 from unreal_blocks.inputs import InputError
 
 MINE = """
@@ -98,6 +99,14 @@ def test_a_resumed_run_keeps_its_settings(killed):
         tracking.train({"dqn.discount": 0.5}, out=killed / "moved", resume=True)
     with pytest.raises(InputError, match="no run to resume"):
         tracking.train(out=killed / "other", resume=True)
+
+
+def test_a_resume_that_is_refused_leaves_the_configuration_as_it_was(killed):
+    before = (killed / "moved" / "config.toml").read_bytes()
+    with pytest.raises(ValueError, match=r"epochs: the run has done \d+ already"):
+        tracking.train(out=killed / "moved", resume=True, epochs=1, allow_code=True)
+
+    assert (killed / "moved" / "config.toml").read_bytes() == before
 
 
 def test_a_pilot_of_your_own_by_name(killed):

@@ -97,3 +97,20 @@ def test_a_late_frame_is_brought_up_to_the_present():
         old = frames
 
     assert seen[0, 5:7] * 4 == pytest.approx(truth.people[0, 0], abs=0.15)  # It walks 0.4 m a step.
+
+
+def without_the_left_half(during):
+    def spoil(frames, step):
+        frames.people[..., :42] &= step not in during
+        return colourless(frames, step)
+
+    return spoil
+
+
+@pytest.mark.parametrize("missed", [range(2), range(1, 30)])
+def test_a_bystander_far_off_does_not_stand_in_for_a_target_that_the_mask_misses(missed):
+    scene = scene_of(standing(4, -2), standing(11, 6, target=False))
+    found = errors(scene, 33, spoil=without_the_left_half(missed))
+
+    assert np.isnan(found[missed]).all()
+    assert (np.delete(found, missed) < 0.3).all()

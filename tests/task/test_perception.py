@@ -73,7 +73,7 @@ def test_the_track_coasts_behind_a_wall_and_picks_the_target_up_again():
         if not watcher.truth.target_pixels[0]:
             hidden.append(watcher.error)
             assert not watcher.observation[features.SEEN]
-            assert watcher.observation[features.UNSEEN] * 5 == pytest.approx(len(hidden) / 4)
+            assert watcher.observation[features.HIDDEN_FOR] * 5 == pytest.approx(len(hidden) / 4)
 
     assert len(hidden) >= 7  # It walked over 2.6 m unseen.
     assert max(hidden) < 1.3

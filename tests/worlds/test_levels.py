@@ -106,3 +106,26 @@ def test_there_is_no_way_out_of_a_closed_yard():
     walls = [(x, 0, 0, 1, 5, 0, 1) for x in (-5, 5)] + [(0, y, 1, 0, 5, 0, 1) for y in (-5, 5)]
 
     assert way_length(walls, (0.0, 0.0), (9.0, 0.0)) == 0
+
+
+def test_a_levels_scenes_stay_the_ones_that_published_scores_were_flown_in():
+    starts = {
+        "open": (-6.16, 9.46),
+        "blocks": (-6.17, 12.37),
+        "clutter": (-1.6, -6.51),
+        "dense": (-11.99, -3.26),
+        "crowd": (5.07, 14.47),
+        "shapes": (1.56, -1.34),
+        "woodland": (1.95, 3.75),
+        "moving": (1.72, 0.17),
+        "pillars": (2.44, 1.94),
+        "grove": (1.87, 3.67),
+        "office": (1.71, -1.2),
+        "library": (1.74, 1.64),
+        "canteen": (2.39, -0.56),
+        "corridors": (11.32, -2.89),
+        "forest": (-14.34, 3.72),
+        "pacing": (22.86, -1.7),
+    }
+
+    assert {level: draw_scene(level).drone.position for level in starts} == starts

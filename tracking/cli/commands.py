@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 import tracking
-from agents.run import DivergedError, ExportError, RunError
+from agents.errors import DivergedError, ExportError, RunError
 from tracking.cli.airsim import app as airsim_app
 from tracking.cli.compare import compare
 from tracking.cli.options import (
@@ -35,7 +35,7 @@ from tracking.cli.options import (
     sources,
 )
 from tracking.cli.report import print_comparison, print_summary, say
-from tracking.outputs import output_path
+from tracking.outputs import output_path, release_unused
 from tracking.scoring.scores import FAILURES
 from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.inputs import InputError
@@ -231,3 +231,5 @@ def main() -> None:
         remedy = ". Free some, then repeat the command; `train` needs --resume." if full else ""
         print(f"Error: {error}{remedy}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        release_unused()

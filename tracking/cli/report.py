@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tracking.experiments import tables
-from tracking.scoring.scores import CAUSES, SCORES, TABULATED, Score, conditions
+from tracking.scoring.scores import CAUSES, PERSONAL_SPACE, SCORES, TABULATED, Score, conditions
 
 Summary = Mapping[str, Any]
 
@@ -16,7 +16,7 @@ DETAILS = {
     "distance_error_m": Score("Distance error, mean (m)", 2),
     "bearing_error_deg": Score("Bearing error, mean (deg)", 2),
     "closest_approach_m": Score("Closest approach to a person (m)", 2),
-    "too_close_percent": Score("Steps within 1.5 m of the target (%)", 2),
+    "too_close_percent": Score(f"Steps within {PERSONAL_SPACE} m of the target (%)", 2),
     "identity_switches": Score("Identity switches", 0),
     "speed_change_m_s": Score("Speed command's change per step, mean (m/s)", 2),
     "yaw_rate_change_deg_s": Score("Turn command's change per step, mean (deg/s)", 2),

@@ -18,8 +18,8 @@ from tracking.experiments.trials import Summary, Trial
 from tracking.outputs import save
 from tracking.pictures.paths import MAPS, paths_chart
 from tracking.pictures.plots import curves_of, save_figure
+from tracking.results import read_flights
 from tracking.scenes import evaluation_scene
-from tracking.scoring.results import read_flights
 from tracking.scoring.scores import SCORES, TABULATED, Score, conditions
 from tracking.settings import Config
 

@@ -8,17 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.run import DRAFT, Run
+from agents.files import DRAFT
+from agents.run import Run
 from tracking.config import BUILT_IN, AirSims, ConfigSource, configure, in_effect
 from tracking.evaluation import check_episodes, evaluate
 from tracking.experiments.job import Files, unpack
 from tracking.experiments.plan import folder_name
 from tracking.outputs import save
-from tracking.pilots.baselines import OWN_SETTINGS
-from tracking.pilots.loading import NOT_INHERITED, TRAINING_ONLY, load
+from tracking.pilots.loading import load
+from tracking.pilots.trained import NOT_INHERITED, TRAINING_ONLY
 from tracking.run_settings import differences
 from tracking.scenes import read_scenes
 from tracking.settings import Config
+from tracking.worlds import world_for_episodes
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import scene_files
 
@@ -41,9 +43,8 @@ class Trial:
         if not self.run.folder.exists():
             return False
         changed = list(differences(configure(self.run.config_file), self._config))
-        if not changed and _contents(self._scenes) != _contents(
-            self._scenes and self.run.folder / "scenes"
-        ):
+        copies = self._scenes and self.run.folder / "scenes"
+        if not changed and _contents(self._scenes) != _contents(copies):
             changed = ["set of scenes"]
         if changed:
             raise InputError(
@@ -82,6 +83,7 @@ class Exam:
     config: Config  # for the baselines
     options: dict[str, Any]  # of `load`
     episodes: int | None
+    backend: str  # The stand-in and real AirSim may take turns at one address.
 
     @classmethod
     def like(
@@ -105,17 +107,20 @@ class Exam:
         }
         baseline = configure([config, NOT_INHERITED, TRAINING_ONLY], **options)
         check_episodes(episodes, baseline)
-        return cls(baseline, options, episodes)
+        with world_for_episodes(baseline, max(len(baseline.airsim.addresses), 1), airsim) as world:
+            return cls(baseline, options, episodes, world.backend)
 
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
         task = self.config.task
         own: ConfigSource = {task: self.config.rules}
         if isinstance(policy, str):  # The filter is part of a pilot, and not of the test.
-            own = [self.config, {"control.safety_filter": False}, OWN_SETTINGS.get(policy)]
+            own = configure([self.config, {"control.safety_filter": False}])
         # A run's settings are the user's own here: `is_trained` has checked that.
         loaded = load(policy, own, **self.options, allow_code=True)
-        asked = hashlib.sha256(repr((in_effect(loaded.config), self.episodes)).encode())
+        asked = hashlib.sha256(
+            repr((in_effect(loaded.config), self.episodes, self.backend)).encode()
+        )
         weights = [] if isinstance(policy, str) else [policy.best_file.read_bytes()]
         for content in *weights, *_contents(loaded.config.scenes.path):
             asked.update(content)

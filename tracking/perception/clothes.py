@@ -19,7 +19,7 @@ MURK = 6.0  # of 255: haze and rounding, which shift the shade of a dark one mor
 STRAY = 0.02  # the fit of a pixel that is no part of the garment
 CHANCE = 0.25, 0.5  # how well a stranger's garments may fit; trousers are mostly dull
 CONVINCING = 3  # pixels of a garment
-MEMORY = 12  # frames over which the target's shades are averaged
+AVERAGED = 12  # frames over which the target's shades are averaged
 
 LOOK = np.dtype(  # of one garment
     [
@@ -78,7 +78,7 @@ def learn(target: Outfit, outfit: Outfit, sure: bool) -> None:
         seen, known = outfit[garment], target[garment]
         if seen.count >= CONVINCING and (sure or not known.count):
             known.count += 1
-            rate = 1 / min(known.count, MEMORY)
+            rate = 1 / min(known.count, AVERAGED)
             known.fit += rate * ((seen.fit if known.count > 1 else 0.7) - known.fit)
             for axis in range(3):
                 known.shade[axis] += rate * (seen.shade[axis] - known.shade[axis])

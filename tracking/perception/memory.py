@@ -13,7 +13,7 @@ from tracking.perception.coverage import (
     move_map,
     start_map,
 )
-from tracking.perception.observation import describe_motion, describe_obstacles, describe_unseen
+from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
 from tracking.perception.obstacles import CAPACITY, nearest_in_columns, remember
 from tracking.perception.search import SEARCH, guess_again
 from tracking.perception.target import IDENTITY, follow_target
@@ -105,7 +105,7 @@ def _update(
     velocity, acceleration, turn = memory.velocity, memory.acceleration, given.yaw_rate[i]
     describe_motion(out, track, age, here, velocity, acceleration, yaw, turn, given.height)
     describe_obstacles(out, memory.points[:, : memory.point_count], here, yaw, given.headings)
-    describe_unseen(out, memory.edge[:, : memory.edge_count], here, yaw)
+    describe_unknown(out, memory.edge[:, : memory.edge_count], here, yaw)
 
 
 @kernel

@@ -12,7 +12,7 @@ from unreal_blocks.lanes import WIDTH, larger, load, smaller, sqrt, store, where
 from unreal_blocks.scene import DRONE_RADIUS
 
 # Where each feature starts. Pairs are (forward, right) in the drone's level frame.
-SEEN, UNSEEN, DISTANCE, DIRECTION, TARGET, TARGET_VELOCITY = 0, 1, 2, 3, 5, 7
+SEEN, HIDDEN_FOR, DISTANCE, DIRECTION, TARGET, TARGET_VELOCITY = 0, 1, 2, 3, 5, 7
 VELOCITY, ACCELERATION, YAW_RATE, HEIGHT, NEAREST, UNKNOWN = 9, 11, 13, 14, 15, 18
 PROBES = 16  # directions in which it tells of unseen places
 RING = UNKNOWN + PROBES
@@ -39,7 +39,7 @@ def feature_table(sectors: int) -> list[dict[str, Any]]:
     unseen = f"1 - gap / {_PROBE_RANGE:g} m, or 0"
     parts = [
         (SEEN, "target seen in this frame", "yes"),
-        (UNSEEN, "time since the target was seen", f"{SECONDS:g} s"),
+        (HIDDEN_FOR, "time since the target was seen", f"{SECONDS:g} s"),
         (DISTANCE, "horizontal distance to the target", metres),
         (DIRECTION, "direction of the target (forward, right)", "unit vector"),
         (TARGET, "position of the target (forward, right)", metres),
@@ -92,7 +92,7 @@ def describe_motion(
     cos, sin = math.cos(yaw), math.sin(yaw)
     north, east = track.x + track.vx * age - position[0], track.y + track.vy * age - position[1]
     distance = max(math.hypot(north, east), 1e-6)
-    out[SEEN], out[UNSEEN] = track.box[2] > 0, track.unseen / SECONDS
+    out[SEEN], out[HIDDEN_FOR] = track.box[2] > 0, track.unseen / SECONDS
     out[DISTANCE] = distance / METRES
     put_pair(out, DIRECTION, north / distance, east / distance, cos, sin)
     put_pair(out, TARGET, north / METRES, east / METRES, cos, sin)
@@ -142,7 +142,7 @@ def describe_obstacles(
 
 
 @kernel
-def describe_unseen(out: np.ndarray, edge: np.ndarray, position: np.ndarray, yaw: float) -> None:
+def describe_unknown(out: np.ndarray, edge: np.ndarray, position: np.ndarray, yaw: float) -> None:
     """UNKNOWN."""
     for probe, travel in enumerate(_free_travel(edge, position, yaw, _PROBES)):
         out[UNKNOWN + probe] = min(max(1 - travel / _PROBE_RANGE, 0.0), 1.0)

@@ -17,7 +17,7 @@ from unreal_blocks.world import Frames
 
 TRACKED, TOLD = 6, 2  # people
 FEATURES = 5  # of each: closeness, position (forward, right) and velocity (forward, right)
-MEMORY = 3.0  # s for which someone out of sight is thought to walk on
+FORGOTTEN_AFTER = 3.0  # s for which someone out of sight is thought to walk on
 
 
 class Passers:
@@ -48,7 +48,7 @@ def _update(tracks: np.ndarray, sightings: np.ndarray, seconds: float) -> None:
             take(track, sightings[gaps.argmin()])
         else:
             miss(track, seconds)
-        track.sightings *= track.unseen < MEMORY
+        track.sightings *= track.unseen < FORGOTTEN_AFTER
     for index in np.flatnonzero(~taken):
         for track in tracks:
             if not track.sightings:

@@ -21,10 +21,14 @@ FAR_BETTER = 1.5  # log odds from the clothes
 BLINK = 0.6  # s unseen after which it may be someone else
 COMPANY = 1.5  # m within which another person may take the target's place unnoticed
 SURE = 6  # matches in a row, with no blink and no company
+STRANGERS = 16  # that are kept in mind
 
 IDENTITY = [  # fields of a record
     ("matches", np.int64),  # From SURE on, a change of colour is the light's, and is learnt.
     ("odds", float),  # from the clothes of the last sighting
+    ("anyone", np.bool_),  # The first box was empty, and nobody has been seen since.
+    ("strangers", complex, STRANGERS),  # m, north + i * east: people known not to be the target
+    ("stranger_count", np.int64),
 ]
 Identity = Any  # a record with those fields
 
@@ -62,7 +66,28 @@ def _gap(track: Track, sighting: Any) -> float:
 @kernel
 def _gate(track: Track) -> float:
     """How far (m) from the expected place the target can have got."""
-    return GATE + GATE_GROWTH * track.unseen if track.sightings else np.inf
+    return GATE + GATE_GROWTH * track.unseen
+
+
+@kernel
+def _is_stranger(identity: Identity, sighting: Any) -> bool:
+    for place in identity.strangers[: identity.stranger_count]:
+        if abs(complex(sighting.x, sighting.y) - place) < GATE:
+            return True
+    return False
+
+
+@kernel
+def _note_strangers(identity: Identity, sightings: np.ndarray, chosen: int) -> None:
+    """Whoever is seen beside the target is someone else, for as long as they stay in view."""
+    known = [
+        complex(it.x, it.y)
+        for index, it in enumerate(sightings)
+        if index != chosen and (chosen >= 0 or _is_stranger(identity, it))
+    ]
+    identity.stranger_count = min(len(known), STRANGERS)
+    for index in range(identity.stranger_count):
+        identity.strangers[index] = known[index]
 
 
 @kernel
@@ -72,7 +97,9 @@ def _choose(track: Track, identity: Identity, sightings: np.ndarray, odds: np.nd
     chosen, best = -1, -np.inf
     for index in range(len(sightings)):
         gap = _gap(track, sightings[index])
-        reachable = gap < _gate(track) and odds[index] >= 0
+        # Where colours tell nothing, one who was elsewhere all along is still ruled out.
+        elsewhere = odds[index] == 0 and gap > COMPANY and _is_stranger(identity, sightings[index])
+        reachable = (gap < _gate(track) or identity.anyone) and odds[index] >= 0 and not elsewhere
         unbroken = gap < GATE and identity.matches >= SURE
         mistaken = odds[index] > max(identity.odds, 0) + FAR_BETTER  # It had the wrong one.
         score = odds[index] - 1.5 * math.log1p((gap / spread) ** 2)  # Long tails: people turn back.
@@ -103,10 +130,13 @@ def follow_target(
     if first:
         chosen = _start(track, view, sightings, first_box)
         identity.matches, identity.odds = SURE * (chosen >= 0), 0.0
+        identity.anyone, identity.stranger_count = first_box[2] == 0, 0
     else:
         coast(track, seconds)
         identity.matches *= track.unseen < BLINK
         chosen = _choose(track, identity, sightings, odds)
+    if len(sightings) > 1 or (len(sightings) and identity.stranger_count):  # Masks may drop out.
+        _note_strangers(identity, sightings, chosen)
     if chosen < 0:
         miss(track, seconds)
         return
@@ -114,7 +144,7 @@ def follow_target(
     if _gap(track, sightings[chosen]) > _gate(track):  # Someone else's motion is no guide.
         start_track(track, 0.0, 0.0)
     take(track, sightings[chosen])
-    identity.odds = odds[chosen]
+    identity.odds, identity.anyone = odds[chosen], False
     if identity.matches < SURE:
         matched = identity.odds >= MATCH * likeness(outfit, outfit)
         identity.matches = (identity.matches + 1) * matched

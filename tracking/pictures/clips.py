@@ -1,19 +1,17 @@
 """A clip of one episode, as GIF or MP4."""
 
 import contextlib
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import imageio_ffmpeg
 import numpy as np
 
-from agents.run import replacing
 from tracking.config import AirSims, ConfigSource
 from tracking.flights import episode_seed, fly
 from tracking.outputs import file_kind, output_path
 from tracking.pictures.panels import SIDE, Panels
+from tracking.pictures.video import ENCODERS, save_video
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.pilots.pilot import Pilot
 from tracking.progress import progress_bar
@@ -27,17 +25,6 @@ from unreal_blocks.scene import Scene
 SPEED_UP = 2.5  # times faster than the flight
 MAX_STEPS = 2000
 OVERSAMPLING = 1.5  # Colour is drawn about this much finer than shown, to smooth its edges.
-
-ENCODERS = {
-    "gif": {
-        "codec": "gif",
-        "pix_fmt_out": "pal8",
-        "quality": None,
-        # One palette for the whole clip keeps colours steady; dithering would triple the size.
-        "output_params": ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"],
-    },
-    "mp4": {"codec": "libx264", "quality": 7},
-}
 
 
 def watch(
@@ -109,23 +96,4 @@ def film(
                 report(number)
             yield from [picture] * math.ceil(rate)  # Hold the ending for a second.
 
-        _encode(pictures(), rate, path, file_kind(path, tuple(ENCODERS)))
-
-
-def _encode(pictures: Iterator[np.ndarray], rate: float, path: Path, kind: str) -> None:
-    first = next(pictures)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.touch()  # If it cannot be written, Python says why more clearly than FFmpeg.
-        video = imageio_ffmpeg.write_frames(
-            str(draft.resolve()),
-            first.shape[1::-1],
-            fps=rate,
-            macro_block_size=1,
-            ffmpeg_log_level="error",
-            **ENCODERS[kind],
-        )
-        with contextlib.closing(video):
-            video.send(None)
-            for picture in itertools.chain([first], pictures):
-                video.send(picture)
+        save_video(pictures(), rate, path)

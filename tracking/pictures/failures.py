@@ -24,7 +24,7 @@ SECONDS = 8.0
 MAX_FAILURES = 200  # that are pictured
 
 
-class Replay:
+class RecordedPilot:
     """Gives the commands of a recorded flight again."""
 
     def __init__(self, flight: np.ndarray, config: Config) -> None:
@@ -75,7 +75,7 @@ def _save_failure(
         return
     # The recorded commands have been through the filter already.
     replayed = configure([config, {"control.safety_filter": False}], **SCRIPTED)
-    pilot, start = Replay(flight, replayed), max(len(flight) - shown, 0)
+    pilot, start = RecordedPilot(flight, replayed), max(len(flight) - shown, 0)
     film(pilot, replayed, scene, episode, folder / f"{name}.gif", start=start)
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from tracking.pictures.maps import GOAL_COLOUR, draw_bodies
-from tracking.pictures.plots import add_legend, style
+from tracking.pictures.plots import Q_CURVES, add_legend, style
 from tracking.scoring.metrics import per_episode, successes
 from tracking.settings import ControlSettings
 from tracking.tasks.goals import goal_of
@@ -19,8 +19,7 @@ MEASURES = {  # title, and what the axis shows
     "seconds_to_goal": ("Time to the goal", "Seconds"),
     "distance_flown_m": ("Distance flown", "Metres"),
     "episode_reward": ("Episode reward", "Reward"),
-    "q_mean": ("Mean Q", "Over an episode"),
-    "q_variance": ("Variance of Q across actions", "Over an episode"),
+    **{key: (Q_CURVES[key], "Over an episode") for key in ("q_mean", "q_variance")},
 }
 
 Flights = Sequence[np.ndarray]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tracking.config import Defaults
 from tracking.control import action_shape
 from tracking.perception import observation as features
 from tracking.pilots.oracle import Oracle
@@ -16,7 +17,7 @@ from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 
 SCRIPTED = {"agent": "ppo", "actions": "continuous", "observation": "vector"}  # what they fly with
-OWN_SETTINGS = {"planner": {"control.safety_filter": True}}  # unless the user says otherwise
+OWN_SETTINGS = {"planner": Defaults(control={"safety_filter": True})}
 
 
 class RandomPilot:

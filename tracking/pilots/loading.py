@@ -6,37 +6,34 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from agents.parts import Observation, map_parts, named_parts
-from agents.run import Run, RunError, load_arrays
-from tracking.config import BUILT_IN, ConfigSource, changes_only, configure, option_changes
+from agents.run import Run
+from tracking.config import ConfigSource, configure
 from tracking.pilots.baselines import BASELINES, OWN_SETTINGS, SCRIPTED, find_baseline
 from tracking.pilots.exported import (
     DESCRIPTION,
-    PRETRAINED,
     export_folder,
     exported_policy,
     exported_settings,
 )
 from tracking.pilots.pilot import Pilot, Reflex, Valuing
-from tracking.plugins import check_allowed, import_named
-from tracking.settings import TASK_LEVELS, Config
+from tracking.pilots.trained import (
+    NOT_INHERITED,
+    PolicyName,
+    changed_settings,
+    open_learner,
+    trained_settings,
+)
+from tracking.plugins import import_named
+from tracking.settings import Config
 from tracking.spaces import observation_space
 from unreal_blocks.inputs import InputError
 
-if TYPE_CHECKING:
-    from agents.learner import Learner
-
-PolicyName = str | os.PathLike[str]  # a run or a policy file in one, an export, or a baseline
 AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]
-
-# What a saved run does not pass on: a test shares no seed or scene with training, and nobody
-# connects to an address because a file names it.
-NOT_INHERITED = {"seed": 0, "scenes.path": "", "noisy": False} | BUILT_IN
-TRAINING_ONLY = {f"{task}.reward": "" for task in TASK_LEVELS}
 
 
 class Policy:
@@ -80,7 +77,7 @@ def load(
     A network that a run names as module:function is imported only with `allow_code`.
     """
     if isinstance(policy, Policy):
-        settings = _changed(policy.config, config, options)
+        settings = changed_settings(policy.config, config, options)
         return Policy(policy.name, settings, lambda: policy.pilot, policy.run)
     if not isinstance(policy, str | os.PathLike):
         return _own(getattr(policy, "__name__", type(policy).__name__), policy, config, options)
@@ -94,7 +91,7 @@ def load(
         return _own(name, import_named(name, "policy"), config, options)
     if (path / DESCRIPTION).is_file():
         saved = exported_settings(path)
-        settings = _changed([saved, NOT_INHERITED], config, options)
+        settings = changed_settings([saved, NOT_INHERITED], config, options)
         return Policy(name, settings, lambda: Reflex(exported_policy(path, settings)))
 
     settings, weights_file = trained_settings(path, config, allow_code, **options)
@@ -116,54 +113,3 @@ def _own(name: str, pilot: Any, config: ConfigSource, options: dict[str, Any]) -
         raise InputError(f"policy: {name} is no function, and has no `reset` and `act`.")
     ready = pilot if isinstance(pilot, Pilot) else Reflex(pilot)
     return Policy(name, configure(config, **options), lambda: ready)
-
-
-def trained_settings(
-    policy: PolicyName, config: ConfigSource, allow_code: bool, **options: Any
-) -> tuple[Config, Path]:
-    """The configuration to fly a run's policy with, and the file of its weights."""
-    saved, weights_file = find_policy(policy)
-    settings = _changed(saved, config, options)
-    check_allowed(settings, changes_only(config), allow_code)
-    return settings, weights_file
-
-
-def _changed(saved: ConfigSource, config: ConfigSource, options: dict[str, Any]) -> Config:
-    """A policy's settings, with the user's changes. Its actions mean nothing in another task."""
-    task = changes_only(saved).task
-    if changes_only([saved, config, option_changes({"task": options.get("task")})]).task != task:
-        raise InputError(f"task: this policy was trained for {task}, and flies only that.")
-    return configure([saved, TRAINING_ONLY, config], **options)
-
-
-def find_policy(policy: PolicyName) -> tuple[ConfigSource, Path]:
-    """A run's settings, and the file that was named or else the run's best."""
-    path = Path(policy)
-    run = Run(path.parent if path.is_file() else path)
-    if not run.config_file.is_file():
-        raise InputError(
-            f"{path}: is not a run. Name a folder that `train` wrote; to fly, an export or one of "
-            f"{', '.join([PRETRAINED, *BASELINES])} will also do."
-        )
-    if not path.is_file():
-        path = run.best_file if run.best_file.exists() else run.latest_file
-    return [run.config_file, NOT_INHERITED], path
-
-
-def open_learner(config: Config, weights_file: Path | None) -> "Learner":
-    weights = None if weights_file is None else load_arrays(weights_file)[0]
-
-    from agents.training import make_learner  # Baselines and exports fly without TensorFlow.
-    from tracking.tf_env import specs
-
-    body = import_named(config.agent_settings.network, f"{config.family}.network")
-    learner = make_learner(config.agent_settings, *specs(config), config.seed, body, config.history)
-    try:
-        if weights is not None:
-            learner.set_weights(weights)
-    except RunError:
-        raise InputError(
-            f"{weights_file}: does not fit the configuration. "
-            "Keep the agent, its network, its actions and its observation as they were in training."
-        ) from None
-    return learner

@@ -5,7 +5,6 @@ If those turn too gently for a room, it tries them with the sticks all the way o
 """
 
 import itertools
-import math
 from collections.abc import Sequence
 from typing import cast
 
@@ -17,10 +16,9 @@ from tracking.pilots.pilot import Briefed
 from tracking.settings import Config
 from tracking.tasks import TASKS
 from tracking.tasks.goals import GoalTask, goal_of, goal_point
-from unreal_blocks.builtin.flight import DRONE, fly
+from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
 from unreal_blocks.furnishing import way_to
 from unreal_blocks.scene import Scene
-from unreal_blocks.world import DroneState
 
 BEAMS = (16, 100, 600, 2500)  # flights kept alive at once; a wider search follows one that fails
 HOLD = 2  # steps for which an action stays
@@ -60,9 +58,8 @@ class Oracle(Briefed):
         sticks = control.to_sticks(table[actions], config)
         bodies, routes = (np.stack([it] * len(actions)) for it in (layout.bodies, layout.routes))
         counts = np.full(len(actions), len(layout.bodies))
-        drones, plans = np.zeros(1, DRONE), np.zeros((1, 0), int)
-        drones["position"] = *scene.drone.position, -scene.drone.height
-        drones["yaw"] = math.remainder(math.radians(scene.drone.heading), math.tau)
+        drones, plans = np.array([at_rest(scene.drone)], DRONE), np.zeros((1, 0), int)
+        seconds = config.control.step_seconds
 
         for _ in range(config.rules.steps // HOLD):
             # The batch stays full, so that every copy of the moving bodies keeps the same time.
@@ -70,12 +67,7 @@ class Oracle(Briefed):
             drones, plans = drones[parents], np.column_stack([plans[parents], actions])
             alive = np.ones(len(drones), bool)
             for _ in range(HOLD):
-                fields = "position", "velocity", "yaw", "yaw_rate"
-                state = DroneState(*(drones[field].copy() for field in fields))
-                command, seconds = (
-                    control.to_command(sticks, state, config),
-                    config.control.step_seconds,
-                )
+                command = control.to_command(sticks, state_of(drones), config)
                 fly(drones, command.velocity, command.yaw_rate, seconds, bodies, counts, routes)
                 alive &= ~drones["collided"]
                 left = gaps(drones["position"], np.array([goal_point(goal)]))

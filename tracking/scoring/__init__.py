@@ -1,1 +1,1 @@
-"""From recorded flights to scores, causes of failure and result files."""
+"""From recorded flights to scores and causes of failure."""

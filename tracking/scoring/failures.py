@@ -17,7 +17,9 @@ SILHOUETTE = 0.35  # m^2: of a person seen from the side
 
 
 def causes_for(task: str) -> list[str]:
-    return [it for it in CAUSES if it.startswith("hit") or (it == "timeout") != (task == "follow")]
+    if task == "follow":
+        return [cause for cause in CAUSES if cause != "timeout"]
+    return ["hit_in_view", "hit_out_of_view", "timeout"]
 
 
 def identity_switches(flight: np.ndarray) -> int:

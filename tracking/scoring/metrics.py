@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from tracking.scoring.failures import identity_switches
-from tracking.scoring.scores import SCORES
+from tracking.scoring.scores import PERSONAL_SPACE, SCORES
 from tracking.settings import Config
-from tracking.tasks.follow import PERSONAL_SPACE
 from tracking.tasks.task import ENDINGS, SUCCESS
 
 Z_95 = 1.959964

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+PERSONAL_SPACE = 1.5  # m, horizontal
+
 
 class Score(NamedTuple):
     heading: str

@@ -13,7 +13,6 @@ from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import Truth
 
-PERSONAL_SPACE = 1.5  # m, horizontal
 SAME_PERSON = 1.0  # m: a track that is farther than this from the target may be on someone else
 
 
@@ -66,6 +65,7 @@ class Follow(Task):
     | 18-33 | unseen space along 16 straight paths, clockwise; 0 at 2.5 m  | contact      |
     | 34-65 | closeness along 32 straight paths, clockwise from ahead      | contact      |
 
+    By default 18-33 stay 0 for DQN and SAC (`perception.unknown_places`).
     With `observation = "pixels"` it is a dict instead, of the last 4 frames, oldest first:
 
     | `depth`  | uint8 (4, 28, 28) | 254 at the lens, 0 from 12 m on                            |

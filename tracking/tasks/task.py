@@ -26,7 +26,7 @@ NextScene = Callable[[int], tuple[Scene | None, int]]  # a member -> its next sc
 
 @dataclass(frozen=True)
 class Step:
-    """One step of every member. A pilot may see `observation`, and nothing else.
+    """One step of every member. A policy sees `observation`, and nothing else.
 
     The aim is the person to follow, or the goal.
     """
@@ -57,8 +57,8 @@ class Task(ABC):
 
     With `stagger`, the members' whole episodes start at evenly spread turns, so they never end in
     waves. A member that is out of turn, at the start or after a failure, flies a partial episode
-    until its turn comes. `colour` adds the whole colour image to each step's frames. With `frugal`,
-    clothes are left uncoloured in scenes that have only one person.
+    until its turn comes. `colour` adds the whole colour image to each step's frames.
+    With `skip_lone_clothes`, clothes are left uncoloured in scenes that have only one person.
     """
 
     def __init__(
@@ -69,13 +69,13 @@ class Task(ABC):
         *,
         stagger: bool = False,
         colour: bool = False,
-        frugal: bool = False,
+        skip_lone_clothes: bool = False,
     ) -> None:
         self.config, self.world = config, world
         self.perception = Perception(config, world.batch_size)
         self.next_scene, self._stagger, self.colour = next_scene, stagger, colour
         self.scenes: list[Scene | None] = [None] * world.batch_size  # being flown
-        self._frugal, self._clothes = frugal, np.zeros(world.batch_size, bool)
+        self._skip_lone_clothes, self._clothes = skip_lone_clothes, np.zeros(world.batch_size, bool)
         self._own_reward = import_named(config.rules.reward, f"{config.task}.reward")
         self._age = np.zeros(world.batch_size, np.int64)  # steps flown in this episode
         self._limit = np.zeros_like(self._age)  # steps
@@ -114,7 +114,7 @@ class Task(ABC):
     def step(self, actions: np.ndarray) -> Step:
         actions = np.asarray(actions)
         if actions.shape != (shape := (self.world.batch_size, *control.action_shape(self.config))):
-            raise ValueError(f"The actions must have the shape {shape}, not {actions.shape}.")
+            raise InputError(f"The actions must have the shape {shape}, not {actions.shape}.")
         wanted = control.to_sticks(actions, self.config)
         sticks = made_safe(wanted, self.perception.memories, self.config)
         sticks[self._ended] = wanted[self._ended] = 0
@@ -144,7 +144,7 @@ class Task(ABC):
             until_turn = (turn - self._clock - 1) % (steps + 1)
             self._limit[member] = until_turn if self._stagger and until_turn else steps
             self.scenes[member] = scene
-            alone = self._frugal and scene is not None and len(scene.people) < 2
+            alone = self._skip_lone_clothes and scene is not None and len(scene.people) < 2
             self._clothes[member] = self.perception.reads_clothes and not alone
 
     def _observe(self, first: np.ndarray, wanted: np.ndarray, sticks: np.ndarray) -> Step:

@@ -148,8 +148,7 @@ class Eye:
         (height, width), fov, wanted = image.shape[:2], self._fovs[image_type], self._wanted
         if 32 <= height <= width:  # In an upright image, Unreal's field of view is the vertical.
             camera = Camera(width, height, fov)
-            half_height = math.degrees(math.atan(height / 2 / camera.focal))
-            sees_horizon = half_height > abs(wanted.pitch) + 3
+            sees_horizon = camera.half_height > abs(wanted.pitch) + 3
             covers_depth = fov >= self._fovs[DEPTH_PLANAR]
             sharp = camera.focal > 0.7 * wanted.focal
             if fov >= wanted.fov - 10 and sees_horizon and covers_depth and sharp:

@@ -8,8 +8,9 @@ import numpy as np
 
 from unreal_blocks.bodies import distance_to, move, move_all
 from unreal_blocks.kernels import batch_kernel, kernel
-from unreal_blocks.scene import DRONE_RADIUS
+from unreal_blocks.scene import DRONE_RADIUS, Drone
 from unreal_blocks.vectors import Vector, vector
+from unreal_blocks.world import DroneState
 
 # Fitted to recordings of AirSim 1.8.1's own controller and physics.
 SPEED_GAIN = 1.14  # 1/s: thrust acceleration per m/s of speed error
@@ -34,6 +35,16 @@ DRONE = np.dtype(
     align=True,
 )
 DroneRecord = Any  # one record of DRONE
+
+
+def at_rest(start: Drone) -> tuple[Any, ...]:
+    """The values of a DRONE record."""
+    yaw = math.remainder(math.radians(start.heading), math.tau)
+    return (*start.position, -start.height), 0, 0, yaw, 0, 0, 0, False
+
+
+def state_of(drones: np.ndarray) -> DroneState:
+    return DroneState(*(drones[it].copy() for it in ("position", "velocity", "yaw", "yaw_rate")))
 
 
 @kernel

@@ -1,12 +1,11 @@
 """The built-in `World`: the arrays of a batch, and the kernels that work on them."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from unreal_blocks.bodies import BODY
-from unreal_blocks.builtin.flight import DRONE, fly
+from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
 from unreal_blocks.builtin.render import render
 from unreal_blocks.builtin.shade import choose_paints, shade, shade_people
 from unreal_blocks.builtin.solids import PAINTS
@@ -14,7 +13,7 @@ from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import kernel
 from unreal_blocks.rays import camera_pose
 from unreal_blocks.scene import Scene
-from unreal_blocks.world import Command, DroneState, Frames, Truth
+from unreal_blocks.world import Command, Frames, Truth
 
 
 class BuiltinWorld:
@@ -44,15 +43,14 @@ class BuiltinWorld:
     ) -> None:
         for member, scene, seed in zip(members, scenes, seeds, strict=True):
             assert scene is not None, "the built-in world has no level of its own"
-            layout, drone = scene.layout, scene.drone
+            layout = scene.layout
             self._bodies = _store(self._bodies, member, layout.bodies)
             self._routes = _store(self._routes, member, layout.routes)
             self._body_counts[member] = len(layout.bodies)
             self._people_counts[member] = layout.people
             self._has_target[member] = layout.has_target
             self._unpainted[member] = seed
-            yaw = math.remainder(math.radians(drone.heading), math.tau)
-            self._drones[member] = (*drone.position, -drone.height), 0, 0, yaw, 0, 0, 0, False
+            self._drones[member] = at_rest(scene.drone)
 
     def step(self, command: Command) -> None:
         velocity = np.ascontiguousarray(command.velocity, float).reshape(self.batch_size, 3)
@@ -74,7 +72,7 @@ class BuiltinWorld:
         self, colour: bool = False, clothes: np.ndarray | None = None
     ) -> tuple[Frames, Truth]:
         camera, drones = self._camera, self._drones
-        drone = DroneState(*(drones[f].copy() for f in ("position", "velocity", "yaw", "yaw_rate")))
+        drone = state_of(drones)
         pose = camera_pose(drone.position, drone.yaw, float(camera.pitch), float(camera.offset))
         shape = self.batch_size, camera.height, camera.width
         depth, people = np.empty(shape, np.float32), np.empty(shape, bool)

@@ -40,7 +40,6 @@ class AgentSettings(Settings, frozen=True):
 
 
 class PPOSettings(AgentSettings, frozen=True):
-    learning_rate: Positive = 0.003
     gae_lambda: Share = 0.85
     clip: Positive = 0.2
     entropy: Weight = 0.01

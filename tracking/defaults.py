@@ -1,6 +1,6 @@
 """Defaults that depend on the task, the agent or the observation. The user's settings still win.
 
-docs/configuration.md lists them.
+docs/configuration.md sums them up.
 """
 
 from typing import Any
@@ -19,7 +19,7 @@ _ROOM = {
     "control.height": 1.5,
     "training.epochs": 96,
     "scenes.training": 10_000,
-    "ppo": {"learning_rate": 0.001, "discount": 0.98, "gae_lambda": 0.9, "entropy": 0.003},
+    "ppo": {"discount": 0.98, "gae_lambda": 0.9, "entropy": 0.003},
     "dqn.discount": 0.98,
     "sac": {"discount": 0.985, "n_step": 5},
 }
@@ -45,7 +45,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "pixels": {
         "training": {"epochs": 32, "epoch_steps": 32_768, "batch_size": 256},
         "scenes.validation": 64,
-        "ppo": {"learning_rate": 0.001, "rollout": 8, "passes": 2, "minibatch": 256},
+        "ppo": {"rollout": 8, "passes": 2, "minibatch": 256},
         "dqn": {"replay": 200_000, "minibatch": 128},
         "sac": {"replay": 200_000, "minibatch": 128},
     },

@@ -138,6 +138,13 @@ def test_runs_of_other_settings_are_neither_reused_nor_replaced(again):
     assert "was trained with another dqn.discount" in said
 
 
+def test_a_comparison_of_a_newer_format_is_left_alone(again, tmp_path):
+    (marker := tmp_path / "out" / "comparison.json").write_text('{"format": 2}')
+
+    assert again()[0] == 2
+    assert "2" in marker.read_text()
+
+
 def test_every_combination_gets_the_same_steps():
     sweep = {"training.batch_size": [48, 256], "observation": ["vector", "pixels"]}
     chosen, _ = make_plan(None, (), ["ppo", "DQN"], sweep, seeds=3)

@@ -1,7 +1,6 @@
 """`compare`: train what is missing, test it all on the same scenes, and write the results."""
 
 import contextlib
-import json
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,8 +18,7 @@ from tracking.pilots.baselines import baselines_for
 from tracking.progress import progress_bar
 from unreal_blocks.inputs import InputError
 
-FORMAT = 1
-MARKER = "comparison.json"
+MARKER, MARK = "comparison.json", b'{"format": 1}'
 
 
 def compare(
@@ -68,6 +66,8 @@ def compare(
     folder = output_path(out, "comparison")
     if not (folder / MARKER).exists():
         check_unused(folder)
+    elif (folder / MARKER).read_bytes().strip() != MARK:
+        raise InputError(f"{folder}: is of a newer version, or damaged. Upgrade, or change --out.")
 
     trials = [  # Seed by seed, so that a comparison cut short has some of every combination.
         Trial(folder, label, settings, first.seed + number)
@@ -86,7 +86,7 @@ def compare(
             logging.getLogger(__name__).warning(f"{trial} failed: {failures[str(trial)]}")
 
     with open_executor(scheduler, workers or cores()) as executor, Run(folder).locked():
-        save(folder / MARKER, json.dumps({"format": FORMAT}).encode())
+        save(folder / MARKER, MARK)
         missing = [trial for trial in trials if not trial.is_trained()]
         # The baselines go first: whatever is wrong with the test shows before any training.
         names = baselines_for(test.config)

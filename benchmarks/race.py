@@ -19,7 +19,6 @@ from unittest import mock
 import numpy as np
 
 import tracking
-from tracking.cli.options import sources
 from tracking.flights import fly_scenes
 from tracking.pilots.pilot import Reflex
 from tracking.tasks.task import SUCCESS, Step, Task
@@ -138,7 +137,8 @@ def stable_baselines(config: tracking.Config, referee: Referee) -> None:
 
 if __name__ == "__main__":
     who, agent, seed, started, *changes = sys.argv[1:]
-    config = tracking.configure(sources(None, changes), agent=agent, seed=int(seed))
+    values = {key: json.loads(value) for key, value in (it.split("=") for it in changes)}
+    config = tracking.configure(values, agent=agent, seed=int(seed))
     referee = Referee(config, float(started))
     with contextlib.suppress(Arrived, SystemExit):
         {"ours": ours, "sb3": stable_baselines}[who](config, referee)

@@ -25,7 +25,10 @@ from agents.run import Run
 HERE = Path(__file__).resolve().parent
 PEERS = HERE.parent / ".venv-peers" / "bin" / "python"
 SEEDS = 0, 1, 2
-PEER_CHANGES = {"ppo": [], "dqn": []}
+HURRIED = {  # Both sides get these. They reach 0.9 sooner than the defaults, which aim higher.
+    "ppo": ["ppo.learning_rate=0.003", "ppo.rollout=8", "ppo.passes=5"],
+    "dqn": ["dqn.exploration=0.03"],
+}
 
 Row = tuple[str, str, str, str]  # the work, our figure, what it is set beside, and their ratio
 
@@ -44,7 +47,7 @@ def rendering() -> Iterator[Row]:
     micros = {name: 1e6 * seconds for name, seconds in run(PEERS, "renderers.py").items()}
     ours, fill = micros.pop("ours"), micros.pop("fill")
     peers = ", ".join(f"{name} {value:,.0f} µs" for name, value in micros.items())
-    gain = f"{min(micros.values()) / ours:.0f} times the faster"
+    gain = f"{min(micros.values()) / ours:.0f} times as fast as either"
     yield "Depth and segmentation, one frame", f"{ours:.1f} µs", peers, gain
     yield "The same", "", f"Filling the arrays, {fill:.1f} µs", f"{ours / fill:.1f} times as long"
 
@@ -59,39 +62,43 @@ def scaling() -> Iterator[Row]:
     yield "Ten times the worlds", "", "", f"{1 / found['worlds']:.2f} times the cost of each"
 
 
+def seconds_of(race: dict) -> float:
+    return race["seconds"] if race["arrived"] else math.inf
+
+
+def times(races: list[dict]) -> str:
+    each = [*map(seconds_of, races)]
+    return f"{statistics.median(each):.0f} s ({', '.join(f'{it:.0f}' for it in each)})"
+
+
+def phases(race: dict) -> str:
+    first, second = race["starting"], race["simulating"]
+    rest = race["seconds"] - first - second
+    return f"{first:.1f} + {second:.1f} + {rest:.1f} s, {race['epochs']} epochs"
+
+
 def learning(agent: str) -> Iterator[Row]:
-    ours, theirs = [], []
+    def race(who: str, seed: int, *changes: str) -> dict:
+        python = PEERS if who == "sb3" else sys.executable
+        return run(python, "race.py", who, agent, seed, time.time(), *changes)
+
+    usual, ours, theirs, name = [], [], [], agent.upper()
     for seed in SEEDS:
-        ours.append(run(sys.executable, "race.py", "ours", agent, seed, time.time()))
-        theirs.append(run(PEERS, "race.py", "sb3", agent, seed, time.time(), *PEER_CHANGES[agent]))
-        print(agent, seed, ours[-1], theirs[-1], file=sys.stderr, flush=True)
-
-    def total(it: dict) -> float:
-        return it["seconds"] if it["arrived"] else math.inf
-
-    def times(runs: list[dict]) -> str:
-        each = [total(it) for it in runs]
-        return f"{statistics.median(each):.0f} s ({', '.join(f'{it:.0f}' for it in each)})"
-
-    def split(it: dict) -> str:
-        rest = it["seconds"] - it["starting"] - it["simulating"]
-        return (
-            f"{it['starting']:.1f} + {it['simulating']:.1f} + {rest:.1f} s, {it['epochs']} epochs"
-        )
-
-    own, peer = (sorted(runs, key=total)[len(runs) // 2] for runs in (ours, theirs))
-    gain = f"{total(peer) / total(own):.1f} times as fast"
+        usual.append(race("ours", seed))
+        ours.append(race("ours", seed, *HURRIED[agent]))
+        theirs.append(race("sb3", seed, *HURRIED[agent]))
+    shown = f"Its first epoch shows by {max(it['first_epoch'] for it in usual):.0f} s"
+    yield f"Default {name}, from typing `train` to 0.9 success", times(usual), "", shown
+    own, peer = (sorted(it, key=seconds_of)[len(it) // 2] for it in (ours, theirs))
+    gain = f"{seconds_of(peer) / seconds_of(own):.1f} times as fast"
+    yield f"{name} in a hurry", times(ours), f"Stable-Baselines3, {times(theirs)}", gain
+    bound = seconds_of(peer) / (own["starting"] + own["simulating"])
     yield (
-        f"{agent.upper()} to 0.9 success",
-        times(ours),
-        f"Stable-Baselines3, {times(theirs)}",
-        gain,
+        "Starting + simulating + learning",
+        phases(own),
+        phases(peer),
+        f"{bound:.1f} if learning were free",
     )
-    bound = (
-        f"{total(peer) / (own['starting'] + own['simulating']):.1f} times, if learning were free"
-    )
-    yield "Starting + simulating + learning", split(own), split(peer), bound
-    yield "Its first epoch shows", f"{max(it['first_epoch'] for it in ours):.0f} s at most", "", ""
 
 
 def training() -> Iterator[Row]:

@@ -20,7 +20,7 @@ with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         for airsim in None, server.stdout.readline().split()[-1]:
             began = time.perf_counter()
             result = tracking.evaluate(
-                options.policy, level="clutter", episodes=5, airsim=airsim, progress=False
+                options.policy, level="clutter", episodes=20, airsim=airsim, progress=False
             )
             rate = sum(map(len, result.flights)) / (time.perf_counter() - began)
             print(

@@ -7,7 +7,7 @@ from helpers import box, scene_of, standing
 
 import tracking
 from tracking.flights import fly_scenes
-from tracking.pictures.failures import Replay
+from tracking.pictures.failures import RecordedPilot
 from tracking.scenes import evaluation_scenes
 from tracking.scoring.failures import identity_switches
 from tracking.worlds import open_world
@@ -63,7 +63,7 @@ def test_replaying_the_commands_repeats_the_flight(options):
     policy = tracking.load("random", **options)
     flight = tracking.evaluate(policy, episodes=1).flights[0]
     config, scene = policy.config, evaluation_scenes(policy.config, 1)[0][1]
-    [(_, again)] = fly_scenes(Replay(flight, config), config, open_world(config, 1), [scene])
+    [(_, again)] = fly_scenes(RecordedPilot(flight, config), config, open_world(config, 1), [scene])
 
     for column in "x", "y", "height", "heading", "end":
         assert again[column] == pytest.approx(flight[column])

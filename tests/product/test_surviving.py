@@ -103,9 +103,9 @@ def test_a_resumed_run_keeps_its_settings(killed):
 
 def test_a_resume_that_is_refused_leaves_the_configuration_as_it_was(killed):
     before = (killed / "moved" / "config.toml").read_bytes()
-    with pytest.raises(ValueError, match=r"epochs: the run has done \d+ already"):
-        tracking.train(out=killed / "moved", resume=True, epochs=1, allow_code=True)
+    result = command(killed, "train --resume --out moved --epochs 1 --allow-code")
 
+    assert (result.returncode, "epochs: the run has done" in result.stderr) == (2, True)
     assert (killed / "moved" / "config.toml").read_bytes() == before
 
 

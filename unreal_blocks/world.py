@@ -90,7 +90,7 @@ class World(Protocol):
         """Look at the present instant. The arrays are contiguous, and the caller's to keep.
 
         The members marked in `clothes` (B,) get colour on their people at least; the rest of the
-        colour image may be black.
+        colour image may be black. A world whose people all look alike may give none.
         """
 
     def close(self) -> None: ...

@@ -210,3 +210,15 @@ def test_pretrained_flies_a_noisy_crowd_and_the_result_says_what_noise_was_left_
 
     assert summary["reward_percent"] > 85
     assert any("lags were not varied" in note for note in summary["notes"])
+
+
+def test_a_flight_fetches_no_colour_which_would_tell_nobody_apart():
+    async def count(simulator, arguments, images):
+        counts.add(len(images))
+        return images
+
+    counts = set()
+    with Simulator(simGetImages=count).serving(0) as address:
+        tracking.evaluate("pid", level="crowd", episodes=1, steps=2, airsim=address)
+
+    assert counts == {2}  # depth and segmentation

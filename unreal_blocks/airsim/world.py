@@ -80,7 +80,7 @@ class AirSimWorld:
     def sense(
         self, colour: bool = False, clothes: np.ndarray | None = None
     ) -> tuple[Frames, Truth]:
-        colour = colour or (clothes is not None and bool(clothes.any()))
+        """`clothes` would tell nothing: staged people look alike, and a character is alone."""
         sensed = self._each(range(self.batch_size), lambda i: self._sessions[i].sense(colour))
         frames, truths = zip(*sensed, strict=True)
         if len({(it.camera, np.shape(it.colour)) for it in frames}) > 1:

@@ -47,7 +47,7 @@ def rendering() -> Iterator[Row]:
     micros = {name: 1e6 * seconds for name, seconds in run(PEERS, "renderers.py").items()}
     ours, fill = micros.pop("ours"), micros.pop("fill")
     peers = ", ".join(f"{name} {value:,.0f} µs" for name, value in micros.items())
-    gain = f"{min(micros.values()) / ours:.0f} times as fast as either"
+    gain = f"{min(micros.values()) / ours:.0f} times as fast as the faster"
     yield "Depth and segmentation, one frame", f"{ours:.1f} µs", peers, gain
     yield "The same", "", f"Filling the arrays, {fill:.1f} µs", f"{ours / fill:.1f} times as long"
 
@@ -104,7 +104,8 @@ def learning(agent: str) -> Iterator[Row]:
 def training() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "tracking", "train", "--out", folder])
+        command = [sys.executable, "-m", "tracking", "train", "--out", folder]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         usage, seconds = os.wait4(process.pid, 0)[2], time.perf_counter() - began
         steps = Run(folder).read_log()["steps"][-1]
     rate = f"{steps / seconds:,.0f} steps/s, {usage.ru_maxrss / 1e6:.1f} GB"

@@ -1,5 +1,4 @@
 import json
-import resource
 import shutil
 
 import cv2
@@ -100,6 +99,8 @@ def test_watch_films_every_step(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["clip.gif", "clip.mp4"])
 def test_a_clip_that_cannot_be_written_leaves_the_old_one(tmp_path, name):
+    resource = pytest.importorskip("resource")
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
 

@@ -14,12 +14,7 @@ from agents.parts import Observation, map_parts, named_parts
 from agents.run import Run
 from tracking.config import ConfigSource, configure
 from tracking.pilots.baselines import BASELINES, OWN_SETTINGS, SCRIPTED, find_baseline
-from tracking.pilots.exported import (
-    DESCRIPTION,
-    export_folder,
-    exported_policy,
-    exported_settings,
-)
+from tracking.pilots.exported import DESCRIPTION, export_folder, exported_policy, exported_settings
 from tracking.pilots.pilot import Pilot, Reflex, Valuing
 from tracking.pilots.trained import (
     NOT_INHERITED,

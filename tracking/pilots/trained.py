@@ -8,9 +8,7 @@ from agents.errors import RunError
 from agents.run import Run, load_arrays
 from tracking.config import BUILT_IN, ConfigSource, changes_only, configure, option_changes
 from tracking.pilots.baselines import BASELINES
-from tracking.pilots.exported import (
-    PRETRAINED,
-)
+from tracking.pilots.exported import PRETRAINED
 from tracking.plugins import check_allowed, import_named
 from tracking.settings import TASK_LEVELS, Config
 from unreal_blocks.inputs import InputError

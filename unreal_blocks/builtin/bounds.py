@@ -7,16 +7,7 @@ import numpy as np
 
 from unreal_blocks.builtin.solids import Solid
 from unreal_blocks.kernels import inline_kernel
-from unreal_blocks.lanes import (
-    WIDTH,
-    Lanes,
-    any_lane,
-    larger,
-    least,
-    load,
-    spread,
-    where,
-)
+from unreal_blocks.lanes import WIDTH, Lanes, any_lane, larger, least, load, spread, where
 from unreal_blocks.rays import View
 from unreal_blocks.vectors import Vector, along, into, minus, times
 

@@ -14,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from unittest import mock
 
 import numpy as np
 
@@ -38,7 +37,7 @@ class Referee:
     def __init__(self, config: tracking.Config, started: float) -> None:
         self._config, self._started, self._scenes = config, started, []
         self.result = {"epochs": 0, "arrived": False, "simulating": 0.0}
-        self._step = step = Task.step
+        step = Task.step
 
         def timed_step(task: Task, actions: np.ndarray) -> Step:
             began = time.time()
@@ -54,8 +53,8 @@ class Referee:
         self.result["epochs"] += 1
         self.result["seconds"] = paused - self._started
         self.result.setdefault("first_epoch", paused - self._started)
-        with mock.patch.object(Task, "step", self._step):
-            self.result["arrived"] = self._passes(Reflex(make_policy()))
+        simulated = self.result["simulating"]  # The referee's own flights do not count.
+        self.result |= {"arrived": self._passes(Reflex(make_policy())), "simulating": simulated}
         if self.result["arrived"]:
             raise Arrived
         self._started += time.time() - paused
@@ -90,7 +89,11 @@ def ours(config: tracking.Config, referee: Referee) -> None:
     with tempfile.TemporaryDirectory() as folder:
         options = f"--agent={config.agent}", f"--seed={config.seed}", f"--out={folder}"
         sys.argv[1:] = "train", *options, *(f"--set={change}" for change in sys.argv[5:])
-        main()
+        try:
+            main()
+        except SystemExit as ending:  # A command that failed must not pass for a slow run.
+            if ending.code:
+                raise
 
 
 def stable_baselines(config: tracking.Config, referee: Referee) -> None:
@@ -140,6 +143,6 @@ if __name__ == "__main__":
     values = {key: json.loads(value) for key, value in (it.split("=") for it in changes)}
     config = tracking.configure(values, agent=agent, seed=int(seed))
     referee = Referee(config, float(started))
-    with contextlib.suppress(Arrived, SystemExit):
+    with contextlib.suppress(Arrived):
         {"ours": ours, "sb3": stable_baselines}[who](config, referee)
     print(json.dumps(referee.result))

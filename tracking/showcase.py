@@ -10,7 +10,6 @@ from tracking.outputs import output_path
 from tracking.pictures.clips import watch
 from tracking.pictures.plots import plot
 from tracking.pilots.loading import load
-from tracking.pilots.trained import PolicyName
 from tracking.results import Evaluation
 from tracking.training import train
 from unreal_blocks.inputs import InputError
@@ -43,24 +42,22 @@ def demo(
     folder = output_path(out, "demo")
     check_unused(folder)
 
-    policies: dict[str, PolicyName] = {
-        agent.upper(): train(
+    runs = {
+        agent: train(
             brief, agent=agent, seed=seed, epochs=epochs, out=folder / agent, progress=progress
         )
         for agent in ("dqn", "ppo")
     }
-    pictures = {"Training curves": plot(*policies.values(), out=folder / "training.png")}
+    pictures = {"Training curves": plot(*runs.values(), out=folder / "training.png")}
+    trained = {agent.upper(): load(run, [config, {"agent": agent}]) for agent, run in runs.items()}
     evaluations = {}
-    for name, policy in (policies | {"pid": "pid", "hover": "hover"}).items():
+    for name, policy in (trained | {it: load(it, config) for it in ("pid", "hover")}).items():
         results = folder / "tests" / name.lower()
-        own = {"agent": name.lower()} if name in policies else None
-        evaluations[name] = evaluate(
-            policy, [config, own], level=LEVEL, seed=0, out=results, progress=False
-        )
-        if name in policies:
+        evaluations[name] = evaluate(policy, level=LEVEL, seed=0, out=results, progress=False)
+        if name in trained:
             pictures[f"{name}'s test episodes"] = results / "reward.png"
-    ppo = load(policies["PPO"], [config, {"agent": "ppo"}], seed=0)
+    clip = folder / "ppo.gif"
     pictures["Clip of PPO"] = watch(
-        ppo, level="clutter", steps=steps, out=folder / "ppo.gif", progress=progress
+        trained["PPO"], level="clutter", steps=steps, seed=0, out=clip, progress=progress
     )
     return Demo(evaluations, pictures)

@@ -20,6 +20,7 @@ WIDTH = 8
 Lanes = Any
 
 _REGISTER = ir.VectorType(ir.FloatType(), WIDTH)
+_SUFFIX = f"v{WIDTH}f32"  # LLVM's name for that type
 _FLAGS = ("contract", "nsz")
 _PAGE = 4096 // (4 * WIDTH)  # registers
 
@@ -85,14 +86,20 @@ def count_up(_: Any) -> Any:
     return _FLOATS(), _emitter(lambda builder: _REGISTER(list(range(WIDTH))))
 
 
+def _call(builder: Any, name: str, result: Any, *operands: Any, **options: Any) -> Any:
+    """One of LLVM's own functions."""
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, operands, **options)
+
+
 @intrinsic
 def least(_: Any, lanes: Any) -> Any:
     """The smallest lane, as a plain number. None may be NaN."""
 
     def emit(builder: Any, lanes: Any) -> Any:
-        kind, symbol = ir.FunctionType(ir.FloatType(), [_REGISTER]), "llvm.vector.reduce.fmin"
-        function = cgutils.get_or_insert_function(builder.module, kind, f"{symbol}.v{WIDTH}f32")
-        return builder.call(function, [lanes], fastmath=("nnan",))
+        name = f"vector.reduce.fmin.{_SUFFIX}"
+        return _call(builder, name, ir.FloatType(), lanes, fastmath=("nnan",))
 
     return types.float32(lanes), _emitter(emit)
 
@@ -111,14 +118,10 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return _FLOATS(mask, a, b), _emitter(lambda builder, *operands: builder.select(*operands))
 
 
-def _call(builder: Any, name: str, lanes: Any) -> Any:
-    kind, symbol = ir.FunctionType(_REGISTER, [_REGISTER]), f"llvm.{name}.v{WIDTH}f32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), [lanes])
-
-
 @intrinsic
 def sqrt(_: Any, lanes: Any) -> Any:
-    return _FLOATS(lanes), _emitter(lambda builder, lanes: _call(builder, "sqrt", lanes))
+    emit = _emitter(lambda builder, lanes: _call(builder, f"sqrt.{_SUFFIX}", _REGISTER, lanes))
+    return _FLOATS(lanes), emit
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -145,7 +148,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         # The fence stops LLVM from making this a masked store, five times slower on AMD's Zen 3.
-        lanes = _call(builder, "arithmetic.fence", values[2])
+        lanes = _call(builder, f"arithmetic.fence.{_SUFFIX}", _REGISTER, values[2])
         builder.store(lanes, _address(context, builder, signature, values), align=4)
 
     return types.void(array, types.intp, lanes), generate
@@ -161,9 +164,8 @@ def read_ahead(_: Any, array: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         number = ir.IntType(32)
         address = builder.gep(_address(context, builder, signature, values), [number(_PAGE)])
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, number(0), number(2), number(1)])  # read, L2, data
+        hints = number(0), number(2), number(1)  # read, L2, data
+        _call(builder, "prefetch.p0", ir.VoidType(), address, *hints)
 
     return types.void(array, types.intp), generate
 

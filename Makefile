@@ -21,8 +21,8 @@ notebook: install
 test: install
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile
 
-# The official client has an environment of its own: its old tornado would break Jupyter.
-test-airsim-client: install .venv-airsim/.installed
+# Each official client has an environment of its own: their old tornado would break Jupyter.
+test-airsim-client: install .venv-airsim/.installed .venv-cosys/.installed
 	$(BIN)/python -m pytest -q -k official_client
 
 lint: install
@@ -45,6 +45,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m venv .venv-airsim
 	.venv-airsim/$(PIP) numpy numba ai-edge-litert gymnasium filelock msgspec tomli tomli-w msgpack-rpc-python opencv-python-headless wheel setuptools
 	.venv-airsim/$(PIP) --no-build-isolation --no-deps airsim==1.8.1
+	@touch $@
+
+.venv-cosys/.installed: Makefile | $(INSTALLED)
+	$(BIN)/python -m venv .venv-cosys
+	.venv-cosys/$(PIP) cosysairsim==3.5.0
 	@touch $@
 
 # Without constraints.txt: TF-Agents pins a typing-extensions that PyTorch refuses.

@@ -23,7 +23,8 @@ client.armDisarm(True)
 client.simSetSegmentationObjectID(".*", 0, True)
 client.simSetSegmentationObjectID(target, 1)
 looking_down = airsim.to_quaternion(math.radians(-20), 0, 0)
-client.simSetCameraPose("0", airsim.Pose(airsim.Vector3r(0.46, 0, 0), looking_down))
+# The pose counts from the camera's mount, which is already on the drone's nose.
+client.simSetCameraPose("0", airsim.Pose(airsim.Vector3r(), looking_down))
 client.takeoffAsync().join()
 client.moveToZAsync(-HEIGHT, 1).join()
 
@@ -56,4 +57,5 @@ for _ in range(STEPS):
     client.moveByVelocityAsync(*command[:3], follower.step_seconds, yaw_mode=turn).join()
     print("box:", follower.box)
 
+client.simSetCameraPose("0", airsim.Pose())
 client.hoverAsync().join()

@@ -8,7 +8,7 @@ from tracking.config import AirSims, ConfigSource
 from tracking.flights import fly_scenes
 from tracking.outputs import output_path
 from tracking.pilots.loading import AnyPolicy, load
-from tracking.progress import progress_bar
+from tracking.progress import announce_duration, progress_bar
 from tracking.results import Evaluation, assess
 from tracking.scenes import evaluation_scenes
 from tracking.scoring.scores import FAILURES
@@ -17,6 +17,7 @@ from tracking.worlds import world_for_episodes
 from unreal_blocks.inputs import InputError
 
 DEFAULT_EPISODES = 100
+DEFAULT_AIRSIM_STEPS = 1500  # in all, for each simulator: over 6 minutes at 4 steps/s
 MAX_EPISODES = 20_000
 MAX_STEPS = 10_000_000  # over all episodes
 
@@ -70,6 +71,7 @@ def evaluate(
         world_for_episodes(settings, len(named), airsim) as world,
         progress_bar("Episodes", len(named), progress) as report,
     ):
+        announce_duration(world, len(named), len(named) * settings.rules.steps, progress)
         flights = fly_scenes(
             pilot, settings, world, [scene for _, scene in named], lambda done: report(done, "")
         )
@@ -93,11 +95,15 @@ def evaluate(
     return evaluation
 
 
-def check_episodes(episodes: int | None, config: Config) -> int:
-    """How many scenes to draw, unless there are files."""
+def check_episodes(episodes: int | None, config: Config, pilots: int = 1) -> int:
+    """How many scenes to draw for each of so many pilots, unless there are files."""
     if config.scenes.path and episodes is not None:
         raise InputError("episodes, scenes: each scene file is flown once. Leave episodes out.")
     count = DEFAULT_EPISODES if episodes is None else episodes
+    if episodes is None and (simulators := len(config.airsim.addresses)):
+        count = min(
+            count, simulators * max(DEFAULT_AIRSIM_STEPS // (pilots * config.rules.steps), 1)
+        )
     if not config.scenes.path:
         _check_size(count, config)
     return count

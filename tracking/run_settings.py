@@ -12,12 +12,12 @@ FINE_TUNING = Defaults(
     {family: {"learning_rate": 5e-5, "final_learning_rate": 0.0} for family in FAMILIES}
     | {"dqn.epsilon": 0.02, "dqn.final_epsilon": 0.02}
 )
-IN_AIRSIM = Defaults(  # At ten steps a second, this is about an hour.
-    training={"epochs": 16, "epoch_steps": 2048, "validate_every": 8},
-    scenes={"training": 200, "validation": 4},
-    ppo={"rollout": 1024, "minibatch": 256},
-    dqn={"warm_up": 2048, "minibatch": 64},
-    sac={"warm_up": 2048, "minibatch": 64},
+IN_AIRSIM = Defaults(  # At 4 steps/s, this is about 12 minutes.
+    training={"epochs": 4, "epoch_steps": 512, "validate_every": 4},
+    scenes={"training": 200, "validation": 1},
+    ppo={"rollout": 256, "minibatch": 64},
+    dqn={"warm_up": 256, "minibatch": 64},
+    sac={"warm_up": 256, "minibatch": 64},
 )
 
 MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses", "airsim.timeout")

@@ -18,7 +18,7 @@ from tracking.outputs import output_path
 from tracking.pilots.pilot import Pilot, Reflex
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
 from tracking.plugins import check_allowed, import_named
-from tracking.progress import progress_bar
+from tracking.progress import announce_duration, progress_bar
 from tracking.run_settings import new_settings, resumed_settings
 from tracking.scenes import Scenes, at_random, split_scenes
 from tracking.scoring.metrics import validation_score
@@ -91,6 +91,7 @@ def train(
         run.locked(),
         progress_bar(settings.agent.upper(), settings.training.epochs, progress) as report,
     ):
+        announce_duration(world, *_workload(settings, run, len(validation)), progress)
         text = f"{settings.to_toml()}\n# Trained on the {world.backend} backend.\n"
         if not resume:
             run.start(text)
@@ -109,6 +110,19 @@ def train(
     return run
 
 
+def _workload(config: Config, run: Run, validation_scenes: int) -> tuple[int, int]:
+    """The episodes and the steps that are left to fly, validation included."""
+    budget, length = config.training, config.rules.steps
+    epochs = max(budget.epochs - _epochs_logged(run), 1)
+    tests = math.ceil(epochs / budget.validate_every) * validation_scenes
+    steps = epochs * budget.epoch_steps + tests * length
+    return math.ceil(steps / length), steps
+
+
+def _epochs_logged(run: Run) -> int:
+    return len(run.log_file.read_bytes().splitlines()[1:]) if run.log_file.exists() else 0
+
+
 def _keep_copies(scenes: str, folder: Path) -> None:
     """So that the run can be resumed wherever it is moved."""
     (draft := folder.with_name("scenes.part")).mkdir(exist_ok=True)
@@ -124,7 +138,7 @@ def _epochs(
     from agents import training
     from tracking.tf_env import TaskEnv
 
-    logged = run.log_file.read_bytes().count(b"\n") if run.log_file.exists() else 0
+    logged = _epochs_logged(run)
     next_scene = at_random(practice, config.seed, start=logged)
     # Only following ends at a fixed time, and so in waves.
     stagger = config.task == "follow" and world.batch_size >= STAGGER_FROM

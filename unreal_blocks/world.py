@@ -65,6 +65,7 @@ class World(Protocol):
 
     backend: str  # the name that results carry
     batch_size: int
+    step_time: float  # s that a step takes on the wall clock; 0 if it is too quick to matter
 
     @property
     def notes(self) -> list[str]:

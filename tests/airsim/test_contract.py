@@ -1,15 +1,12 @@
 """What every `World` promises. It runs on both backends, and on worlds broken on purpose."""
 
-import contextlib
 import dataclasses
 
 import numpy as np
 import pytest
 from helpers import box, command, scene_of, standing
-from simulators import Simulator
+from simulators import Simulator, world_in
 
-from unreal_blocks.airsim.settings import AirSimSettings
-from unreal_blocks.airsim.world import AirSimWorld
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
 from unreal_blocks.scene import Person
@@ -102,10 +99,7 @@ def world(request):
         yield BuiltinWorld(1, Camera(), 0.25)
         return
     level = scene_of(box(20, -5, 10, 10, 12), at=(7, -4), heading=45)  # in the way, as in Blocks
-    with (
-        Simulator(level).serving(0) as address,
-        contextlib.closing(AirSimWorld([address], AirSimSettings(), Camera(), 0.25)) as world,
-    ):
+    with world_in(Simulator(level)) as world:
         yield world
 
 

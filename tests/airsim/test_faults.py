@@ -1,38 +1,28 @@
 """Faults that AirSim's users report. Each gives the right score, or an error that names it."""
 
 import asyncio
-import functools
 import json
 
 import numpy as np
 import pytest
 from helpers import box, scene_of
-from simulators import OUR_SETTINGS, Simulator, captures
+from simulators import (
+    OUR_SETTINGS,
+    STEPS,
+    WALKER,
+    Simulator,
+    answering,
+    captures,
+    evaluate,
+    right_score,
+)
 
 import tracking
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.inputs import InputError
-from unreal_blocks.scene import Person
+from unreal_blocks.server.api.objects import NOWHERE
 from unreal_blocks.server.level import resize
-from unreal_blocks.server.objects_api import NOWHERE
-
-STEPS = 12
-WALKER = scene_of(Person(((6, 0), (6, 30)), speed=1.5, target=True))
-
-
-def evaluate(simulator, out=None, timeout=10.0, **options):
-    options = {"level": "open", "episodes": 3, "steps": STEPS} | options
-    with simulator.serving(0) as address:
-        config = {"airsim.timeout": timeout}
-        return tracking.evaluate("pid", config, airsim=address, out=out, **options).summary
-
-
-@functools.cache
-def right_score():
-    summary = evaluate(Simulator())
-    assert summary["success"] == 1
-    return summary["reward_percent"]
 
 
 def sometimes_empty(content):
@@ -54,17 +44,9 @@ def recoloured(change):
     return fault
 
 
-def answering(value, when=lambda simulator: True):
-    async def fault(simulator, arguments, result):
-        return value if when(simulator) else result
-
-    return fault
-
-
 def in_third_episode(simulator):
-    """From its third step or so."""
-    since_reset = simulator.calls[::-1].index("reset") if simulator.episodes >= 0 else 0
-    return simulator.episodes >= 3 and since_reset > 45
+    """From its third step."""
+    return simulator.episodes >= 3 and simulator.steps >= 3
 
 
 async def left_over_contact(simulator, arguments, contact):
@@ -167,7 +149,7 @@ async def lose_the_id(simulator, arguments, result):
 def test_a_fault_in_flight_is_named_and_the_episodes_so_far_are_kept(tmp_path, faults, message):
     simulator = Simulator(**faults)
     with pytest.raises(AirSimError, match=message):
-        evaluate(simulator, tmp_path, timeout=2.0)
+        evaluate(simulator, {"airsim.timeout": 2.0}, out=tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
 
     assert (summary["episodes"], summary["episodes_asked_for"], summary["success"]) == (2, 3, 1)
@@ -175,7 +157,7 @@ def test_a_fault_in_flight_is_named_and_the_episodes_so_far_are_kept(tmp_path, f
     assert simulator.is_left_clean() or "control" in message
 
 
-async def gimbal(simulator, arguments, images):
+async def turned(simulator, arguments, images):
     return [image | {"camera_orientation": wire.Quaternion()} for image in images]
 
 
@@ -187,20 +169,19 @@ async def too_large(simulator, arguments, name):
 @pytest.mark.parametrize(
     ("faults", "message"),
     [
-        ({"getServerVersion": answering(4)}, "Cosys-AirSim.*not supported yet"),
-        ({"simGetVehiclePose": answering([[0, 0, 0], [1, 0, 0, 0]])}, "Colosseum 2.3.*not supp"),
-        ({"simGetImages": recoloured(np.zeros_like)}, "Enabled with Stencil"),
-        ({"simGetImages": gimbal}, 'Remove "Gimbal"'),
+        ({"simGetVehiclePose": answering([[0, 0, 0], [1, 0, 0, 0]])}, "Colosseum 2.3 or later"),
+        ({"simGetImages": recoloured(np.zeros_like)}, "seen in depth and segmentation"),
+        ({"simGetImages": turned}, "does not go where it is told"),
         ({"simListAssets": answering(["Sphere"])}, "no cube"),
         ({"simSpawnObject": too_large}, "no cube"),
         ({"settings": captures((1, 256, 64, 90))}, '256 x 64.*"Height": 84 and "FOV_Degrees": 90'),
         ({"settings": captures((5, 256, 144, 60))}, "ImageType 5 is 256 x 144 at 60"),
-        ({"scene": scene_of(*[box(x, 9, 1, 900) for x in range(-300, 300, 30)])}, "no free"),
+        ({"scene": scene_of(box(30, 0, 9, 9, 2000))}, "no flat, empty floor"),
     ],
 )
 def test_a_bad_set_up_never_gets_a_score(tmp_path, faults, message):
     with pytest.raises(AirSimError, match=message):
-        evaluate(Simulator(**faults), tmp_path)
+        evaluate(Simulator(**faults), out=tmp_path)
 
     assert not list(tmp_path.iterdir())
 
@@ -223,7 +204,7 @@ def test_a_targets_pose_that_is_nan_once_is_read_again():
 
 
 def frozen(simulator, pose):
-    if simulator.episodes < 1 or simulator.calls[::-1].index("reset") < 25:
+    if simulator.episodes < 1 or simulator.steps < 2:
         simulator.frozen = pose
     return simulator.frozen
 

@@ -1,4 +1,3 @@
-import contextlib
 import json
 import math
 import os
@@ -6,22 +5,20 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import OFFICIAL, box, needs_official_client, scene_of, standing
 from PIL import Image
-from simulators import OUR_SETTINGS, Simulator, captures
+from simulators import OUR_SETTINGS, Simulator, captures, run_client, world_in
 
 import tracking
 from agents.run import load_arrays
-from unreal_blocks.airsim.settings import AirSimSettings
-from unreal_blocks.airsim.world import AirSimWorld
 from unreal_blocks.camera import Camera
 from unreal_blocks.scene import Obstacle, save_scene
 
-FLIGHT = {"level": "clutter", "episodes": 6, "steps": 60}
+# The sixth episode would pass a wall by 1 cm, which no two renderers agree on.
+FLIGHT = {"level": "clutter", "episodes": 5, "steps": 60}
 
 
 def test_a_staged_scene_is_flown_as_in_the_built_in_world():
@@ -54,18 +51,17 @@ def test_a_missing_asset_is_staged_as_a_box_and_the_result_says_so(tmp_path):
 
     assert tracking.evaluate("pid", scenes=tmp_path, steps=30).summary["collision"] == 0
     assert summary["collision"] == 1
-    assert summary["notes"] == ["Each cone was staged as its bounding box, for want of an asset."]
+    assert summary["notes"] == [
+        f"Each {name} was staged as its bounding box, for want of an asset."
+        for name in ("cone", "walker")
+    ]
 
 
 def test_each_start_is_clear_and_faces_the_character():
     # A yard open only to the north, 4 m wide.
     walls = box(0, 2.2, 12, 0.4), box(0, -2.2, 12, 0.4), box(-3.5, 0, 4, 4)
     simulator = Simulator(scene_of(standing(0, 0), *walls, at=(30, 30)))
-    settings = AirSimSettings(target="Person")
-    with (
-        simulator.serving(0) as address,
-        contextlib.closing(AirSimWorld([address], settings, Camera(), 0.25)) as world,
-    ):
+    with world_in(simulator, target="Person") as world:
         for seed in range(3):
             world.reset([0], [None], [seed])
             frames, truth = world.sense()
@@ -84,11 +80,7 @@ def test_each_start_is_clear_and_faces_the_character():
 def test_a_vehicle_and_a_camera_by_name():
     camera = captures((1, 100, 90, 95), (5, 100, 90, 95))["CameraDefaults"] | {"X": 0.5}
     simulator = Simulator(settings={"Vehicles": {"Bee": {"Cameras": {"track": camera}}}})
-    settings = AirSimSettings(vehicle="Bee", camera="track")
-    with (
-        simulator.serving(0) as address,
-        contextlib.closing(AirSimWorld([address], settings, Camera(), 0.25)) as world,
-    ):
+    with world_in(simulator, vehicle="Bee", camera="track") as world:
         world.reset([0], [scene_of(standing(4, 0))], [0])
 
         assert world.sense()[0].camera == Camera(100, 90, 95)
@@ -148,7 +140,7 @@ def test_an_interrupt_cleans_up_and_keeps_the_episodes(tmp_path, sign):
     assert status == 130
     assert "has the first" in printed
     assert "Traceback" not in printed
-    assert 2 <= json.loads((tmp_path / "summary.json").read_text())["episodes"] < 100
+    assert 2 <= json.loads((tmp_path / "summary.json").read_text())["episodes"] < 75
     assert simulator.is_left_clean()
 
 
@@ -176,6 +168,7 @@ def test_from_settings_to_doctor_to_a_clip_by_the_commands(tmp_path):
     status, printed = finished(command("airsim", "doctor", "--airsim", address, cwd=tmp_path))
     assert status == 1
     assert "cannot connect" in printed
+    assert "WSL" in printed
     assert "Traceback" not in printed
 
 
@@ -190,17 +183,7 @@ def test_settings_never_overwrite_the_users_own(tmp_path):
 @pytest.mark.parametrize("script", ["official_script.py", "official_backend.py"])
 def test_with_the_official_client(script):
     simulator = Simulator(scene_of(box(15, 0, 2, 2, 20)), OUR_SETTINGS | {"ClockSpeed": 5})
-    with simulator.serving(0) as address:
-        result = subprocess.run(
-            [OFFICIAL, Path(__file__).with_name(script), *address.split(":")],
-            env=os.environ | {"PYTHONPATH": str(OFFICIAL.parents[2])},
-            capture_output=True,
-            text=True,
-            timeout=240,
-        )
-
-    assert result.returncode == 0, result.stderr
-    assert result.stdout.splitlines()[-1] == "done"
+    assert run_client(OFFICIAL, script, simulator) == "done"
 
 
 def test_pretrained_flies_a_noisy_crowd_and_the_result_says_what_noise_was_left_out():

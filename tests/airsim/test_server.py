@@ -1,10 +1,11 @@
+import math
 import socket
 
 import msgpack
 import numpy as np
 import pytest
-from helpers import RECORDING, box, scene_of
-from simulators import Simulator, connected
+from helpers import RECORDING, box, scene_of, standing
+from simulators import Simulator, captures, connected
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.rpc import Connection, Refusal
@@ -70,6 +71,64 @@ def test_reset_revokes_control_and_moves_then_do_nothing():
         assert state(rpc).kinematics_estimated.position == wire.Vector()
 
 
+def test_a_reset_leaves_it_armed():
+    with connected(Simulator()) as rpc:
+        hovering(rpc)
+        rpc.call("reset")
+        rpc.call("enableApiControl", True, "")
+        move = rpc.send("moveToPosition", 0, 0, -10, 5, 60, 0, STRAIGHT, -1, 1, "")
+        rpc.call("simContinueForTime", 20)
+
+        assert rpc.wait(move) is True
+
+
+def test_a_cameras_pose_counts_from_its_mount_and_its_info_has_the_main_views_angle():
+    declared = {"Vehicles": {"Bee": {"Cameras": {"track": {"X": 0.3, "Y": 0, "Z": 0}}}}}
+    with connected(Simulator(settings=captures((0, 64, 48, 60)) | declared)) as rpc:
+        for camera, ahead in ("front_center", 1.46), ("track", 1), ("back_center", -1.46):
+            rpc.call("simSetCameraPose", camera, wire.Pose.of((1, 0, 0)), "", False)
+            info = rpc.call("simGetCameraInfo", camera, "", False, returns=wire.CameraInfo)
+
+            assert info.pose.position.array() == pytest.approx([ahead, 0, 0], abs=1e-6)
+            assert info.fov == pytest.approx(math.degrees(2 * math.atan(23.76 / 2 / 11.9)))
+            assert info.proj_mat.matrix[0][1] == pytest.approx(3**0.5)  # 1 / tan 30 degrees
+
+
+def test_segmentation_sees_through_a_spawned_object_until_it_has_an_id():
+    def centre():
+        request = wire.ImageRequest("0", 5, False, False)
+        [image] = rpc.call("simGetImages", [request], "", False, returns=list[wire.Image])
+        return image.rgb()[40, 42].tolist()
+
+    with connected(Simulator(scene_of(box(9, 0, 1, 9)), ground_level=0)) as rpc:
+        rpc.call("simSetSegmentationObjectID", "Box_0", 1, False)
+        wall = wire.Pose.of((4, 0, 0)), wire.Vector(1, 9, 9), False, False
+        rpc.call("simSpawnObject", "Wall", "Cube", *wall)
+        assert centre() == [153, 108, 6]
+
+        rpc.call("simSetSegmentationObjectID", "Wall", 0, False)
+        assert centre() == [0, 0, 0]
+
+
+def test_a_detection_boxes_what_was_asked_for_and_shows():
+    def detect():
+        return rpc.call("simGetDetections", "0", 1, "", False)
+
+    # The camera is 0.501 m high. The near box's front is 4 m from it, and hides the other.
+    level = scene_of(box(5.46, 0, 2, 2, 1), box(20, 0, 1, 1, 0.5), standing(6, 4))
+    with connected(Simulator(level)) as rpc:
+        assert detect() == []
+        rpc.call("simAddDetectionFilterMeshName", "0", 1, "box*", "", False)
+        [found] = detect()
+        rpc.call("simSetDetectionFilterRadius", "0", 1, 400, "", False)
+        assert detect() == []
+
+    corners = [found["box2D"][end][f"{axis}_val"] for end in ("min", "max") for axis in "xy"]
+    assert found["name"] == "Box_0"
+    assert corners == pytest.approx([42 - 42 / 4, 42 - 21 / 4, 42 + 42 / 4, 42 + 21 / 4], abs=0.02)
+    assert found["relative_pose"]["position"]["x_val"] == pytest.approx(5)
+
+
 def test_the_camera_tilts_with_the_body_and_a_teleport_shows_late():
     with connected(Simulator()) as rpc:
         hovering(rpc)
@@ -98,7 +157,7 @@ def test_the_collision_flag_stays_up_until_it_is_read():
     ("method", "arguments", "position", "heading"),
     [
         ("moveToZ", (-7, 2, 60, STRAIGHT, -1, 1), (0, 0, -7), 0),
-        ("goHome", (60,), (0, 0, -2), 0),
+        ("goHome", (60,), (0, 0, 0), 0),
         ("land", (60,), (0, 0, 0), 0),
         ("rotateToYaw", (120, 60, 2), (0, 0, -5), 120),
         ("moveByVelocityZ", (0, 0, -9, 5, 0, wire.YawMode(False, -40)), (0, 0, -9), -40),
@@ -151,6 +210,8 @@ def test_a_malformed_or_oversized_request_costs_only_its_connection(request_byte
     [
         ("moveByVelocity", (float("nan"), 0, 0, 1, 0, STRAIGHT, "")),
         ("simSetVehiclePose", ({"position": {"x_val": float("inf")}}, True, "")),
+        ("simSetObjectPose", ("Box_0", {"position": {"x_val": float("nan")}}, True)),
+        ("simGetCameraInfo", ("nope", "", False)),
         ("simListSceneObjects", ("(",)),
         ("simSpawnObject", ("A", "Teapot", {}, {}, False, False)),
         ("simGetImage", ("0", 77, "", False)),
@@ -158,7 +219,7 @@ def test_a_malformed_or_oversized_request_costs_only_its_connection(request_byte
     ],
 )
 def test_senseless_arguments_get_an_error_and_change_nothing(method, arguments):
-    with connected(Simulator()) as rpc:
+    with connected(Simulator(scene_of(box(9, 0, 1, 1)))) as rpc:
         hovering(rpc)
         with pytest.raises(Refusal):
             rpc.call(method, *arguments)

@@ -269,6 +269,9 @@ def test_the_example_follows_with_the_official_client(ppo):
 
         async def dispatch(self, name, arguments):
             if name == "moveByVelocity" and name not in self.calls:
+                self.camera_offset = (
+                    self.rig.pose_of(self.rig.cameras["0"])[0] - self.drone.drawn[0]
+                )
                 self.level.routes[:, 2] += self.drone.seconds
                 self.level.routes[0, 2], self.level.bodies["speed"] = 0, 1
             return await super().dispatch(name, arguments)
@@ -287,5 +290,6 @@ def test_the_example_follows_with_the_official_client(ppo):
     person, drone = simulator.level.bodies[0], simulator.drone.state["position"]
 
     assert result.returncode == 0, result.stderr
+    assert np.linalg.norm(simulator.camera_offset) == pytest.approx(0.46)
     assert person["x"] > 14
     assert np.hypot(person["x"] - drone[0], person["y"] - drone[1]) < 7

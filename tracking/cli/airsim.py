@@ -52,8 +52,12 @@ def doctor(
         airsim=airsim,
         target=target,
         out=out,
-        report=lambda check, finding: say(f"ok  {check:13}{finding}"),
+        report=_print_check,
     )
+
+
+def _print_check(check: str, finding: str) -> None:
+    say(f"{'!!' if check == 'Warning' else 'ok'}  {check:13}{finding}")
 
 
 @app.command()
@@ -61,12 +65,15 @@ def serve(
     scene: Annotated[Path | None, Option(help="A scene file. Default: an empty floor.")] = None,
     port: Port = DEFAULT_PORT,
     settings: Annotated[Path | None, Option(help="An AirSim settings.json.")] = None,
+    cosys: Annotated[bool, Option("--cosys", help="Speak Cosys-AirSim's dialect.")] = False,
 ) -> None:
     """Offer the built-in world through AirSim's API, until Ctrl-C."""
     from unreal_blocks.server.stand_in import StandIn, read_settings
 
     stand_in = StandIn(
-        load_scene(scene) if scene else None, read_settings(settings) if settings else None
+        load_scene(scene) if scene else None,
+        read_settings(settings) if settings else None,
+        cosys=cosys,
     )
     with stand_in.serving(port) as address, contextlib.suppress(KeyboardInterrupt):
         say(f"Standing in for AirSim at {address}")

@@ -32,7 +32,7 @@ Noisy = Annotated[
 Observation = Annotated[str | None, Option(help="vector (the default) or pixels.")]
 Seed = Annotated[int | None, Option(help="Decides all that is random. Default: 0.")]
 Epochs = Annotated[int | None, Option(help="How many epochs to train for.")]
-Episodes = Annotated[int | None, Option(help="Test scenes to draw. Default: 100.")]
+Episodes = Annotated[int | None, Option(help="Test scenes. Default: 100, or a few in AirSim.")]
 Task = Annotated[str | None, Option(help="follow (the default), escape or reach.")]
 Steps = Annotated[int | None, Option(help="Steps in an episode. Default: 500 to follow, else 200.")]
 NewFolder = Annotated[Path | None, Option(help="A new folder. Default: one in runs/.")]

@@ -59,7 +59,17 @@ def compare(
     chosen, first = make_plan(
         config, configs, agents, sweep or {}, seeds, epochs=epochs, noisy=noisy, **options
     )
-    test = Exam.like(first, test_level, test_scenes, steps, episodes, airsim, target)
+    test = Exam.like(
+        first,
+        test_level,
+        test_scenes,
+        steps,
+        episodes,
+        airsim,
+        target,
+        seeds * len(chosen),
+        progress,
+    )
     parcels = {
         path: scene_parcel(path, first.task) for path in {it.scenes.path for it in chosen.values()}
     }

@@ -15,8 +15,10 @@ from tracking.evaluation import check_episodes, evaluate
 from tracking.experiments.job import Files, unpack
 from tracking.experiments.plan import folder_name
 from tracking.outputs import save
+from tracking.pilots.baselines import baselines_for
 from tracking.pilots.loading import load
 from tracking.pilots.trained import NOT_INHERITED, TRAINING_ONLY
+from tracking.progress import announce_duration
 from tracking.run_settings import differences
 from tracking.scenes import read_scenes
 from tracking.settings import Config
@@ -95,8 +97,10 @@ class Exam:
         episodes: int | None,
         airsim: AirSims,
         target: str | None,
+        runs: int,
+        progress: bool,
     ) -> "Exam":
-        """What is not given comes from `config`."""
+        """What is not given comes from `config`. `runs` will take it, beside the baselines."""
         options = {
             "test_level": level or (None if scenes else config.test_levels),
             "scenes": scenes,
@@ -106,9 +110,12 @@ class Exam:
             "target": target or config.airsim.target,
         }
         baseline = configure([config, NOT_INHERITED, TRAINING_ONLY], **options)
-        check_episodes(episodes, baseline)
+        pilots = runs + len(baselines_for(baseline))
+        count = check_episodes(episodes, baseline, pilots)
+        flights = pilots * (len(scene_files(scenes)) if scenes else count)
         with world_for_episodes(baseline, max(len(baseline.airsim.addresses), 1), airsim) as world:
-            return cls(baseline, options, episodes, world.backend)
+            announce_duration(world, flights, flights * baseline.rules.steps, progress)
+            return cls(baseline, options, None if scenes else count, world.backend)
 
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from tracking.pictures.panels import SIDE, Panels
 from tracking.pictures.video import ENCODERS, save_video
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.pilots.pilot import Pilot
-from tracking.progress import progress_bar
+from tracking.progress import announce_duration, progress_bar
 from tracking.scenes import evaluation_scene
 from tracking.settings import Config
 from tracking.tasks import TASKS
@@ -64,8 +64,7 @@ def watch(
     if settings.rules.steps > MAX_STEPS:
         raise InputError(f"steps: a clip holds at most {MAX_STEPS:,}. Ask for fewer.")
     scene = evaluation_scene(settings, episode)
-    with progress_bar("Steps", settings.rules.steps, progress) as report:
-        film(loaded.pilot, settings, scene, episode, path, airsim, lambda step: report(step, ""))
+    film(loaded.pilot, settings, scene, episode, path, airsim, progress)
     return path
 
 
@@ -76,14 +75,18 @@ def film(
     episode: int,
     path: Path,
     airsim: AirSims = None,
-    report: Callable[[int], None] = lambda step: None,
+    progress: bool = False,
     start: int = 0,
 ) -> None:
     """One episode, from the step `start` on."""
     seed, rate = episode_seed(config, episode), SPEED_UP / config.control.step_seconds
     # Odd, so that perception finds the middle of each of its own pixels in it.
     scale = math.ceil(OVERSAMPLING * SIDE / config.camera.height - 1) | 1
-    with contextlib.closing(open_world(config, 1, airsim, colour_scale=scale)) as world:
+    with (
+        contextlib.closing(open_world(config, 1, airsim, colour_scale=scale)) as world,
+        progress_bar("Steps", config.rules.steps, progress) as report,
+    ):
+        announce_duration(world, 1, config.rules.steps, progress)
         task = TASKS[config.task](config, world, lambda member: (scene, seed), colour=start < 2)
         panels = Panels(scene, task)
 
@@ -93,7 +96,7 @@ def film(
                 task.colour = number + 2 >= start  # Noisy frames are taken a step before they show.
                 if number >= start:
                     yield (picture := panels.draw(step))
-                report(number)
+                report(number, "")
             yield from [picture] * math.ceil(rate)  # Hold the ending for a second.
 
         save_video(pictures(), rate, path)

@@ -3,7 +3,9 @@
 It uses plain blocking sockets and no event loop, so it works inside Jupyter.
 """
 
+import collections
 import itertools
+import re
 import socket
 import time
 import weakref
@@ -17,6 +19,8 @@ import msgspec
 from unreal_blocks.airsim.settings import AirSimError, parse_address
 
 MAX_REPLY_BYTES = 256_000_000
+TRANSCRIPT_CALLS, TRANSCRIPT_BYTES = 300, 8192  # the last calls kept, and the longest reply
+SUPPORTED = "Use AirSim 1.8.1, Cosys-AirSim 3.3 or later, or Colosseum up to 2.2."
 
 
 class Refusal(AirSimError):
@@ -26,19 +30,25 @@ class Refusal(AirSimError):
 @dataclass(eq=False)
 class Call:
     method: str
+    arguments: tuple[Any, ...]
     outcome: Any = None  # whatever the transport needs to finish it
 
 
 class Rpc(ABC):
-    timeout: float  # s
+    def __init__(self, timeout: float) -> None:
+        self.timeout = timeout  # s
+        self._history: collections.deque[list[Any]] = collections.deque(maxlen=TRANSCRIPT_CALLS)
 
     def call(self, method: str, *arguments: Any, returns: Any = Any) -> Any:
         return self.wait(self.send(method, *arguments), returns)
 
     def wait(self, call: Call, returns: Any = Any) -> Any:
         """The call's result, checked against the type `returns`."""
+        self._history.append(entry := [time.monotonic(), call.method, call.arguments, "no answer"])
         try:
             error, result = self._outcome(call)
+            short = len(result) <= TRANSCRIPT_BYTES
+            entry[-1] = str(error) if error else bytes(result) if short else f"{len(result)} bytes"
             if error is None:
                 return msgspec.msgpack.decode(result, type=returns)
         except TimeoutError:
@@ -53,7 +63,21 @@ class Rpc(ABC):
                 f"the answer to {call.method} is not AirSim 1.8.1's ({failure}). "
                 "Check the port, and the simulator's version."
             ) from None
+        if re.search("could not find function|invalid number of arguments", str(error)):
+            raise Refusal(
+                f"it does not know {call.method} as we call it, so it is another version of "
+                f"AirSim. {SUPPORTED}"
+            )
         raise Refusal(f"{call.method} failed: {error}")
+
+    def transcript(self) -> str:
+        """A line for each of the last calls: seconds before now, the call, and its answer."""
+        now, lines = time.monotonic(), []
+        for seconds, method, arguments, answer in self._history:
+            if isinstance(answer, bytes):
+                answer = msgpack.unpackb(answer, raw=False, unicode_errors="replace")
+            lines.append(f"{seconds - now:8.3f} {method}{arguments} -> {answer}\n")
+        return "".join(lines)
 
     @abstractmethod
     def send(self, method: str, *arguments: Any) -> Call:
@@ -80,7 +104,8 @@ class Connection(Rpc):
     """msgpack-RPC over TCP: no framing, and replies in any order."""
 
     def __init__(self, address: str, timeout: float) -> None:
-        self._address, self.timeout = parse_address(address), timeout
+        super().__init__(timeout)
+        self._address = parse_address(address)
         self._connect()
 
     def _connect(self) -> None:
@@ -89,7 +114,8 @@ class Connection(Rpc):
         except OSError as failure:
             raise AirSimError(
                 f"cannot connect ({failure}). Start the simulator, wait until its level shows, and "
-                "check the address. `tracking-drone airsim serve` stands in for it."
+                "check the address. In WSL, 127.0.0.1 is not Windows' own unless networking is "
+                "mirrored: see docs/airsim.md. `tracking-drone airsim serve` stands in for AirSim."
             ) from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self._numbers = itertools.count()
@@ -98,7 +124,7 @@ class Connection(Rpc):
         self._unread, self._read = bytearray(), 0
 
     def send(self, method: str, *arguments: Any) -> Call:
-        number, call = next(self._numbers), Call(method)
+        number, call = next(self._numbers), Call(method, arguments)
         self._waiting[number] = call
         try:
             self._socket.settimeout(self.timeout)
@@ -149,13 +175,15 @@ _REPLY: Any = msgspec.msgpack.Decoder(tuple[int, int, Any, msgspec.Raw])
 
 
 class OfficialClient(Rpc):
-    """Calls through an `airsim.MultirotorClient`, which stays the caller's to close."""
+    """Calls through `airsim`'s or `cosysairsim`'s `MultirotorClient`, which stays open."""
 
     def __init__(self, client: Any, timeout: float) -> None:
-        self._client, self.timeout = client.client, timeout
+        super().__init__(timeout)
+        self._client = client.client
 
     def send(self, method: str, *arguments: Any) -> Call:
-        return Call(method, self._client.call_async(method, *msgspec.to_builtins(arguments)))
+        future = self._client.call_async(method, *msgspec.to_builtins(arguments))
+        return Call(method, arguments, future)
 
     def _outcome(self, call: Call) -> tuple[Any, bytes]:
         from msgpackrpc import error

@@ -1,8 +1,9 @@
 """Our settings for the backend, and AirSim's own settings.json."""
 
 import json
+import math
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -15,9 +16,22 @@ SCENE, DEPTH_PLANAR, DEPTH_PERSPECTIVE, DEPTH_VIS, SEGMENTATION = 0, 1, 2, 3, 5 
 MAIN_VIEW = -1  # the "image type" whose field of view simGetCameraInfo reports
 STAND_IN_KEY = "TrackingDroneStandIn"  # in the settings that our own server reports
 
+# Every drone has these five cameras, each under several names. [FlyingPawn.cpp:53]
+_FIVE = "front_center", "front_right", "front_left", "bottom_center", "back_center"
+BUILT_IN_CAMERAS = {
+    **{camera: camera for camera in _FIVE},
+    **{str(number): camera for number, camera in enumerate(_FIVE)},
+    "fpv": "front_center",
+    "": "front_center",
+}
+
 
 class AirSimError(RuntimeError):
     """The simulator cannot give a true result. The message names the cause and the remedy."""
+
+    def __init__(self, message: str, evidence: dict[str, bytes] | None = None) -> None:
+        super().__init__(message)
+        self.evidence = evidence or {}  # files for a bug report, by name
 
 
 class AirSimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -51,7 +65,7 @@ def settings_json(camera: Camera, port: int = DEFAULT_PORT) -> str:
         for image_type, scale in ((SCENE, 4), (DEPTH_PLANAR, 1), (SEGMENTATION, 1))
     ]
     settings = {
-        "SettingsVersion": 1.2,
+        "SettingsVersion": 2.0,  # Cosys-AirSim wants at least this, and AirSim at least 1.2.
         "SimMode": "Multirotor",
         "ClockSpeed": 1,
         "LocalHostIp": "127.0.0.1",  # Otherwise it listens on every network, with no password.
@@ -61,49 +75,94 @@ def settings_json(camera: Camera, port: int = DEFAULT_PORT) -> str:
     return json.dumps(settings, indent=2) + "\n"
 
 
-class _Section(msgspec.Struct, rename="pascal"):
-    """The parts of settings.json that matter to us, with AirSim's defaults."""
+class _Section(msgspec.Struct, frozen=True, rename="pascal"):
+    """A part of settings.json, with AirSim's defaults. Brackets cite AirSimSettings.hpp's lines."""
 
 
-class Capture(_Section):
-    image_type: int = SCENE
-    width: Annotated[int, Meta(ge=1, le=8192)] = 256
-    height: Annotated[int, Meta(ge=1, le=8192)] = 144
-    fov: Annotated[float, Meta(gt=0, lt=180)] = msgspec.field(default=90.0, name="FOV_Degrees")
+class Capture(_Section, frozen=True):
+    image_type: float = SCENE  # AirSim takes 1.0 for 1.
+    width: float = 256
+    height: float = 144
+    fov: float = msgspec.field(default=90.0, name="FOV_Degrees")
+    projection_mode: str = ""
 
 
-class _Camera(_Section):
-    capture_settings: list[Capture] = []
-    x: float = 0.0  # m, on the body
-    y: float = 0.0
-    z: float = 0.0
-    yaw: float = 0.0  # degrees
-    pitch: float = 0.0
-    roll: float = 0.0
+class _Gimbal(_Section, frozen=True):
+    stabilization: float = 0.0
 
 
-class _Vehicle(_Section):
-    cameras: dict[str, _Camera] = {}
+class CameraSection(_Section, frozen=True):
+    capture_settings: tuple[Capture, ...] = ()
+    gimbal: _Gimbal | None = None
+    x: float = math.nan  # m, on the body
+    y: float = math.nan
+    z: float = math.nan
+    yaw: float = math.nan  # degrees
+    pitch: float = math.nan
+    roll: float = math.nan
+
+    @property
+    def pose(self) -> tuple[float, ...]:
+        return self.x, self.y, self.z, self.yaw, self.pitch, self.roll
+
+    def capture(self, image_type: int) -> Capture:
+        """The last entry for that type counts, and inherits nothing from earlier ones. [731]"""
+        entries = {it.image_type: it for it in self.capture_settings}
+        return entries.get(image_type, Capture(image_type))
 
 
-class SettingsFile(_Section):
+class VehicleSection(_Section, frozen=True):
+    cameras: dict[str, CameraSection] = {}
+    enable_collisions: bool = True
+
+
+class _Segmentation(_Section, frozen=True):
+    mesh_naming_method: str = ""
+
+
+class SettingsFile(_Section, frozen=True):
     clock_speed: Annotated[float, Meta(gt=0, le=1000)] = 1.0
-    camera_defaults: _Camera = msgspec.field(default_factory=_Camera)
-    vehicles: dict[str, _Vehicle] = {}
+    clock_type: str = ""
+    local_host_ip: str = ""  # none: every network [1166]
+    camera_defaults: CameraSection = CameraSection()
+    vehicles: dict[str, VehicleSection] = {}
+    segmentation_settings: _Segmentation = _Segmentation()
     stand_in: bool = msgspec.field(default=False, name=STAND_IN_KEY)
 
-    def cameras(self, vehicle: str) -> dict[str, _Camera]:
-        return self.vehicles.get(vehicle, _Vehicle()).cameras
+    @property
+    def speed_up(self) -> float:
+        """Above 1, ClockSpeed is cut to a whole number. [SimModeWorldMultiRotor.cpp:65]"""
+        return int(self.clock_speed) or self.clock_speed
 
-    def capture(self, vehicle: str, camera: str, image_type: int) -> Capture:
-        own = self.cameras(vehicle).get(canonical_camera(camera))
-        captures = (own or self.camera_defaults).capture_settings
-        return next((it for it in captures if it.image_type == image_type), Capture(image_type))
+    def vehicle(self, name: str) -> VehicleSection:
+        return self.vehicles.get(name, VehicleSection())
+
+    def camera(self, vehicle: str, name: str) -> CameraSection:
+        """A declared camera starts from CameraDefaults [1070], which all others use as they are.
+
+        Declaring "front_center" changes nothing for "0". [PawnSimApi.cpp:113,142]
+        """
+        defaults = self.camera_defaults
+        own = self.vehicle(vehicle).cameras.get(name, CameraSection())
+        pose = (b if math.isnan(a) else a for a, b in zip(own.pose, defaults.pose, strict=True))
+        captures = defaults.capture_settings + own.capture_settings
+        return CameraSection(captures, own.gimbal or defaults.gimbal, *pose)
 
 
-BUILT_IN_CAMERAS = ("front_center", "front_right", "front_left", "bottom_center", "back_center")
+_SECTIONS = {"CameraDefaults", "Cameras", "Gimbal", "SegmentationSettings", "Vehicles"}
 
 
-def canonical_camera(name: str) -> str:
-    aliases = {str(number): camera for number, camera in enumerate(BUILT_IN_CAMERAS)}
-    return (aliases | {"": "front_center", "fpv": "front_center"}).get(name, name)
+def parse_settings(text: str) -> dict[str, Any]:
+    """JSON as AirSim reads it.
+
+    It stops after the first value, and skips sections of the wrong type. [Settings.hpp:45,122,146]
+    """
+
+    def known_sections(table: dict[str, Any]) -> dict[str, Any]:
+        captures = table.pop("CaptureSettings", None)
+        if isinstance(captures, list):
+            table["CaptureSettings"] = [it for it in captures if isinstance(it, dict)]
+        return {k: it for k, it in table.items() if k not in _SECTIONS or isinstance(it, dict)}
+
+    decoder = json.JSONDecoder(object_hook=known_sections)
+    return decoder.raw_decode(text.lstrip("\ufeff \t\r\n") or "{}")[0]

@@ -3,6 +3,7 @@
 Positions here are in the level's frame, like objects' poses, not the vehicle's own.
 """
 
+import contextlib
 import math
 import time
 from typing import Any
@@ -11,109 +12,126 @@ import msgspec
 import numpy as np
 
 from unreal_blocks.airsim import wire
-from unreal_blocks.airsim.rpc import Call, Refusal, Rpc
-from unreal_blocks.airsim.settings import AirSimError, SettingsFile
+from unreal_blocks.airsim.dialect import Dialect
+from unreal_blocks.airsim.rpc import Call, Refusal
+from unreal_blocks.airsim.settings import AirSimError, SettingsFile, parse_settings
 from unreal_blocks.inputs import InputError
 
 TICK = 0.003  # s: AirSim's physics step
 MOVE_SECONDS = 10.0  # Far longer than a step: in a gap between moves, the controller brakes.
-SETTLE_SECONDS = 1.0  # for the thrust to build up after a reset
-DRAW_SECONDS = 0.02  # A teleport shows in images only once the world has run.
+SETTLE_SECONDS = 1.0  # for the thrust to steady
+AT_REST = 0.05  # m/s
+DRAW_SECONDS = 0.02 * 2 ** np.arange(8)  # ever longer waits for a frame that shows a teleport
 MAX_OVERSHOOT = 0.1  # s
-PARKING_HEIGHT = 200.0  # m above where it spawned, clear of any level
+PARKING = np.array([0, 0, -200.0])  # m from where it spawned, clear of the level and our floor
 ATTEMPTS = 5  # at a reading that can fail now and then
 
 
-def check_version(rpc: Rpc) -> None:
-    supported = "Use AirSim 1.8.1, or Colosseum up to 2.2."
-    if (version := rpc.call("getServerVersion", returns=int)) != 1:
-        raise AirSimError(
-            f"this looks like Cosys-AirSim (server version {version}), "
-            f"which is not supported yet. {supported}"
-        )
-    try:
-        pose = rpc.call("simGetVehiclePose", "")
-    except Refusal:  # There is no default vehicle, which the next check explains.
-        return
-    if isinstance(pose, list):
-        raise AirSimError(
-            f"this is Colosseum 2.3 or later, which is not supported yet. {supported}"
-        )
-
-
-def object_position(rpc: Rpc, name: str) -> np.ndarray | None:
-    """(3,) m, or None if AirSim keeps answering NaN, as it does for an unknown name."""
-    for _ in range(ATTEMPTS):
-        position = rpc.call("simGetObjectPose", name, returns=wire.Pose).position.array()
-        if np.isfinite(position).all():
-            return position
-    return None
-
-
 class Vehicle:
-    def __init__(self, rpc: Rpc, name: str) -> None:
+    def __init__(self, dialect: Dialect, name: str) -> None:
         """Only reads. `take_over` is the first call that changes the simulator."""
-        self.rpc = rpc
-        names = rpc.call("listVehicles", returns=list[str])
+        self.dialect, self.rpc = dialect, dialect.rpc
+        names = self.rpc.call("listVehicles", returns=list[str])
         self.name = name or next(iter(names), "")
         if self.name not in names:
             raise InputError(
                 f"airsim.vehicle: there is no vehicle {name!r}. Choose from: {', '.join(names)}."
             )
         try:
-            self._state = self.call("getMultirotorState", returns=wire.State)
+            self._now()
         except Refusal:
             raise AirSimError(
                 'the vehicle is no drone. Set "SimMode": "Multirotor" in settings.json.'
             ) from None
-        try:
-            text = rpc.call("getSettingsString", returns=str).lstrip("\ufeff")
-            settings: SettingsFile = msgspec.json.decode(text or "{}", type=SettingsFile)
-        except msgspec.DecodeError as error:
-            raise AirSimError(f"its settings.json cannot be read: {error}. Correct it.") from None
-        self.settings, self.clock_speed = settings, settings.clock_speed
+        self._found = self._state.kinematics_estimated
+        self.settings_text = self.rpc.call("getSettingsString", returns=str)
+        self.settings = self._checked_settings()
+        self.clock_speed = self.settings.speed_up
         self.origin = np.zeros(3)  # m, level: of the vehicle's own frame
         self._move: Call | None = None
         self._deadline = self._began = self._last_contact = 0  # ns
 
+    def _checked_settings(self) -> SettingsFile:
+        try:
+            settings = msgspec.convert(parse_settings(self.settings_text), SettingsFile)
+        except (ValueError, msgspec.ValidationError) as error:
+            raise AirSimError(f"its settings.json cannot be read: {error}. Correct it.") from None
+        if not settings.vehicle(self.name).enable_collisions:
+            raise AirSimError(
+                'the drone would fly through walls. Remove "EnableCollisions" from settings.json.'
+            )
+        if settings.clock_type == "ScalableClock":
+            raise AirSimError(
+                'its clock would run on while it is paused. Remove "ClockType" from settings.json.'
+            )
+        return settings
+
     def call(self, method: str, *arguments: Any, returns: Any = Any) -> Any:
         return self.rpc.call(method, *arguments, self.name, returns=returns)
 
+    def object_position(self, name: str) -> np.ndarray | None:
+        """(3,) m, or None if AirSim keeps answering NaN, as it does for an unknown name."""
+        for _ in range(ATTEMPTS):
+            if np.isfinite(position := self.dialect.object_pose(name).position.array()).all():
+                return position
+        return None
+
+    def drawn_pose(self) -> tuple[np.ndarray, np.ndarray]:
+        """Position (3,) and rotation (3, 3) in the last frame, which can trail the state."""
+        pose = self.call("simGetVehiclePose", returns=wire.Pose)
+        return pose.position.array() + self.origin, pose.orientation.matrix()
+
     def take_over(self) -> None:
-        """Pause, find the vehicle's frame, and measure the clock."""
+        """Pause, measure the clock, park, and find the vehicle's frame."""
         self.rpc.call("simPause", True)
-        if (position := object_position(self.rpc, self.name)) is None:
-            raise AirSimError(f"{self.name} has no pose in the level. Restart the simulator.")
-        self.origin = position - self.call("simGetVehiclePose", returns=wire.Pose).position.array()
+        self.call("enableApiControl", True)
+        self.call("armDisarm", True)
         before = self._now()
         self.rpc.call("simContinueForTime", 0.05)
         # A busy machine yields less than the clock's speed, never more.
         self.clock_speed = max(self.clock_speed, round((self._now() - before) / 0.05e9))
+        self.park()  # At rest, no late frame can move it between the next two readings.
+        if (position := self.object_position(self.name)) is None:
+            raise AirSimError(f"{self.name} has no pose in the level. Restart the simulator.")
+        self.origin = position - self.drawn_pose()[0]
 
     def park(self) -> None:
-        """Reset, and hover high above the level until the thrust has settled."""
-        self.rpc.call("simPause", True)
-        self.rpc.call("reset")  # It revokes API control, and ends the move.
-        self.call("enableApiControl", True)
-        self.call("armDisarm", True)
-        self._move = None
-        self.command(np.zeros(3), 0.0)
-        self._teleport(self.origin - (0, 0, PARKING_HEIGHT), 0.0, SETTLE_SECONDS)
+        """Hover high above the level until the thrust has steadied.
+
+        AirSim's `reset` would also reset the user's other vehicles, so we never call it.
+        """
+        self._teleport(self.origin + PARKING, 0.0)
+        for _ in range(ATTEMPTS):  # A crash winds up the controller, which takes longer.
+            self.advance(SETTLE_SECONDS)
+            if math.hypot(*self.motion()[1]) < AT_REST:
+                break
 
     def start_at(self, position: np.ndarray, yaw: float) -> None:
         """After `park`: begin an episode at rest, with no contact left over."""
-        self._teleport(position, yaw, DRAW_SECONDS)
+        self._teleport(position, yaw)
         stale = self.call("simGetCollisionInfo", returns=wire.Collision)
         self._began = self._last_contact = max(self._state.timestamp, stale.time_stamp)
         self._deadline = self._state.timestamp
 
-    def _teleport(self, position: np.ndarray, yaw: float, seconds: float) -> None:
+    def _teleport(self, position: np.ndarray, yaw: float) -> None:
+        """Repeat it until it shows: a frame may be slow, or a contact may pull the drone back."""
         pose = wire.Pose.of(position - self.origin, wire.rotation_of(yaw))
-        # simSetVehiclePose would keep the velocity.
+        for seconds in DRAW_SECONDS.tolist():
+            self.call("simGetCollisionInfo")  # Once read, a contact no longer reaches the physics.
+            self._set_pose(pose)
+            self.command(np.zeros(3), 0.0)
+            self._deadline = self._now()
+            self.advance(seconds)
+            if all(math.dist(it, position) < 1 for it in (self.drawn_pose()[0], self.motion()[0])):
+                return
+        raise AirSimError(
+            "the drone does not appear where it was put. Keep the simulator's window open and "
+            'not minimised, and use "VehicleType": "SimpleFlight".'
+        )
+
+    def _set_pose(self, pose: wire.Pose) -> None:
+        """At rest. simSetVehiclePose would keep the velocity."""
         self.call("simSetKinematics", wire.Kinematics(pose.position, pose.orientation), True)
-        self.command(np.zeros(3), 0.0)
-        self._deadline = self._now()
-        self.advance(seconds)
 
     def command(self, velocity: np.ndarray, yaw_rate: float) -> None:
         """m/s in world axes, and rad/s."""
@@ -134,7 +152,7 @@ class Vehicle:
         moved = time.monotonic()
         while (left := (self._deadline - self._state.timestamp) / 1e9) > TICK:
             before = self._state.timestamp
-            self.rpc.call("simContinueForTime", left / self.clock_speed)
+            self.rpc.call("simContinueForTime", min(left / self.clock_speed, 1.0))
             if self._now() > before:
                 moved = time.monotonic()
             elif time.monotonic() - moved > self.rpc.timeout:
@@ -183,7 +201,11 @@ class Vehicle:
             )
 
     def release(self) -> None:
-        """Leave it hovering in a running simulator."""
+        """Leave it hovering where we found it, in a running simulator."""
         self.call("cancelLastTask")
+        with contextlib.suppress(Refusal):  # An older version must be unpaused all the same.
+            self.call("simGetCollisionInfo")
+            level = wire.rotation_of(wire.yaw_of(self._found.orientation.matrix()))
+            self._set_pose(wire.Pose.of(self._found.position.array(), level))
         self.rpc.send("hover", self.name)
         self.rpc.call("simPause", False)

@@ -4,7 +4,7 @@ Fields are in the order that AirSim sends them. Frames are north, east, down.
 """
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -78,8 +78,10 @@ class Pose(msgspec.Struct, frozen=True):
     orientation: Quaternion = Quaternion()
 
     @classmethod
-    def of(cls, position: Any, rotation: np.ndarray) -> "Pose":
-        return cls(Vector.of(position), Quaternion.of(rotation))
+    def of(cls, position: Any, rotation: np.ndarray | None = None) -> "Pose":
+        return cls(
+            Vector.of(position), Quaternion() if rotation is None else Quaternion.of(rotation)
+        )
 
 
 class Kinematics(Pose, frozen=True):
@@ -112,9 +114,19 @@ class State(msgspec.Struct, frozen=True):
     timestamp: int  # ns of simulated time
 
 
+class Projection(msgspec.Struct, frozen=True):
+    matrix: list[list[float]]  # (4, 4)
+
+
 class CameraInfo(msgspec.Struct, frozen=True):
     pose: Pose
-    fov: float  # degrees
+    fov: float  # degrees: the main view's, which is not the images'
+    proj_mat: Projection  # the scene image's
+
+    def scene_fov(self) -> float:
+        """Degrees across the scene image's longer side."""
+        matrix = self.proj_mat.matrix
+        return math.degrees(2 * math.atan2(1, min(abs(matrix[0][1]), abs(matrix[1][2]))))
 
 
 class ImageRequest(msgspec.Struct, frozen=True):
@@ -122,6 +134,9 @@ class ImageRequest(msgspec.Struct, frozen=True):
     image_type: int = 0
     pixels_as_float: bool = False
     compress: bool = True
+
+
+ImageRequests = Annotated[list[ImageRequest], msgspec.Meta(max_length=32)]
 
 
 class Image(msgspec.Struct, frozen=True):
@@ -141,10 +156,10 @@ class Image(msgspec.Struct, frozen=True):
         values = np.frombuffer(packed, PACKED_FLOAT, offset=header)["value"]
         return values.astype(np.float32).reshape(self.height, self.width)
 
-    def rgb(self) -> np.ndarray | None:
+    def rgb(self, bgr: bool = True) -> np.ndarray | None:
         """(H, W, 3) uint8, or None if the capture failed. AirSim sends BGR; old builds RGBA."""
         count = self.width * self.height
         if count < 2 or len(self.image_data_uint8) not in (3 * count, 4 * count):
             return None
         image = np.frombuffer(self.image_data_uint8, np.uint8).reshape(self.height, self.width, -1)
-        return image[..., ::-1] if image.shape[2] == 3 else image[..., :3]
+        return image[..., ::-1] if bgr and image.shape[2] == 3 else image[..., :3]

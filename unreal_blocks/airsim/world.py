@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 class AirSimWorld:
-    """See `World`. Each endpoint is HOST:PORT or an `airsim.MultirotorClient`.
+    """See `World`. Each endpoint is HOST:PORT or an official `MultirotorClient`.
 
     Opening it runs every check of `airsim doctor`, and tells `report` of each that passes.
     `camera` is the policy's: frames have the simulator's own size and field of view.
@@ -34,8 +34,7 @@ class AirSimWorld:
         report: Callable[[str, str], None] = lambda check, finding: None,
     ) -> None:
         self.batch_size = len(endpoints)
-        self._sessions = [Session(endpoint, settings, camera, height) for endpoint in endpoints]
-        self._step_seconds = step_seconds
+        self._sessions = [Session(it, settings, camera, step_seconds, height) for it in endpoints]
         self._notes: set[str] = set()
         # Official clients share one event loop, which only one thread may run.
         side_by_side = len(endpoints) > 1 and all(isinstance(it, str) for it in endpoints)
@@ -48,17 +47,22 @@ class AirSimWorld:
             self.close()
             raise
         self.backend = " and ".join(sorted({session.backend for session in self._sessions}))
+        times = [session.step_time for session in self._sessions]
+        self.step_time = max(times) if side_by_side else sum(times)
 
     @property
     def notes(self) -> list[str]:
-        return sorted(self._notes.union(*(session.casting.notes for session in self._sessions)))
+        return sorted(self._notes.union(*(session.scenario.notes for session in self._sessions)))
 
     def _each(self, members: Iterable[int], work: Callable[[int], Result]) -> list[Result]:
         def named(member: int) -> Result:
             try:
                 return work(member)
             except AirSimError as error:
-                raise AirSimError(f"AirSim at {self._sessions[member].name}: {error}") from None
+                session = self._sessions[member]
+                raise AirSimError(
+                    f"AirSim at {session.name}: {error}", session.evidence()
+                ) from None
 
         return list(self._threads.map(named, members) if self._threads else map(named, members))
 
@@ -70,7 +74,7 @@ class AirSimWorld:
 
     def step(self, command: Command) -> None:
         def fly(i: int) -> None:
-            self._sessions[i].step(command.velocity[i], command.yaw_rate[i], self._step_seconds)
+            self._sessions[i].step(command.velocity[i], command.yaw_rate[i])
 
         self._each(range(self.batch_size), fly)
 

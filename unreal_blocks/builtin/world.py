@@ -20,6 +20,7 @@ class BuiltinWorld:
     """See `World`. The colour image has `colour_scale` times the camera's width and height."""
 
     backend = "builtin"
+    step_time = 0.0
 
     def __init__(
         self, batch_size: int, camera: Camera, step_seconds: float, colour_scale: int = 1

@@ -1,4 +1,7 @@
-"""The stand-in's drone and clock: simple_flight's habits on top of the built-in flight model."""
+"""The stand-in's drone and clock: simple_flight's habits on top of the built-in flight model.
+
+Brackets cite AirSim's source or a recording, as in `unreal_blocks.server.api`.
+"""
 
 import asyncio
 import math
@@ -19,7 +22,7 @@ from unreal_blocks.server.transport import Thrown
 
 GRAVITY = 9.81  # m/s^2
 CONTROL_TICKS = 7  # between looks at the move in force
-HOLD_DELAY = 0.06  # s after the last move, the controller starts to hold its position
+HOLD_DELAY = 0.06  # s after the last move, it starts to hold its position [OffboardApi.hpp:47]
 MAX_SPEED, MAX_YAW_RATE = 25.0, 6.0  # m/s on each axis, rad/s
 POSITION_GAIN, YAW_GAIN = 0.6, 2.0  # 1/s
 RESTING_Z = -DRONE_RADIUS - 0.001
@@ -45,11 +48,12 @@ class StandInDrone:
         self.paused, self._caught_up = False, time.monotonic()
         self._epoch, self._ticks = time.time_ns(), 0
         self._move: Move | None = None
+        # How long a frame takes to draw (s). With 0, every run of the clock ends with one.
+        self.frame_seconds = self._frame_due = 0.0
         self.reset()
-        self._draw()
 
     def controlled(self, name: str) -> "StandInDrone":
-        """Itself, if that is its name; else the error of AirSim's flight calls."""
+        """Itself, if that is its name; else the error of flight calls. [error_unknown_vehicle]"""
         if name not in ("", self.name):
             raise Thrown(
                 f"Vehicle API for '{name}' is not available. This could either because this is "
@@ -58,7 +62,7 @@ class StandInDrone:
         return self
 
     def simulated(self, name: str) -> "StandInDrone":
-        """The same, for the calls whose names start with `sim`."""
+        """The same, for the calls whose names start with `sim`. [error_unknown_vehicle_sim]"""
         if name not in ("", self.name):
             raise Thrown(
                 f"Vehicle Sim-API for '{name}' is not available. This could either because this "
@@ -81,11 +85,17 @@ class StandInDrone:
         return wire.rotation_of(yaw, -forward, east * math.cos(yaw) - north * math.sin(yaw))
 
     def reset(self) -> None:
+        """It revokes API control, and leaves the drone armed.
+
+        [OffboardApi.hpp:29, SimpleFlightApi.hpp:406, PawnSimApi.cpp:310]
+        """
         self.cancel()
-        self.api_control = self.armed = False
+        self.api_control, self.armed = False, True
         self.collision = wire.Collision()
+        self._contact: wire.Collision | None = None  # since the last frame
         self.teleport(self.home, math.radians(self._start.heading))
         self.state["velocity"] = self.state["yaw_rate"] = 0
+        self._draw()
 
     def teleport(self, position: np.ndarray, yaw: float) -> None:
         self.state["position"], self.state["yaw"], self.state["thrust"] = position, yaw, 0
@@ -95,7 +105,10 @@ class StandInDrone:
         self._held: np.ndarray | None = None
 
     def start(self, steer: Steer, seconds: float, timed: bool) -> "asyncio.Future[bool]":
-        """A move, in place of the one in force. Without API control it answers and does nothing."""
+        """A move, in place of the one in force, which answers false. [overlapping_moves]
+
+        Without API control it answers at once and does nothing. [move_without_api_control]
+        """
         reply = asyncio.get_running_loop().create_future()
         if self.api_control:
             self.cancel()
@@ -140,12 +153,17 @@ class StandInDrone:
             ticks -= chunk
             if self._move and self.seconds >= self._move.ends:
                 self.cancel(self._move.timed)
-            if not ticks:
+            if self.seconds >= self._frame_due and (self.frame_seconds or not ticks):
+                self._frame_due = self.seconds + self.frame_seconds
                 self._draw()
 
     def _draw(self) -> None:
-        """Images and simGetVehiclePose show the drone as it was when the world last ran."""
+        """Only an unpaused frame moves the drone in the images, and finds its contacts.
+
+        [SimModeWorldBase.cpp:145, MultirotorPawnSimApi.cpp:104]
+        """
         self.drawn = self.state["position"].copy(), self.rotation
+        self.collision, self._contact = self._contact or self.collision, None
 
     def _steer(self) -> None:
         if self._move and (order := self._move.steer()):
@@ -173,18 +191,18 @@ class StandInDrone:
         if state["collided"]:
             name = GROUND if on_ground else level.nearest(tuple(state["position"].tolist()))
             where = wire.Vector.of(state["position"] - self.home)
-            self.collision = wire.Collision(
+            self._contact = wire.Collision(
                 has_collided=True,
                 time_stamp=self.timestamp,
                 normal=wire.Vector(z_val=-float(name == GROUND)),
                 impact_point=where,
                 position=where,
                 object_name=name,
-                object_id=level.ids[name],
+                object_id=max(level.ids[name], 0),
             )
 
     def read_collision(self) -> wire.Collision:
-        """The flag stays up until it is read; the other fields stay after that."""
+        """The flag stays up until it is read, and the rest after that. [PawnSimApi.cpp:362]"""
         latched = self.collision
         self.collision = msgspec.structs.replace(latched, has_collided=False)
         return latched

@@ -2,7 +2,6 @@
 
 import math
 import re
-import zlib
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from unreal_blocks.builtin.shade import choose_paints, shade_view
 from unreal_blocks.builtin.solids import PARTS
 from unreal_blocks.rays import View
 from unreal_blocks.scene import MAX_OBJECTS, Scene
-from unreal_blocks.server.transport import Thrown
+from unreal_blocks.server.transport import Crash, Thrown
 from unreal_blocks.vectors import Vector
 from unreal_blocks.world import MAX_DEPTH
 
@@ -21,8 +20,25 @@ ASSETS = {"Cone": CONE, "Cube": BOX, "Cylinder": CYLINDER, "Sphere": SPHERE}  # 
 GROUND = "Ground"
 SKY_DEPTH = 16384.0  # m
 
-# RGB for each segmentation id. The first two are AirSim's; the rest are only distinct.
-PALETTE = (np.arange(256)[:, None] * (153, 108, 6) % 256).astype(np.uint8)
+
+def first_id(name: str) -> int:
+    """Only letters count, so unrelated objects can share one. [AirBlueprintLib.h:208]"""
+    return (5 + sum(code for code in map(ord, name.lower()) if code >= 97)) % 256
+
+
+def colours_of(ids: list[int]) -> np.ndarray:
+    """(N, 3) uint8 RGB. Those of 0 and 1 are AirSim's [seg_rgbs.txt]; others are only distinct."""
+    high, low = np.divmod(ids, 256)
+    shift = np.column_stack([0 * high, high % 256, high // 256])
+    return ((low[:, None] * (153, 108, 6) + shift) % 256).astype(np.uint8)
+
+
+def matching(pattern: str, names: list[str], flags: int = 0) -> list[str]:
+    """A pattern must match the whole name. [AirBlueprintLib.cpp:439]"""
+    try:
+        return list(filter(re.compile(pattern, flags).fullmatch, names))
+    except (re.error, RecursionError, OverflowError):
+        raise Thrown("regex_error") from None
 
 
 class Level:
@@ -30,40 +46,34 @@ class Level:
 
     def __init__(self, scene: Scene) -> None:
         layout = scene.layout
-        self.bodies, self.routes, self._people = layout.bodies.copy(), layout.routes, layout.people
+        self.bodies, self.routes, self.people = layout.bodies.copy(), layout.routes, layout.people
         self.names = [f"Person{number or ''}" for number in range(layout.people)]
         self.names += [f"{it.shape.title()}_{n}" for n, it in enumerate(scene.obstacles)]
-        # As in AirSim, ids start as a hash of the name, and objects can share one.
-        self.ids = {name: zlib.crc32(name.encode()) % 256 for name in (GROUND, *self.names)}
-
-    def matching(self, pattern: str, names: list[str], flags: int = 0) -> list[str]:
-        try:
-            return list(filter(re.compile(pattern, flags).fullmatch, names))
-        except (re.error, RecursionError, OverflowError):
-            raise Thrown("regex_error") from None
+        # Segmentation ids. An object without one has -1, and segmentation sees through it.
+        self.ids = {name: first_id(name) for name in (GROUND, *self.names)}
 
     def body(self, name: str) -> Body | None:
         return self.bodies[self.names.index(name)] if name in self.ids and name != GROUND else None
 
     def spawn(self, name: str, asset: str) -> str:
-        if asset not in ASSETS:
-            raise Thrown(f"there is no asset {asset}, and real AirSim would have crashed")
+        if asset not in ASSETS:  # [WorldSimApi.cpp:96]
+            raise Crash(f"there is no asset {asset}")
         if len(self.names) >= MAX_OBJECTS:
             raise Thrown(f"the stand-in holds at most {MAX_OBJECTS} objects")
-        if similar := [taken for taken in self.ids if name in taken]:
+        if similar := [taken for taken in self.ids if name in taken]:  # [WorldSimApi.cpp:108]
             endings = (taken[len(taken.rstrip("0123456789")) :] for taken in similar)
             name += str(max(int(ending[-100:] or 0) for ending in endings) + 1)
         self.bodies = np.append(self.bodies, np.zeros(1, BODY))
         self.bodies[-1]["kind"] = ASSETS[asset]
         self.names.append(name)
-        self.ids[name] = 0
+        self.ids[name] = -1  # Ids are given out once, at the start. [SimModeBase.cpp:132]
         return name
 
     def destroy(self, name: str) -> bool:
         if found := self.body(name) is not None:
             index = self.names.index(name)
             self.bodies = np.delete(self.bodies, index)
-            self._people -= index < self._people
+            self.people -= index < self.people
             del self.names[index], self.ids[name]
         return found
 
@@ -77,18 +87,23 @@ class Level:
         depth[depth >= MAX_DEPTH] = SKY_DEPTH
         return depth
 
+    def visible(self, view: View) -> list[str]:
+        """The names of the objects that show in at least one pixel."""
+        owners = np.unique(trace(view, self.bodies)[1].astype(np.int32) // PARTS)
+        return [self.names[index] for index in owners[owners >= 0]]
+
     def segmentation(self, view: View) -> np.ndarray:
         """(H, W, 3) uint8 RGB."""
-        near, owner = trace(view, self.bodies)
+        ids = np.array([self.ids[name] for name in self.names], np.int64)
+        near, owner = trace(view, self.bodies[ids >= 0])
         index = owner.astype(np.int32) // PARTS  # -1, the last colour, for the ground
         index[near <= 1 / MAX_DEPTH] = -2
-        ids = [*(self.ids[name] for name in self.names), 0, self.ids[GROUND]]
-        return PALETTE[ids].take(index, axis=0)
+        return colours_of([*ids[ids >= 0], 0, max(self.ids[GROUND], 0)]).take(index, axis=0)
 
     def colour(self, view: View) -> np.ndarray:
         """(H, W, 3) uint8 RGB."""
         image = np.empty((view.height, view.width, 3), np.uint8)
-        shade_view(view, self.bodies, choose_paints(0, self._people, len(self.bodies)), image)
+        shade_view(view, self.bodies, choose_paints(0, self.people, len(self.bodies)), image)
         return image
 
 
@@ -97,6 +112,16 @@ def place(body: Body, position: np.ndarray, orientation: wire.Quaternion) -> Non
     yaw = wire.yaw_of(orientation.matrix())
     body["x"], body["y"], body["z"] = position
     body["cos"], body["sin"], body["speed"] = math.cos(yaw), math.sin(yaw), 0
+
+
+def pose_of(body: Body) -> tuple[np.ndarray, np.ndarray]:
+    """Its centre (3,) and its rotation (3, 3)."""
+    centre = np.array([body["x"], body["y"], body["z"]])
+    return centre, wire.rotation_of(math.atan2(body["sin"], body["cos"]))
+
+
+def size_of(body: Body) -> np.ndarray:
+    return 2 * np.array([body["half_length"], body["half_width"], body["half_height"]])
 
 
 def resize(body: Body, size: np.ndarray) -> None:

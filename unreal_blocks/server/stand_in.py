@@ -16,15 +16,21 @@ from unreal_blocks.airsim.settings import (
     SEGMENTATION,
     STAND_IN_KEY,
     SettingsFile,
+    parse_settings,
 )
+from unreal_blocks.airsim.wire import ImageRequest
 from unreal_blocks.inputs import InputError, convert, read_text
 from unreal_blocks.scene import Drone, Person, Scene
-from unreal_blocks.server.cameras_api import CamerasApi
+from unreal_blocks.server.api.cameras import CamerasApi
+from unreal_blocks.server.api.cosys import CosysApi
+from unreal_blocks.server.api.detection import DetectionApi
+from unreal_blocks.server.api.moves import MovesApi
+from unreal_blocks.server.api.objects import ObjectsApi
+from unreal_blocks.server.api.sensors import SensorsApi
+from unreal_blocks.server.api.state import FRAME_SECONDS, StateApi
+from unreal_blocks.server.cameras import CameraRig
 from unreal_blocks.server.drone import StandInDrone
 from unreal_blocks.server.level import Level
-from unreal_blocks.server.moves_api import MovesApi
-from unreal_blocks.server.objects_api import ObjectsApi
-from unreal_blocks.server.state_api import FRAME_SECONDS, StateApi
 from unreal_blocks.server.transport import converse, dispatcher
 
 LOOPBACK = "127.0.0.1"
@@ -34,7 +40,7 @@ STOCK_SETTINGS = {"SettingsVersion": 1.2, "SimMode": "Multirotor"}
 def read_settings(path: Path) -> dict[str, Any]:
     """An AirSim settings.json."""
     try:
-        settings = json.loads(read_text(path))
+        settings = parse_settings(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON. {error}") from None
     convert(settings, SettingsFile, path)
@@ -42,39 +48,44 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 class StandIn:
-    """One drone in `scene`, or on an empty floor. `settings` is like AirSim's settings.json."""
+    """One drone in `scene`, or on an empty floor. `settings` is like AirSim's settings.json.
+
+    With `cosys`, it speaks the dialect of Cosys-AirSim.
+    """
 
     def __init__(
         self,
         scene: Scene | None = None,
         settings: dict[str, Any] | None = None,
         ground_level: float = 0.0,
+        cosys: bool = False,
     ) -> None:
         scene, settings = scene or Scene(Drone((0, 0))), settings or STOCK_SETTINGS
         self._settings_text = json.dumps(settings | {STAND_IN_KEY: True})
         known = convert(settings, SettingsFile, "settings")
-        name = next(iter(known.vehicles), "SimpleFlight")
-        speed = known.clock_speed
+        name = min(known.vehicles, default="SimpleFlight")  # [AirSimSettings.hpp:410,866]
         self.level = level = Level(scene)
-        self.drone = drone = StandInDrone(level, scene.drone, name, int(speed) or speed)
-        cameras = CamerasApi(level, drone, known)
-        parts = StateApi(drone), MovesApi(drone), ObjectsApi(level, drone, ground_level), cameras
-        methods = {n: getattr(part, n) for part in parts for n in vars(type(part)) if n[0] != "_"}
+        self.drone = drone = StandInDrone(level, scene.drone, name, known.speed_up)
+        self.rig = rig = CameraRig(level, drone, known)
+        cameras, objects = CamerasApi(drone, rig), ObjectsApi(level, drone, ground_level)
+        detection = DetectionApi(level, drone, rig)
+        parts = [StateApi(drone), SensorsApi(drone), MovesApi(drone), cameras, objects, detection]
+        if cosys:
+            parts.append(CosysApi(level, rig, cameras, objects, detection))
 
         def print_log_message(message: str, detail: str, severity: int) -> None:
             """There is no screen to show it on."""
 
-        self._call = dispatcher(
-            methods
-            | {
-                "ping": lambda: True,
-                "getServerVersion": lambda: 1,
-                "getMinRequiredClientVersion": lambda: 1,
-                "getSettingsString": lambda: self._settings_text,
-                "simPrintLogMessage": print_log_message,
-            }
-        )
-        _compile_kernels(cameras)
+        methods: dict[str, Any] = {
+            "ping": lambda: True,
+            "getServerVersion": lambda: 1,  # [RpcLibServerBase.cpp:95]
+            "getMinRequiredClientVersion": lambda: 1,
+            "getSettingsString": lambda: self._settings_text,  # [WorldSimApi.cpp:740]
+            "simPrintLogMessage": print_log_message,
+        }
+        methods |= {n: getattr(it, n) for it in parts for n in vars(type(it)) if n[0] != "_"}
+        self._call = dispatcher(methods)
+        _compile_kernels()
 
     async def dispatch(self, name: str, arguments: list[Any]) -> tuple[Any, Any]:
         self.drone.catch_up()
@@ -109,10 +120,12 @@ class StandIn:
                 await asyncio.sleep(FRAME_SECONDS)
 
 
-def _compile_kernels(cameras: CamerasApi) -> None:
+def _compile_kernels() -> None:
     """Compiling during a call would outlast the caller's deadline."""
+    level = Level(Scene(Drone((0, 0)), (Person(((9, 9),)),)))
+    drone = StandInDrone(level, Drone((0, 0)), "", 1)
     for image_type in SCENE, SEGMENTATION:
-        cameras.simGetImage("", image_type, "", False)
-    spare = StandInDrone(Level(Scene(Drone((0, 0)), (Person(((9, 9),)),))), Drone((0, 0)), "", 1)
-    spare.teleport(spare.home - (0, 0, 1), 0)
-    spare.run(1000)  # It falls, and hits the ground.
+        CameraRig(level, drone, SettingsFile()).image(ImageRequest("", image_type), "", False)
+    drone.teleport(drone.home - (0, 0, 1), 0)
+    drone.armed = False
+    drone.run(1000)  # It falls, and hits the ground.

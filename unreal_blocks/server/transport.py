@@ -15,7 +15,7 @@ import msgpack
 import msgspec
 import numpy as np
 
-from unreal_blocks.airsim.wire import FLOAT32_TAG, PACKED_FLOAT
+from unreal_blocks.airsim.wire import FLOAT32_TAG, PACKED_FLOAT, Pose
 
 MAX_REQUEST_BYTES = 1_000_000
 MAX_OPEN_CALLS = 256  # on one connection; past them, it is not read
@@ -33,6 +33,16 @@ class Thrown(Exception):
     """What AirSim's handler would throw. The caller gets it as an error string."""
 
 
+class Crash(Thrown):
+    """A call that would crash Unreal. The stand-in survives it, and says so."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}, and real AirSim would have crashed")
+
+
+UncheckedPose = typing.Annotated[Pose, "may hold NaN"]
+
+
 def dispatcher(methods: dict[str, Callable[..., Any]]) -> Dispatch:
     """Calls `methods` by name, with arguments checked against their annotations."""
 
@@ -46,7 +56,7 @@ def dispatcher(methods: dict[str, Callable[..., Any]]) -> Dispatch:
             missing = f"could not find function '{name}' with argument count {count}"
             return f"rpclib: server {missing}.", None
         if count != len(parameters(name)):
-            return (  # The two counts really are the wrong way round.
+            return (  # The two counts really are the wrong way round. [error_too_few_arguments]
                 f"rpclib: client error C0002: Function '{name}' was called with an invalid number "
                 f"of arguments. Expected: {count}, got: {len(parameters(name))}"
             ), None
@@ -67,9 +77,14 @@ def _cast(value: Any, kind: Any) -> Any:
         cast = msgspec.convert(value.decode() if isinstance(value, bytes) else value, kind)
     except (msgspec.ValidationError, UnicodeDecodeError):
         raise Thrown("std::bad_cast") from None
-    if not _is_finite(msgspec.to_builtins(cast)):
-        raise Thrown("the stand-in takes only finite numbers")
+    if kind is not UncheckedPose:
+        check_finite(cast)
     return cast
+
+
+def check_finite(value: Any) -> None:
+    if not _is_finite(msgspec.to_builtins(value)):
+        raise Thrown("the stand-in takes only finite numbers")
 
 
 def _is_finite(value: Any) -> bool:

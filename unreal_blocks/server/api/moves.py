@@ -1,4 +1,4 @@
-"""AirSim's moves, under their own names. Each answers when it ends, in simulated time."""
+"""AirSim's moves. Each answers when it ends, in simulated time. [MultirotorApiBase.cpp:680]"""
 
 import math
 from collections.abc import Awaitable
@@ -28,7 +28,7 @@ class MovesApi:
         return velocity, self._drone.turn(yaw)
 
     def _in_world_axes(self, forward: float, right: float) -> tuple[float, float]:
-        """Converted once, with the yaw at the call."""
+        """Converted once, with the yaw at the call. [MultirotorApiBase.cpp:94]"""
         north, east, _ = rotation_of(self._drone.state["yaw"]) @ (forward, right, 0)
         return north, east
 
@@ -139,7 +139,8 @@ class MovesApi:
         return self.moveToPosition(x, y, z, speed, timeout, 0, yaw, -1, 1, vehicle)
 
     def goHome(self, timeout: float, vehicle: str) -> Reply:
-        return self.moveToPosition(0, 0, -TAKE_OFF_HEIGHT, 3, timeout, 0, YawMode(), -1, 1, vehicle)
+        """[MultirotorApiBase.cpp:83]"""
+        return self.moveToPosition(0, 0, 0, 0.5, timeout, 0, YawMode(), -1, 1, vehicle)
 
     def rotateByYawRate(self, rate: float, seconds: float, vehicle: str) -> Reply:
         drone = self._drone.controlled(vehicle)
@@ -159,7 +160,7 @@ class MovesApi:
         return drone.start(steer, timeout, timed=False)
 
     async def takeoff(self, timeout: float, vehicle: str) -> bool:
-        """Like AirSim's, it answers false although it worked."""
+        """It answers false although it worked. [takeoff, takeoff_while_moving]"""
         drone = self._drone.controlled(vehicle)
         if (speed := np.linalg.norm(drone.state["velocity"])) > STILL:
             moving = f"vehicle is already moving with velocity {speed:f} m/s"
@@ -176,7 +177,7 @@ class MovesApi:
         )
 
     def hover(self, vehicle: str) -> bool:
-        """Like AirSim's, it answers false although it worked."""
+        """It answers false although it worked. [hover]"""
         self._drone.controlled(vehicle).cancel()
         return False
 

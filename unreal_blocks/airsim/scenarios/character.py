@@ -1,32 +1,41 @@
 """Following a character who is already in the user's level."""
 
 import difflib
+import functools
 import math
-import re
 
 import numpy as np
 
 from unreal_blocks.airsim import wire
-from unreal_blocks.airsim.capture import DOWN, TARGET, Eye
-from unreal_blocks.airsim.casting import Start
-from unreal_blocks.airsim.rpc import Rpc
+from unreal_blocks.airsim.camera import AirSimCamera
+from unreal_blocks.airsim.scenarios.scenario import Start
+from unreal_blocks.airsim.scenarios.segmentation import TARGET, Segmentation
 from unreal_blocks.airsim.settings import AirSimError
-from unreal_blocks.airsim.vehicle import object_position
+from unreal_blocks.airsim.vehicle import Vehicle
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
 
+DOWN = wire.rotation_of(0, -math.pi / 2)
 DISTANCES = (3.1, 4.9)  # m, leaving room for a step of theirs while the drone is placed
 CLEARANCE = 1.0  # m
 PLACES = 60  # to try, for each start
 
 
 class Character:
-    """See `Casting`. The world frame is the level's, lowered to the ground under the start."""
+    """See `Scenario`. The world frame is the level's, lowered to the ground under the start."""
 
-    def __init__(self, rpc: Rpc, eye: Eye, name: str, height: float) -> None:
+    def __init__(
+        self,
+        vehicle: Vehicle,
+        camera: AirSimCamera,
+        segmentation: Segmentation,
+        name: str,
+        height: float,
+    ) -> None:
         self.notes: set[str] = set()
-        self._rpc, self._eye, self._name, self._height = rpc, eye, name, height
-        names = rpc.call("simListSceneObjects", ".*", returns=list[str])
+        self._vehicle, self._camera, self._segmentation = vehicle, camera, segmentation
+        self._name, self._height = name, height
+        names = vehicle.rpc.call("simListSceneObjects", ".*", returns=list[str])
         if name not in names:
             close = difflib.get_close_matches(name, names, n=5, cutoff=0.3)
             raise InputError(
@@ -34,11 +43,12 @@ class Character:
                 f"tag or label. The nearest are: {', '.join(close) or 'none'}."
             )
         self._position()
-        if not eye.label(re.escape(name), TARGET):
+        self._meshes = vehicle.dialect.meshes_of(name)
+        if not (self._meshes and segmentation.mark(self._meshes, TARGET)):
             raise AirSimError(f"{name} takes no segmentation id. Name the actor that has the mesh.")
 
     def _position(self) -> np.ndarray:
-        if (position := object_position(self._rpc, self._name)) is None:
+        if (position := self._vehicle.object_position(self._name)) is None:
             raise AirSimError(
                 f"the pose of {self._name} is NaN. It must be in the level from start to end."
             )
@@ -51,14 +61,15 @@ class Character:
             facing = wire.rotation_of(yaw)
             place = person - distance * facing[:, 0]
             # Their pose is somewhere from feet to head, so this is above the ground and no roof.
-            below = self._eye.look_from(place - (0, 0, 1), DOWN)
+            below = self._camera.look_from(place - (0, 0, 1), DOWN)
             ground = place[2] - 1 + float(np.median(below.depth))
             place[2] = ground - self._height
             if abs(ground - person[2]) > 2.5 or not self._is_clear(person, place, yaw, distance):
                 continue
             open_places += 1
-            picture = self._eye.look_from(place, wire.rotation_of(yaw, math.radians(-20)))
-            if self._eye.mask(picture, TARGET).any():
+            view = wire.rotation_of(yaw, math.radians(-20))
+            look = functools.partial(self._camera.look_from, place, view)
+            if self._segmentation.learn_colour(self._meshes, TARGET, look):
                 return Start(np.array([0, 0, ground]), place - (0, 0, ground), yaw)
         if open_places:
             raise AirSimError(
@@ -73,7 +84,7 @@ class Character:
     def _is_clear(self, person: np.ndarray, place: np.ndarray, yaw: float, distance: float) -> bool:
         # Seen from the person's side, since from inside a solid nothing of it shows.
         above, outward = np.append(person[:2], place[2]), wire.rotation_of(yaw + math.pi)
-        along, right, down = ((self._eye.look_from(above, outward).points() - above) @ outward).T
+        along, right, down = ((self._camera.look_from(above, outward).points() - above) @ outward).T
         near_the_line = np.maximum(abs(right), abs(down)) < CLEARANCE
         return not (near_the_line & (along < distance + CLEARANCE)).any()
 

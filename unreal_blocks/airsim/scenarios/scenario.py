@@ -1,4 +1,4 @@
-"""What the two ways of getting a pedestrian have in common."""
+"""What a staged scene and the level's own character have in common."""
 
 from typing import NamedTuple, Protocol
 
@@ -13,7 +13,7 @@ class Start(NamedTuple):
     yaw: float  # rad
 
 
-class Casting(Protocol):
+class Scenario(Protocol):
     """Supplies the people, and whatever else the drone flies among."""
 
     notes: set[str]  # how what is flown differs from what was asked for

@@ -1,19 +1,16 @@
-"""AirSim's methods for the clock and the drone's state, under their own names."""
+"""AirSim's methods for the clock and the drone's state."""
 
 import asyncio
-import math
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.vehicle import TICK
-from unreal_blocks.server.drone import GRAVITY, MAX_SPEED, StandInDrone
-from unreal_blocks.server.transport import Double
+from unreal_blocks.server.api.sensors import geo_point
+from unreal_blocks.server.drone import MAX_SPEED, StandInDrone
 
 FRAME_SECONDS = 1 / 60
-HOME = (47.641468, -122.140165, 122.0)  # AirSim's default: latitude, longitude, altitude (m)
-EARTH_RADIUS = 6_378_137.0  # m
 
 
 class StateApi:
@@ -24,6 +21,7 @@ class StateApi:
         return [self._drone.name]
 
     def reset(self) -> None:
+        """In AirSim it resets every vehicle. [SimModeWorldBase.cpp:169]"""
         self._drone.reset()
 
     def simPause(self, paused: bool) -> None:
@@ -33,7 +31,10 @@ class StateApi:
         return self._drone.paused
 
     async def simContinueForTime(self, seconds: Annotated[float, Meta(le=3600)]) -> None:
-        """As much happens as in that many wall-clock seconds, but without the wait."""
+        """As much happens as in that many wall-clock seconds, but without the wait.
+
+        It ends paused. [SimModeWorldBase.cpp:100, ScheduledExecutor.hpp:73]
+        """
         self._drone.paused = True
         ticks = int(seconds * self._drone.clock_speed / TICK + 1e-6)
         for done in range(0, ticks, 1000):
@@ -52,6 +53,7 @@ class StateApi:
         return self._drone.controlled(vehicle).api_control
 
     def armDisarm(self, armed: bool, vehicle: str) -> bool:
+        """It needs API control. [OffboardApi.hpp:132]"""
         if self._drone.controlled(vehicle).api_control:
             self._drone.armed = armed
         return self._drone.api_control
@@ -61,55 +63,24 @@ class StateApi:
         sticks = dict.fromkeys(("pitch", "roll", "throttle", "yaw", "left_z", "right_z"), 0.0)
         unplugged = {"switches": 0, "vendor_id": "", "is_initialized": False, "is_valid": False}
         return {
-            "collision": wire.Collision(),  # AirSim never fills it in.
+            "collision": wire.Collision(),  # AirSim never fills it in. [state_landed]
             "kinematics_estimated": drone.kinematics(),
-            "gps_location": self._geo_point(),
+            "gps_location": geo_point(drone.kinematics().position.array()),
             "timestamp": drone.timestamp,
             "landed_state": int(not drone.landed),
             "rc_data": {"timestamp": 0, **sticks, **unplugged},
-        }
-
-    def _geo_point(self) -> dict[str, float]:
-        north, east, down = self._drone.state["position"] - self._drone.home
-        across = EARTH_RADIUS * math.cos(math.radians(HOME[0]))
-        return {
-            "latitude": Double(HOME[0] + math.degrees(north / EARTH_RADIUS)),
-            "longitude": Double(HOME[1] + math.degrees(east / across)),
-            "altitude": HOME[2] - down,
-        }
-
-    def getGpsData(self, sensor: str, vehicle: str) -> dict[str, Any]:
-        drone = self._drone.controlled(vehicle)
-        gnss = {
-            "geo_point": self._geo_point(),
-            "eph": 0.0,
-            "epv": 0.0,
-            "velocity": drone.kinematics().linear_velocity,
-            "fix_type": 3,
-            "time_utc": drone.timestamp // 1000,
-        }
-        return {"time_stamp": drone.timestamp, "gnss": gnss, "is_valid": True}
-
-    def getImuData(self, sensor: str, vehicle: str) -> dict[str, Any]:
-        drone = self._drone.controlled(vehicle)
-        state = drone.kinematics()
-        felt = (state.linear_acceleration.array() - (0, 0, GRAVITY)) @ drone.rotation
-        return {
-            "time_stamp": drone.timestamp,
-            "orientation": state.orientation,
-            "angular_velocity": state.angular_velocity,
-            "linear_acceleration": wire.Vector.of(felt),
         }
 
     def simGetGroundTruthKinematics(self, vehicle: str) -> wire.Kinematics:
         return self._drone.simulated(vehicle).kinematics()
 
     def simGetVehiclePose(self, vehicle: str) -> wire.Pose:
+        """The pose as last drawn, from where it spawned. [PawnSimApi.cpp:425]"""
         position, rotation = self._drone.simulated(vehicle).drawn
         return wire.Pose.of(position - self._drone.home, rotation)
 
     def simSetVehiclePose(self, pose: wire.Pose, ignore_collision: bool, vehicle: str) -> None:
-        """It keeps the velocity."""
+        """It keeps the velocity, and shows in the next frame. [MultirotorPawnSimApi.cpp:132]"""
         drone = self._drone.simulated(vehicle)
         drone.teleport(drone.home + pose.position.array(), wire.yaw_of(pose.orientation.matrix()))
 

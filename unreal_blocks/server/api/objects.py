@@ -1,4 +1,4 @@
-"""AirSim's methods for the level's objects, under their own names."""
+"""AirSim's methods for the level's objects."""
 
 import math
 import re
@@ -7,13 +7,26 @@ import numpy as np
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.server.drone import StandInDrone
-from unreal_blocks.server.level import ASSETS, GROUND, Level, place, resize
+from unreal_blocks.server.level import (
+    ASSETS,
+    GROUND,
+    Level,
+    matching,
+    place,
+    pose_of,
+    resize,
+    size_of,
+)
+from unreal_blocks.server.transport import UncheckedPose, check_finite
 
 NOWHERE = wire.Pose(wire.Vector(*[math.nan] * 3), wire.Quaternion(*[math.nan] * 4))
 
 
 class ObjectsApi:
-    """Objects' poses count from the player start, which is `ground_level` m above the ground."""
+    """Objects' poses count from the player start [NedTransform.cpp:43].
+
+    That is `ground_level` m above the ground. These calls act even while the world is paused.
+    """
 
     def __init__(self, level: Level, drone: StandInDrone, ground_level: float) -> None:
         self._level, self._drone = level, drone
@@ -23,7 +36,7 @@ class ObjectsApi:
         return list(ASSETS)
 
     def simListSceneObjects(self, pattern: str) -> list[str]:
-        return self._level.matching(pattern, sorted([*self._level.ids, self._drone.name]))
+        return matching(pattern, sorted([*self._level.ids, self._drone.name]))
 
     def simSpawnObject(
         self,
@@ -43,26 +56,27 @@ class ObjectsApi:
         return self._level.destroy(name)
 
     def simGetObjectPose(self, name: str) -> wire.Pose:
+        """An unknown name is no error. [WorldSimApi.cpp:359]"""
         if name == self._drone.name:
             position, rotation = self._drone.drawn
         elif name == GROUND:
             position, rotation = np.zeros(3), np.eye(3)
         elif (body := self._level.body(name)) is not None:
-            position = np.array([body["x"], body["y"], body["z"]])
-            rotation = wire.rotation_of(math.atan2(body["sin"], body["cos"]))
+            position, rotation = pose_of(body)
         else:
             return NOWHERE
         return wire.Pose.of(position - self._origin, rotation)
 
-    def simSetObjectPose(self, name: str, pose: wire.Pose, teleport: bool) -> bool:
+    def simSetObjectPose(self, name: str, pose: UncheckedPose, teleport: bool) -> bool:
+        """An unknown name answers false, whatever the pose. [WorldSimApi.cpp:393]"""
         if (body := self._level.body(name)) is not None:
+            check_finite(pose)
             place(body, pose.position.array() + self._origin, pose.orientation)
         return body is not None
 
     def simGetObjectScale(self, name: str) -> wire.Vector:
-        if (body := self._level.body(name)) is None:
-            return wire.Vector()
-        return wire.Vector.of([2 * body[f"half_{side}"] for side in ("length", "width", "height")])
+        body = self._level.body(name)
+        return wire.Vector() if body is None else wire.Vector.of(size_of(body))
 
     def simSetObjectScale(self, name: str, scale: wire.Vector) -> bool:
         if (body := self._level.body(name)) is not None:
@@ -70,13 +84,13 @@ class ObjectsApi:
         return body is not None
 
     def simSetSegmentationObjectID(self, name: str, segment: int, is_regex: bool) -> bool:
+        """A pattern ignores case, and a negative id removes the id. [AirBlueprintLib.h:226,236]"""
         ids = self._level.ids
-        names = (
-            self._level.matching(name, list(ids), re.IGNORECASE) if is_regex else {name} & {*ids}
-        )
-        ids.update(dict.fromkeys(names, segment % 256))
+        names = matching(name, list(ids), re.IGNORECASE) if is_regex else {name} & {*ids}
+        ids.update(dict.fromkeys(names, segment % 256 if segment >= 0 else -1))
         return bool(names)
 
     def simGetSegmentationObjectID(self, name: str) -> int:
-        """It finds a name only in lower case."""
-        return next((n for known, n in self._level.ids.items() if known.lower() == name), -1)
+        """It finds a name only in lower case. [AirBlueprintLib.cpp:405]"""
+        ids = self._level.ids.items()
+        return next((max(segment, 0) for known, segment in ids if known.lower() == name), -1)

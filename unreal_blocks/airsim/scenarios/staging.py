@@ -1,0 +1,183 @@
+"""Staging a scene on a floor of our own, high above the user's level."""
+
+import functools
+import itertools
+import math
+import secrets
+from typing import get_args
+
+import numpy as np
+
+from unreal_blocks.airsim import wire
+from unreal_blocks.airsim.camera import AirSimCamera, Picture
+from unreal_blocks.airsim.rpc import Rpc
+from unreal_blocks.airsim.scenarios.scenario import Start
+from unreal_blocks.airsim.scenarios.segmentation import BACKGROUND, BYSTANDER, TARGET, Segmentation
+from unreal_blocks.airsim.settings import AirSimError
+from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE, Body, distance_to, move_all
+from unreal_blocks.scene import Drone, Obstacle, Scene, Shape
+
+PREFIX = "TrackingDrone_"  # of all that we spawn
+ASSETS = {  # Unreal's basic shapes and Blocks' own, best first. Each should be 1 m each way.
+    BOX: ("1M_Cube", "Cube", "1M_Cube_Chamfer"),
+    CYLINDER: ("Cylinder",),
+    CONE: ("Cone",),
+    SPHERE: ("Sphere",),
+}
+WALKER_SIZE = (0.45, 0.45, 1.75)  # m
+HEIGHTS = 250.0, 500.0, 1000.0  # m above the drone's home, to try for the floor
+FLOOR_MARGIN = 500.0  # m of floor round a scene
+CLEAR_RADIUS = 100.0  # m round the floor's centre, in which none of the level may show above it
+PROBE_SIZE, PROBE_TOLERANCE = 3.0, 0.15  # m: an asset is tried at this size, and may be so far off
+
+
+def clear(rpc: Rpc) -> None:
+    """Remove all that we spawned, also in a run that was killed."""
+    for name in rpc.call("simListSceneObjects", f"{PREFIX}.*", returns=list[str]):
+        rpc.call("simDestroyObject", name)
+
+
+class Stage:
+    """See `Scenario`. `home` (3,) is where the drone spawned, in metres in the level's frame."""
+
+    def __init__(
+        self, rpc: Rpc, camera: AirSimCamera, segmentation: Segmentation, home: np.ndarray
+    ) -> None:
+        self.notes: set[str] = set()
+        self.assets: dict[int, str] = {}  # by shape
+        self.height = HEIGHTS[0]  # m: the floor's, above home
+        self._rpc, self._camera, self._segmentation, self._home = rpc, camera, segmentation, home
+        # Unreal refuses a name that it has seen, even once that object is gone.
+        run = secrets.token_hex(3)
+        self._names = (f"{PREFIX}{run}_{number}_" for number in itertools.count())
+
+    def try_assets(self) -> None:
+        """Keep for each shape the first asset that, once spawned, looks like that shape."""
+        listed = self._rpc.call("simListAssets", returns=list[str])  # An unlisted name crashes it.
+        for shape, names in ASSETS.items():
+            if asset := next((it for it in names if it in listed and self._fits(it, shape)), None):
+                self.assets[shape] = asset
+            elif shape == BOX:
+                raise AirSimError(
+                    f"no cube of 1 m can be spawned and seen in depth and segmentation (tried "
+                    f"{', '.join(names)}). Add one to the Unreal project, or follow a character "
+                    "of the level with --target."
+                )
+
+    def _fits(self, asset: str, shape: int) -> bool:
+        """It also learns the segmentation's colours, and proves the fields of view."""
+        centre = self._home - (0, 0, HEIGHTS[-1])
+        name = self._spawn(asset, wire.Pose(wire.Vector.of(centre)), (PROBE_SIZE,) * 3)
+        facing = wire.rotation_of(math.radians(45), math.radians(-30))  # It shows three sides.
+        look = functools.partial(self._camera.look_from, centre - 6 * facing[:, 0], facing)
+        seen = all(self._segmentation.learn_colour([name], it, look) for it in (BYSTANDER, TARGET))
+        picture = look()
+        self._rpc.call("simDestroyObject", name)
+        points = picture.points(self._segmentation.mask(picture, TARGET)) - centre
+        return seen and _share_on_surface(points, shape) > 0.85
+
+    def find_height(self) -> None:
+        """Choose the lowest floor above which nothing of the level shows."""
+        for self.height in HEIGHTS:
+            floor, eye = self._spawn_floor(np.zeros(2)), self._centre - (0, 0, 3)
+            views = (wire.rotation_of(turn * math.tau / 5) for turn in range(5))
+            rise = np.hstack([self._rise(self._camera.look_from(eye, view)) for view in views])
+            self._rpc.call("simDestroyObject", floor)
+            if len(rise) and abs(rise).max() < 0.5:
+                return
+        raise AirSimError(
+            f"depth shows no flat, empty floor where we spawn one, up to {HEIGHTS[-1]:g} m above "
+            "the drone. Use a lower level, such as Blocks, or --target."
+        )
+
+    @property
+    def _centre(self) -> np.ndarray:
+        """(3,) m, level: the middle of the floor's top."""
+        return self._home - (0, 0, self.height)
+
+    def _rise(self, picture: Picture) -> np.ndarray:
+        """(N,) m above the floor, of all that the picture shows near the floor's centre."""
+        points = picture.points() - self._centre
+        return -points[np.linalg.norm(points, axis=1) < CLEAR_RADIUS, 2]
+
+    def _spawn_floor(self, extent: np.ndarray) -> str:
+        size = *(extent + 2 * FLOOR_MARGIN), 1.0
+        return self._spawn(self.assets[BOX], wire.Pose.of(self._centre - (0, 0, -0.5)), size)
+
+    def _spawn(self, asset: str, pose: wire.Pose, size: tuple[float, ...]) -> str:
+        arguments = next(self._names), asset, pose, wire.Vector.of(size), False, False
+        return self._rpc.call("simSpawnObject", *arguments, returns=str)
+
+    def begin(self, scene: Scene | None, seed: int) -> Start:
+        assert scene is not None
+        clear(self._rpc)
+        self._layout, self._bodies = scene.layout, scene.layout.bodies.copy()
+        low, high = _bounds(scene)
+        self._origin = self._centre - np.append((low + high) / 2, 0)
+        self._spawn_floor(high - low)
+        self._actors = [self._add(body) for body in self._bodies]
+        # Without an id of its own, an obstacle would hide nobody in the mask.
+        self._segmentation.mark([f"{PREFIX}.*"], BACKGROUND, is_regex=True)
+        for index, name in enumerate(self._actors[: self._layout.people]):
+            is_target = index == 0 and self._layout.has_target
+            if not self._segmentation.mark([name], TARGET if is_target else BYSTANDER):
+                raise AirSimError("a spawned walker takes no segmentation id. Restart it.")
+        drone = scene.drone
+        position = np.array([*drone.position, -drone.height])
+        return Start(self._origin, position, math.radians(drone.heading))
+
+    def _add(self, body: Body) -> str:
+        shape = body["kind"]
+        size = tuple(2 * body[f"half_{side}"] for side in ("length", "width", "height"))
+        if shape == PERSON:
+            shape, size = CYLINDER, WALKER_SIZE
+        if shape not in self.assets:
+            name = (*get_args(Shape), "walker")[body["kind"]]
+            self.notes.add(f"Each {name} was staged as its bounding box, for want of an asset.")
+        return self._spawn(self.assets.get(shape, self.assets[BOX]), self._pose(body), size)
+
+    def _pose(self, body: Body) -> wire.Pose:
+        position = self._origin + np.array([body["x"], body["y"], body["z"]])
+        return wire.Pose.of(position, wire.rotation_of(math.atan2(body["sin"], body["cos"])))
+
+    def advance(self, seconds: float) -> None:
+        move_all(self._bodies, self._layout.routes, seconds)
+        calls = [
+            self._rpc.send("simSetObjectPose", self._actors[i], self._pose(self._bodies[i]), True)
+            for i in self._bodies["speed"].nonzero()[0]
+        ]
+        for call in calls:
+            self._rpc.wait(call)
+
+    def people(self) -> np.ndarray:
+        people = self._bodies[: self._layout.people]
+        return np.column_stack([people["x"], people["y"]])
+
+    def check_contact(self, name: str) -> None:
+        if name and not name.startswith(PREFIX):
+            raise AirSimError(
+                f"the drone hit {name}, which is the level's and not the scene's. "
+                "Use a lower level, such as Blocks."
+            )
+
+
+def _share_on_surface(points: np.ndarray, shape: int) -> float:
+    """Of `points` (N, 3), the share that lies on the probe of this shape at the origin."""
+
+    def gaps(size: float) -> np.ndarray:
+        solid = Obstacle(get_args(Shape)[shape], (size,) * 3, (0, 0), elevation=-size / 2)
+        body = Scene(Drone((0, 0)), obstacles=(solid,)).layout.bodies[0]
+        return np.array([distance_to(body, tuple(point)) for point in sample])
+
+    sample = points[:: len(points) // 500 + 1]
+    near, too_deep = gaps(PROBE_SIZE) < PROBE_TOLERANCE, gaps(PROBE_SIZE - 3 * PROBE_TOLERANCE) == 0
+    return (near & ~too_deep).sum() / max(len(sample), 1)
+
+
+def _bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The south-west and north-east corners of all that is in the scene."""
+    bodies, routes = scene.layout.bodies, scene.layout.routes
+    centres = np.column_stack([bodies["x"], bodies["y"]])
+    radii = np.hypot(bodies["half_length"], bodies["half_width"])[:, None]
+    points = np.vstack([centres - radii, centres + radii, routes[:, :2], scene.drone.position])
+    return points.min(axis=0), points.max(axis=0)

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from agents.algorithms.learner import Learner, as_time_step
 from agents.errors import ExportError
 from agents.framework import tf
-from agents.learner import Learner, as_time_step
 from agents.lite import LitePolicy
-from agents.networks import is_discrete
+from agents.networks.heads import is_discrete
 from agents.parts import Observation, map_parts, named_parts
 
 # isort: split

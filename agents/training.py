@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from agents.board import tensorboard
-from agents.bodies import MakeLayer, Spec
-from agents.dqn import DQN
-from agents.episodes import EpisodeStatistics
+from agents.algorithms.dqn import DQN
+from agents.algorithms.learner import Learner
+from agents.algorithms.ppo import PPO
+from agents.algorithms.sac import SAC
 from agents.errors import DivergedError, RunError
-from agents.learner import Learner
-from agents.ppo import PPO
-from agents.record import Record
-from agents.run import Row, Run
-from agents.sac import SAC
+from agents.networks.encoders import MakeLayer, Spec
+from agents.runs.checkpoints import Record
+from agents.runs.episodes import EpisodeStatistics
+from agents.runs.run import Row, Run
+from agents.runs.tensorboard import tensorboard
 from agents.settings import AgentSettings, DQNSettings, PPOSettings, SACSettings, TrainingSettings
 
 # isort: split

@@ -10,7 +10,7 @@ import json
 from pathlib import Path
 
 import tracking
-from tracking.scoring.scores import Score
+from tracking.tasks.scores import Score
 
 AWKWARD = ["corridors", "forest", "pacing"]
 TESTS = {name: {"level": name} for name in ("open", "blocks", "clutter", "dense", "crowd")}

@@ -18,7 +18,7 @@ from collections.abc import Callable
 import numpy as np
 
 import tracking
-from tracking.flights import fly_scenes
+from tracking.pilots.flights import fly_scenes
 from tracking.pilots.pilot import Reflex
 from tracking.tasks.task import SUCCESS, Step, Task
 from tracking.worlds import world_for_episodes
@@ -72,7 +72,7 @@ class Referee:
 
 def ours(config: tracking.Config, referee: Referee) -> None:
     """The `train` command, whose own validations are on the clock."""
-    from agents.run import load_arrays
+    from agents.runs.run import load_arrays
     from tracking.cli.commands import main
     from tracking.pilots.trained import open_learner
 

@@ -22,8 +22,8 @@ from unreal_blocks.bodies import BOX, CONE, CYLINDER
 from unreal_blocks.builtin.render import render
 from unreal_blocks.builtin.solids import part_count, solid_of
 from unreal_blocks.camera import Camera
+from unreal_blocks.kernels.rays import camera_pose
 from unreal_blocks.levels import draw_scene
-from unreal_blocks.rays import camera_pose
 
 VIEWS, ROUNDS, SIDES = 128, 7, 12
 NEAR, FAR = 0.05, 500.0  # m

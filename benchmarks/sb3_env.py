@@ -3,7 +3,7 @@
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
-from tracking.gym_env import TaskVectorEnv
+from tracking.envs.gym_env import TaskVectorEnv
 
 
 class BatchEnv(VecEnv):

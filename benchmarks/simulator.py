@@ -24,7 +24,7 @@ def widened(scene: Any, times: int, random: Any) -> Any:
     """With `times` as many obstacles, at the same density, in a larger square round the field."""
     from msgspec.structs import replace
 
-    from unreal_blocks.fields import HALF_FIELD, scatter
+    from unreal_blocks.levels.fields import HALF_FIELD, scatter
 
     added, wanted = [], (times - 1) * len(scene.obstacles)
     while len(added) < wanted:
@@ -40,9 +40,9 @@ def simulate(threads: int, worlds: int, times: int, turns: Any, results: Any) ->
     os.environ["NUMBA_NUM_THREADS"] = str(threads)
     import numpy as np
 
-    from tracking.config import configure
+    from tracking.config.merge import configure
+    from tracking.envs.scenes import at_random
     from tracking.pilots.pid import pid
-    from tracking.scenes import at_random
     from tracking.tasks.follow import Follow
     from tracking.worlds import open_world
     from unreal_blocks.levels import draw_scenes

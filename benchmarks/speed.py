@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import simulator
 
-from agents.run import Run
+from agents.runs.run import Run
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE.parent / ".venv-peers" / "bin" / "python"

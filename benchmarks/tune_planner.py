@@ -6,10 +6,10 @@ python benchmarks/tune_planner.py
 import numpy as np
 
 import tracking
-from tracking.flights import fly_scenes
+from tracking.evaluation.metrics import validation_score
+from tracking.pilots.flights import fly_scenes
 from tracking.pilots.plan_costs import Tuning
 from tracking.pilots.planner import Planner
-from tracking.scoring.metrics import validation_score
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tracking.config import configure
+from tracking.config.merge import configure
 from tracking.tasks import TASKS
 from tracking.worlds import open_world
 from unreal_blocks.builtin.world import BuiltinWorld

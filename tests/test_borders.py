@@ -53,6 +53,6 @@ def test_a_crossing_inside_a_function_is_found():
 
 def test_only_training_loads_tensorflow():
     code = "import sys, tracking as t; t.Follower, t.evaluate, t.watch, t.plot, t.compare, t.train"
-    done = python("-c", f"{code}; import tracking.gym_env; print('tensorflow' in sys.modules)")
+    done = python("-c", f"{code}; import tracking.envs.gym_env; print('tensorflow' in sys.modules)")
 
     assert done.stdout.strip() == "False", done.stderr

@@ -8,41 +8,41 @@ import gymnasium
 import agents  # noqa: F401 - it chooses Keras 2, which must precede any import of TensorFlow
 
 if TYPE_CHECKING:
-    from tracking.config import configure as configure
-    from tracking.diagnosis import doctor as doctor
-    from tracking.evaluation import evaluate as evaluate
+    from tracking.config.merge import configure as configure
+    from tracking.config.schema import Config as Config
+    from tracking.deploy.follower import Follower as Follower
+    from tracking.envs.tf_env import make_env as make_env
+    from tracking.evaluation.clips import watch as watch
+    from tracking.evaluation.diagnosis import doctor as doctor
+    from tracking.evaluation.evaluating import evaluate as evaluate
     from tracking.experiments.comparison import compare as compare
+    from tracking.experiments.demo import demo as demo
     from tracking.exporting import export as export
-    from tracking.follower import Follower as Follower
-    from tracking.pictures.clips import watch as watch
     from tracking.pictures.plots import plot as plot
     from tracking.pilots.loading import load as load
-    from tracking.settings import Config as Config
-    from tracking.showcase import demo as demo
-    from tracking.tf_env import make_env as make_env
     from tracking.training import train as train
 
 _MODULES = {
-    "Config": "settings",
-    "Follower": "follower",
+    "Config": "config.schema",
+    "Follower": "deploy.follower",
     "compare": "experiments.comparison",
-    "configure": "config",
-    "demo": "showcase",
-    "doctor": "diagnosis",
-    "evaluate": "evaluation",
+    "configure": "config.merge",
+    "demo": "experiments.demo",
+    "doctor": "evaluation.diagnosis",
+    "evaluate": "evaluation.evaluating",
     "export": "exporting",
     "load": "pilots.loading",
-    "make_env": "tf_env",
+    "make_env": "envs.tf_env",
     "plot": "pictures.plots",
     "train": "training",
-    "watch": "pictures.clips",
+    "watch": "evaluation.clips",
 }
 
 for _task in "follow", "escape", "reach":
     gymnasium.register(
         f"TrackingDrone/{_task.title()}-v0",
-        entry_point="tracking.gym_env:TaskGymEnv",
-        vector_entry_point="tracking.gym_env:TaskVectorEnv",
+        entry_point="tracking.envs.gym_env:TaskGymEnv",
+        vector_entry_point="tracking.envs.gym_env:TaskVectorEnv",
         kwargs={"task": _task},
     )
 

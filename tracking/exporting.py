@@ -9,18 +9,18 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from agents.files import DRAFT
 from agents.parts import Observation, map_parts, named_parts
-from agents.run import check_unused, load_arrays
-from tracking.config import configure
-from tracking.control import CLIMB, CONTROLS, action_table
-from tracking.flights import fly
-from tracking.outputs import output_path
+from agents.runs.files import DRAFT
+from agents.runs.run import check_unused, load_arrays
+from tracking.common.outputs import output_path
+from tracking.config.merge import configure
+from tracking.config.schema import Config
+from tracking.control.actions import CLIMB, CONTROLS, action_table
+from tracking.perception.spaces import observation_space
 from tracking.pilots.exported import DESCRIPTION, FORMAT
+from tracking.pilots.flights import fly
 from tracking.pilots.pilot import Pilot, Reflex
 from tracking.pilots.trained import PolicyName, open_learner, trained_settings
-from tracking.settings import Config
-from tracking.spaces import observation_space
 from tracking.tasks import TASKS
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from agents import check_keras
-from agents.files import write_whole
-from agents.run import Row, Run, check_unused
-from tracking.config import AirSims, ConfigSource, changes_only, configure
-from tracking.flights import fly_scenes
-from tracking.outputs import output_path
+from agents.runs.files import write_whole
+from agents.runs.run import Row, Run, check_unused
+from tracking.common.outputs import output_path
+from tracking.common.plugins import check_allowed, import_named
+from tracking.common.progress import announce_duration, progress_bar
+from tracking.config.merge import AirSims, ConfigSource, changes_only, configure
+from tracking.config.runs import new_settings, resumed_settings
+from tracking.config.schema import Config
+from tracking.envs.scenes import Scenes, at_random, split_scenes
+from tracking.evaluation.metrics import validation_score
+from tracking.pilots.flights import fly_scenes
 from tracking.pilots.pilot import Pilot, Reflex
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
-from tracking.plugins import check_allowed, import_named
-from tracking.progress import announce_duration, progress_bar
-from tracking.run_settings import new_settings, resumed_settings
-from tracking.scenes import Scenes, at_random, split_scenes
-from tracking.scoring.metrics import validation_score
-from tracking.settings import Config
 from tracking.tasks import TASKS
 from tracking.worlds import open_world, world_for_episodes
 from unreal_blocks.inputs import InputError
@@ -30,7 +30,7 @@ from unreal_blocks.scene import scene_files
 from unreal_blocks.world import World
 
 if TYPE_CHECKING:
-    from agents.learner import Learner
+    from agents.algorithms.learner import Learner
 
 STAGGER_FROM = 16  # worlds; fewer make no waves, and need every episode for their log
 
@@ -136,7 +136,7 @@ def _epochs(
     learner: "Learner", config: Config, world: World, run: Run, practice: Scenes, validation: Scenes
 ) -> Iterator[Row]:
     from agents import training
-    from tracking.tf_env import TaskEnv
+    from tracking.envs.tf_env import TaskEnv
 
     logged = _epochs_logged(run)
     next_scene = at_random(practice, config.seed, start=logged)

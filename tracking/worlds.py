@@ -4,9 +4,9 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 
-from tracking.config import AirSims, endpoints_of
-from tracking.consistency import MAX_BATCH_PIXELS
-from tracking.settings import Config
+from tracking.config.checks import MAX_BATCH_PIXELS
+from tracking.config.merge import AirSims, endpoints_of
+from tracking.config.schema import Config
 from unreal_blocks.airsim.world import AirSimWorld
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.noise import NoisyWorld

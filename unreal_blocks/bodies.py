@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from unreal_blocks.kernels import kernel
+from unreal_blocks.kernels.vectors import Vector
 from unreal_blocks.scene import Point, Scene, Shape
-from unreal_blocks.vectors import Vector
 
 BOX, CYLINDER, CONE, SPHERE, PERSON = range(5)  # `Shape`'s names in order, then people
 PERSON_SIZE = (0.54, 0.54, 1.75)  # m; people collide as upright cylinders

@@ -4,9 +4,9 @@ import sys
 
 import airsim
 
-from tracking.config import configure
-from tracking.flights import fly_scenes
+from tracking.config.merge import configure
 from tracking.pilots.baselines import find_baseline
+from tracking.pilots.flights import fly_scenes
 from tracking.worlds import world_for_episodes
 from unreal_blocks.airsim.rpc import OfficialClient
 from unreal_blocks.airsim.settings import AirSimError

@@ -11,8 +11,8 @@ import pytest
 from simulators import OUR_SETTINGS, STOCK, Simulator, answering
 
 import tracking
-from tracking.evaluation import check_episodes
-from tracking.progress import announce_duration
+from tracking.common.progress import announce_duration
+from tracking.evaluation.evaluating import check_episodes
 from unreal_blocks.airsim.settings import AirSimError
 
 
@@ -35,7 +35,7 @@ def test_doctor_warns_of_a_slow_simulator(tmp_path, monkeypatch):
         await asyncio.sleep(0.6 * simulator.episodes)
         return images
 
-    monkeypatch.setattr("tracking.diagnosis.TIMED_STEPS", 1)
+    monkeypatch.setattr("tracking.evaluation.diagnosis.TIMED_STEPS", 1)
     [warning] = warnings_of(Simulator(simGetImages=slow), tmp_path)
 
     assert "slow: a step of 0.25 s takes" in warning

@@ -13,7 +13,7 @@ from PIL import Image
 from simulators import OUR_SETTINGS, Simulator, captures, run_client, world_in
 
 import tracking
-from agents.run import load_arrays
+from agents.runs.run import load_arrays
 from unreal_blocks.camera import Camera
 from unreal_blocks.scene import Obstacle, save_scene
 

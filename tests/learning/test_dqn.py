@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from toys import DISCRETE, OBSERVATION, rows
 
-from agents.bodies import Blueprint
-from agents.dqn import DQN, bootstrap, revised
+from agents.algorithms.dqn import DQN, bootstrap, revised
 from agents.framework import tf
-from agents.networks import QNetwork
-from agents.replay import Replay
+from agents.networks.encoders import Blueprint
+from agents.networks.heads import QNetwork
 from agents.settings import DQNSettings
+from agents.storage.replay import Replay
 
 
 def replay_of(steps, n_step, capacity=100):

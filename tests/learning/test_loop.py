@@ -16,11 +16,11 @@ from toys import (
     rows,
 )
 
-from agents.episodes import EpisodeStatistics
 from agents.errors import RunError
-from agents.files import replacing
 from agents.framework import tf
-from agents.run import Run, load_arrays, save_arrays
+from agents.runs.episodes import EpisodeStatistics
+from agents.runs.files import replacing
+from agents.runs.run import Run, load_arrays, save_arrays
 from agents.settings import TrainingSettings
 from agents.training import make_learner, train
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from toys import CONTINUOUS, OBSERVATION, rows
 
+from agents.algorithms.ppo import PPO
 from agents.framework import tf
-from agents.ppo import PPO
 from agents.settings import PPOSettings
 
 

@@ -6,9 +6,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, QUICK_SAC, echoes
 
-from agents import record
 from agents.errors import DivergedError, RunError
-from agents.run import Run, load_arrays
+from agents.runs import checkpoints as record
+from agents.runs.run import Run, load_arrays
 from agents.settings import TrainingSettings
 from agents.training import make_learner, train
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from toys import CONTINUOUS, OBSERVATION, rows
 
+from agents.algorithms.sac import SAC
 from agents.framework import tf, tfp
-from agents.replay import Replay
-from agents.sac import SAC
 from agents.settings import SACSettings
+from agents.storage.replay import Replay
 
 SETTINGS = SACSettings(layers=(), n_step=1, discount=0.5, reward_scale=2.0, temperature=1e-9)
 

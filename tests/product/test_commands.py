@@ -8,8 +8,8 @@ from helpers import SCENE_FILE, TINY, python
 from PIL import Image
 
 import tracking
-from agents.run import Run
-from tracking.outputs import output_path, release_unused
+from agents.runs.run import Run
+from tracking.common.outputs import output_path, release_unused
 from tracking.pictures.plots import training_curves
 
 

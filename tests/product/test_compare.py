@@ -15,7 +15,7 @@ from helpers import SCENE_FILE, TINY, python
 from simulators import Simulator
 
 import tracking
-from agents.run import Run
+from agents.runs.run import Run
 from tracking.experiments.plan import make_plan
 from tracking.experiments.trials import Exam
 from unreal_blocks.inputs import InputError

@@ -3,10 +3,10 @@ import re
 import numpy as np
 import pytest
 
-from tracking.config import BUILT_IN, NAMED, configure
+from tracking.config.merge import BUILT_IN, NAMED, configure
+from tracking.config.runs import new_settings
+from tracking.config.schema import TASK_LEVELS, Config
 from tracking.pilots.loading import load
-from tracking.run_settings import new_settings
-from tracking.settings import TASK_LEVELS, Config
 from unreal_blocks.catalogue import LEVELS
 from unreal_blocks.inputs import InputError
 

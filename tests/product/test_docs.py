@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from helpers import python
 
-from tracking.config import configure
-from tracking.settings import Config
+from tracking.config.merge import configure
+from tracking.config.schema import Config
 from unreal_blocks.inputs import read_toml
 from unreal_blocks.scene import load_scene
 

@@ -8,11 +8,11 @@ from helpers import SCENE_FILE, scene_of, standing
 
 import tracking
 from tracking import worlds
-from tracking.config import configure
+from tracking.config.merge import configure
+from tracking.config.schema import Config
+from tracking.envs.scenes import evaluation_scene, evaluation_scenes, split_scenes
+from tracking.evaluation.metrics import summarise, wilson_interval
 from tracking.pictures.plots import reward_chart, smooth
-from tracking.scenes import evaluation_scene, evaluation_scenes, split_scenes
-from tracking.scoring.metrics import summarise, wilson_interval
-from tracking.settings import Config
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import save_scene
 

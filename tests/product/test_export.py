@@ -13,9 +13,9 @@ import tracking
 from agents import lite
 from agents.errors import ExportError, RunError
 from agents.parts import map_parts, named_parts
-from tracking import control
-from tracking.follower import STOP
-from tracking.spaces import observation_space
+from tracking.control import actions as control
+from tracking.deploy.follower import STOP
+from tracking.perception.spaces import observation_space
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Person
 

@@ -6,10 +6,10 @@ import pytest
 from helpers import box, scene_of, standing
 
 import tracking
-from tracking.flights import fly_scenes
+from tracking.envs.scenes import evaluation_scenes
 from tracking.pictures.failures import RecordedPilot
-from tracking.scenes import evaluation_scenes
-from tracking.scoring.failures import identity_switches
+from tracking.pilots.flights import fly_scenes
+from tracking.tasks.failures import identity_switches
 from tracking.worlds import open_world
 from unreal_blocks.scene import Person, save_scene
 

@@ -8,7 +8,7 @@ from PIL import Image
 from simulators import Simulator
 
 import tracking
-from tracking.results import read_flights
+from tracking.evaluation.results import read_flights
 from unreal_blocks.inputs import InputError
 
 SMALL = {"scenes": {"training": 8, "validation": 2}, "dqn": {"warm_up": 100, "minibatch": 32}}

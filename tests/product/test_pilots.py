@@ -5,7 +5,7 @@ import pytest
 from helpers import box, python, scene_of, standing
 
 import tracking
-from tracking.config import configure, in_effect
+from tracking.config.merge import configure, in_effect
 from tracking.experiments.trials import Exam
 from tracking.pilots.exported import export_folder, exported_settings
 from unreal_blocks.scene import Person, save_scene

@@ -12,7 +12,7 @@ from helpers import SCENE_FILE, TINY, python, scene_of, standing, task_of
 
 import tracking
 from agents.errors import RunError
-from agents.run import Run
+from agents.runs.run import Run
 from unreal_blocks.inputs import InputError
 
 MINE = """

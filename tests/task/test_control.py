@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tracking.config import configure
-from tracking.control import to_command, to_sticks
+from tracking.config.merge import configure
+from tracking.control.actions import to_command, to_sticks
 from unreal_blocks.world import DroneState
 
 

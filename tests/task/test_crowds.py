@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from helpers import box, command, scene_of, standing, world_of
 
+from tracking.config.schema import Config
 from tracking.perception.pipeline import Perception
-from tracking.settings import Config
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Person
 

@@ -3,7 +3,7 @@ import pytest
 from helpers import box, scene_of, standing, task_of
 
 import tracking
-from tracking.tf_env import TaskEnv
+from tracking.envs.tf_env import TaskEnv
 
 # isort: split
 from tf_agents.drivers.dynamic_episode_driver import DynamicEpisodeDriver

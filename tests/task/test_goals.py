@@ -8,9 +8,9 @@ from gymnasium.utils.env_checker import check_env
 from helpers import box, scene_of, standing, task_of
 
 import tracking
+from tracking.config.schema import TASK_LEVELS
 from tracking.perception import observation as features
 from tracking.perception import scan
-from tracking.settings import TASK_LEVELS
 from tracking.tasks.task import ENDINGS
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scene

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from helpers import box, command, scene_of, standing, world_of
 
+from tracking.config.schema import Config, PerceptionSettings
 from tracking.perception import observation as features
 from tracking.perception.pipeline import Perception
-from tracking.settings import Config, PerceptionSettings
 from unreal_blocks.camera import Camera
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Obstacle, Person

@@ -6,9 +6,9 @@ from helpers import box, scene_of, standing, task_of, world_of
 
 import tracking
 from agents.framework import tf
-from agents.replay import Replay
 from agents.settings import DQNSettings
-from tracking.config import configure
+from agents.storage.replay import Replay
+from tracking.config.merge import configure
 from tracking.perception import pixels
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError

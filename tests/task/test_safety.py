@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from helpers import box, scene_of, standing, task_of, world_of
 
-from tracking.config import configure
-from tracking.perception import coverage
+from tracking.config.merge import configure
+from tracking.config.schema import Config
+from tracking.perception import occupancy
 from tracking.perception.observation import UNKNOWN
 from tracking.perception.pipeline import Perception
-from tracking.settings import Config
 from unreal_blocks.bodies import distance_to
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Goal, Obstacle
@@ -67,9 +67,9 @@ def test_no_place_is_mapped_as_free_that_lies_inside_an_obstacle():
     task = task_of(*scenes, **FILTERED)
     last = flown(task, [[0.8, 0, 0.25]] * 80)[-1]  # Far enough for the map to wrap round.
     for member, scene in enumerate(scenes):
-        middle = np.round(last.frames.drone.position[member, :2] * coverage.PER_METRE)
+        middle = np.round(last.frames.drone.position[member, :2] * occupancy.PER_METRE)
         free = np.argwhere(task.perception.memories["cells"][member, :, None] >> np.arange(64) & 1)
-        places = (middle + (free - middle + 32) % 64 - 32) / coverage.PER_METRE
+        places = (middle + (free - middle + 32) % 64 - 32) / occupancy.PER_METRE
         tall = [it for it in scene.layout.bodies if it["kind"] < 2 and it["half_height"] > 1.75]
         for body in tall:
             (core := body.copy())["half_length"] -= 0.15
@@ -84,7 +84,7 @@ def test_the_edge_is_every_unseen_cell_nearby_that_has_a_free_neighbour(place):
     free = random.random((64, 64)) < 0.08
     points = position[:, None] + random.uniform(-3, 3, (3, 20))
     cells = np.packbits(free, axis=1, bitorder="little").view(np.int64)[:, 0].copy()
-    count = coverage.find_edge(edge := np.zeros((2, 128)), cells, points, position)
+    count = occupancy.find_edge(edge := np.zeros((2, 128)), cells, points, position)
 
     taken = np.zeros_like(free)
     taken[tuple(np.round(points[:2] * 3).astype(int) % 64)] = True

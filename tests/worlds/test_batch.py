@@ -4,8 +4,8 @@ import pytest
 from helpers import command, scene_of, standing, world_of
 
 from unreal_blocks.camera import Camera
-from unreal_blocks.fields import FIELDS
 from unreal_blocks.levels import draw_scene
+from unreal_blocks.levels.fields import FIELDS
 from unreal_blocks.scene import Obstacle, Person
 from unreal_blocks.world import Command
 

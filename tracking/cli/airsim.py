@@ -11,7 +11,7 @@ from typer import Option
 import tracking
 from tracking.cli.options import AirSim, Changes, ConfigFile, Target, sources
 from tracking.cli.report import say
-from tracking.outputs import output_path, save
+from tracking.common.outputs import output_path, save
 from unreal_blocks.airsim.settings import DEFAULT_PORT, settings_json
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import load_scene

@@ -35,8 +35,8 @@ from tracking.cli.options import (
     sources,
 )
 from tracking.cli.report import print_comparison, print_summary, say
-from tracking.outputs import output_path, release_unused
-from tracking.scoring.scores import FAILURES
+from tracking.common.outputs import output_path, release_unused
+from tracking.tasks.scores import FAILURES
 from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.inputs import InputError
 

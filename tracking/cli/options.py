@@ -5,8 +5,8 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
-from tracking.config import NAMED
-from tracking.settings import TASK_LEVELS, Agent
+from tracking.config.merge import NAMED
+from tracking.config.schema import TASK_LEVELS, Agent
 from unreal_blocks.inputs import InputError, parse_value
 
 LEVELS = " ".join(f"For {task}: {', '.join(names)}." for task, names in TASK_LEVELS.items())

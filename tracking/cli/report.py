@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tracking.experiments import tables
-from tracking.scoring.scores import CAUSES, PERSONAL_SPACE, SCORES, TABULATED, Score, conditions
+from tracking.tasks.scores import CAUSES, PERSONAL_SPACE, SCORES, TABULATED, Score, conditions
 
 Summary = Mapping[str, Any]
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agents import check_keras
-from agents.run import Run, check_unused
-from tracking.config import AirSims, ConfigSource
+from agents.runs.run import Run, check_unused
+from tracking.common.outputs import output_path, save
+from tracking.common.progress import progress_bar
+from tracking.config.merge import AirSims, ConfigSource
 from tracking.experiments.job import Job
 from tracking.experiments.plan import Configs, Sweep, make_plan
 from tracking.experiments.results import Comparison
 from tracking.experiments.trials import Exam, Summary, Trial, scene_parcel
 from tracking.experiments.workers import cores, finished, open_executor
-from tracking.outputs import output_path, save
 from tracking.pilots.baselines import baselines_for
-from tracking.progress import progress_bar
 from unreal_blocks.inputs import InputError
 
 MARKER, MARK = "comparison.json", b'{"format": 1}'

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from agents.run import Run
+from agents.runs.run import Run
 from tracking.experiments.statistics import estimate
 from tracking.pictures.plots import CURVES, add_legend, curve_panels, style
 

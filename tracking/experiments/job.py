@@ -12,7 +12,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from tracking.outputs import save
+from tracking.common.outputs import save
 
 Files = dict[str, bytes]  # by relative path
 

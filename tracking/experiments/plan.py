@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from tracking.config import ConfigSource, changes_only, configure, in_effect, option_changes
-from tracking.settings import Config
+from tracking.config.merge import ConfigSource, changes_only, configure, in_effect, option_changes
+from tracking.config.schema import Config
 from unreal_blocks.inputs import InputError
 
 MAX_RUNS = 2000

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from agents.run import Run
+from agents.runs.run import Run
+from tracking.common.outputs import save
+from tracking.config.schema import Config
+from tracking.envs.scenes import evaluation_scene
+from tracking.evaluation.results import read_flights
 from tracking.experiments import tables
 from tracking.experiments.curves import learning_curves
 from tracking.experiments.statistics import Estimate, difference, estimate, verdict
 from tracking.experiments.tables import Table
 from tracking.experiments.trials import Summary, Trial
-from tracking.outputs import save
 from tracking.pictures.paths import MAPS, paths_chart
 from tracking.pictures.plots import curves_of, save_figure
-from tracking.results import read_flights
-from tracking.scenes import evaluation_scene
-from tracking.scoring.scores import SCORES, TABULATED, Score, conditions
-from tracking.settings import Config
+from tracking.tasks.scores import SCORES, TABULATED, Score, conditions
 
 
 @dataclass(frozen=True, repr=False)

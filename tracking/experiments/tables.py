@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tracking.outputs import inert
+from tracking.common.outputs import inert
 
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.files import DRAFT
-from agents.run import Run
-from tracking.config import BUILT_IN, AirSims, ConfigSource, configure, in_effect
-from tracking.evaluation import check_episodes, evaluate
+from agents.runs.files import DRAFT
+from agents.runs.run import Run
+from tracking.common.outputs import save
+from tracking.common.progress import announce_duration
+from tracking.config.merge import BUILT_IN, AirSims, ConfigSource, configure, in_effect
+from tracking.config.runs import differences
+from tracking.config.schema import Config
+from tracking.envs.scenes import read_scenes
+from tracking.evaluation.evaluating import check_episodes, evaluate
 from tracking.experiments.job import Files, unpack
 from tracking.experiments.plan import folder_name
-from tracking.outputs import save
 from tracking.pilots.baselines import baselines_for
 from tracking.pilots.loading import load
 from tracking.pilots.trained import NOT_INHERITED, TRAINING_ONLY
-from tracking.progress import announce_duration
-from tracking.run_settings import differences
-from tracking.scenes import read_scenes
-from tracking.settings import Config
 from tracking.worlds import world_for_episodes
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import scene_files

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from unreal_blocks.kernels import kernel
-from unreal_blocks.rays import View
+from unreal_blocks.kernels.rays import View
 
 GARMENTS = np.array([(0.98, 1.48), (0.05, 0.7)])  # m above the ground: a shirt, and trousers
 BRIGHTNESS = 0.06  # what a factor of e in brightness counts for

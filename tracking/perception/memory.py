@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from tracking.perception.coverage import (
+from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
+from tracking.perception.obstacles import CAPACITY, nearest_in_columns, remember
+from tracking.perception.occupancy import (
     CELLS,
     EDGE_CAPACITY,
     find_edge,
@@ -13,13 +15,11 @@ from tracking.perception.coverage import (
     move_map,
     start_map,
 )
-from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
-from tracking.perception.obstacles import CAPACITY, nearest_in_columns, remember
 from tracking.perception.search import SEARCH, guess_again
 from tracking.perception.target import IDENTITY, follow_target
 from tracking.perception.track import Track
 from unreal_blocks.kernels import batch_kernel, claim, kernel, new_counter
-from unreal_blocks.rays import View, view_of
+from unreal_blocks.kernels.rays import View, view_of
 
 MEMORY = np.dtype(
     [
@@ -30,7 +30,7 @@ MEMORY = np.dtype(
         ("age", float),  # s by which the last frame, and so the track, is behind the drone
         ("points", float, (3, CAPACITY)),  # m, world: see `obstacles.py`
         ("point_count", np.int64),
-        ("edge", float, (2, EDGE_CAPACITY)),  # m, world: see `coverage.py`
+        ("edge", float, (2, EDGE_CAPACITY)),  # m, world: see `occupancy.py`
         ("edge_count", np.int64),
         ("cells", np.int64, CELLS),
         *IDENTITY,

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tracking.perception.coverage import EDGE_RANGE
+from tracking.perception.occupancy import EDGE_RANGE
 from tracking.perception.track import Track
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.lanes import WIDTH, larger, load, smaller, sqrt, store, where
+from unreal_blocks.kernels.lanes import WIDTH, larger, load, smaller, sqrt, store, where
 from unreal_blocks.scene import DRONE_RADIUS
 
 # Where each feature starts. Pairs are (forward, right) in the drone's level frame.

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.lanes import (
+from unreal_blocks.kernels.lanes import (
     WIDTH,
     any_lane,
     count_up,
@@ -20,8 +20,8 @@ from unreal_blocks.lanes import (
     store,
     where,
 )
-from unreal_blocks.rays import View, look_at, pixel_ray
-from unreal_blocks.vectors import along
+from unreal_blocks.kernels.rays import View, look_at, pixel_ray
+from unreal_blocks.kernels.vectors import along
 
 CAPACITY = 256  # points; the oldest go first
 SPACING = 0.2  # m between neighbouring points of one frame

@@ -3,8 +3,8 @@
 import numpy as np
 
 from unreal_blocks.kernels import kernel
-from unreal_blocks.rays import View, marked_pixels, pixel_ray
-from unreal_blocks.vectors import along
+from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray
+from unreal_blocks.kernels.vectors import along
 from unreal_blocks.world import MAX_DEPTH
 
 MAX_PEOPLE = 64  # in one frame

@@ -3,11 +3,11 @@
 import numba
 import numpy as np
 
+from tracking.config.schema import Config
 from tracking.perception.observation import LIMIT
-from tracking.settings import Config
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import batch_kernel
-from unreal_blocks.vectors import vector
+from unreal_blocks.kernels.vectors import vector
 from unreal_blocks.world import MAX_DEPTH, DroneState, Frames
 
 WHITE = 254  # Under NumPy 2, TF-Agents builds no network for a spec of bytes that reach 255.

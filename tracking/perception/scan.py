@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tracking.config.schema import Config
 from tracking.perception import pixels
 from tracking.perception.observation import CLOSE, LIMIT
-from tracking.settings import Config
 from unreal_blocks.world import Frames
 
 BEAMS = 16  # side by side across the view

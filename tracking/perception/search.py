@@ -11,7 +11,7 @@ import numpy as np
 
 from tracking.perception.track import COAST, Track
 from unreal_blocks.kernels import kernel
-from unreal_blocks.rays import View, look_at
+from unreal_blocks.kernels.rays import View, look_at
 
 TURNS = np.radians(np.arange(-180, 181, 15))  # that each guess makes
 STRAIGHT_ON = len(TURNS) // 2

@@ -9,8 +9,8 @@ from tracking.perception.clothes import Outfit, learn, likeness, looks_of
 from tracking.perception.people import find_people
 from tracking.perception.track import GATE, Track, coast, miss, start_track, take
 from unreal_blocks.kernels import kernel
-from unreal_blocks.rays import View, pixel_ray
-from unreal_blocks.vectors import along
+from unreal_blocks.kernels.rays import View, pixel_ray
+from unreal_blocks.kernels.vectors import along
 
 FIRST_GUESS = 4.0  # m along the ray, if the first box does not point at the ground
 WAIST = 0.9  # m above the ground

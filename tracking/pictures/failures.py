@@ -8,16 +8,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agents.parts import Observation
-from tracking.config import configure
-from tracking.control import CLIMB, CONTROLS
-from tracking.pictures.clips import film
+from tracking.common.progress import progress_bar
+from tracking.config.merge import configure
+from tracking.config.schema import Config
+from tracking.control.actions import CLIMB, CONTROLS
+from tracking.evaluation.clips import film
 from tracking.pictures.maps import draw_bodies
 from tracking.pictures.panels import DRONE, TARGET
 from tracking.pictures.plots import save_figure
 from tracking.pilots.baselines import SCRIPTED
-from tracking.progress import progress_bar
-from tracking.scoring.scores import CAUSES
-from tracking.settings import Config
+from tracking.tasks.scores import CAUSES
 from unreal_blocks.scene import Scene
 
 SECONDS = 8.0

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
+from tracking.config.schema import ControlSettings
+from tracking.evaluation.metrics import per_episode, successes
 from tracking.pictures.maps import GOAL_COLOUR, draw_bodies
 from tracking.pictures.plots import Q_CURVES, add_legend, style
-from tracking.scoring.metrics import per_episode, successes
-from tracking.settings import ControlSettings
 from tracking.tasks.goals import goal_of
 from unreal_blocks.scene import Scene
 

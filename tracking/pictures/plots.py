@@ -11,10 +11,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from agents.run import Run
-from tracking.config import configure
-from tracking.outputs import file_kind, output_path, save
-from tracking.settings import Config
+from agents.runs.run import Run
+from tracking.common.outputs import file_kind, output_path, save
+from tracking.config.merge import configure
+from tracking.config.schema import Config
 from tracking.tasks.task import ENDINGS
 from unreal_blocks.inputs import InputError
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import imageio_ffmpeg
 import numpy as np
 
-from agents.files import replacing
-from tracking.outputs import file_kind
+from agents.runs.files import replacing
+from tracking.common.outputs import file_kind
 
 ENCODERS = {
     # One palette for the whole clip keeps colours steady; dithering would triple the size.

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tracking.config import Defaults
-from tracking.control import action_shape
+from tracking.config.merge import Defaults
+from tracking.config.schema import Config
+from tracking.control.actions import action_shape
 from tracking.perception import observation as features
 from tracking.pilots.oracle import Oracle
 from tracking.pilots.pid import pid
 from tracking.pilots.pilot import Pilot, Reflex
 from tracking.pilots.planner import Planner
-from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 
 SCRIPTED = {"agent": "ppo", "actions": "continuous", "observation": "vector"}  # what they fly with

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from agents.parts import Observation, named_parts
-from tracking.settings import Config
-from tracking.spaces import blank_observations
+from tracking.config.schema import Config
+from tracking.perception.spaces import blank_observations
 from unreal_blocks.inputs import InputError, convert, read_text
 
 FORMAT = 1

@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 
 from agents.parts import Observation, map_parts, named_parts
-from agents.run import Run
-from tracking.config import ConfigSource, configure
+from agents.runs.run import Run
+from tracking.common.plugins import import_named
+from tracking.config.merge import ConfigSource, configure
+from tracking.config.schema import Config
+from tracking.perception.spaces import observation_space
 from tracking.pilots.baselines import BASELINES, OWN_SETTINGS, SCRIPTED, find_baseline
 from tracking.pilots.exported import DESCRIPTION, export_folder, exported_policy, exported_settings
 from tracking.pilots.pilot import Pilot, Reflex, Valuing
@@ -23,9 +26,6 @@ from tracking.pilots.trained import (
     open_learner,
     trained_settings,
 )
-from tracking.plugins import import_named
-from tracking.settings import Config
-from tracking.spaces import observation_space
 from unreal_blocks.inputs import InputError
 
 AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]

@@ -11,13 +11,13 @@ from typing import cast
 import numpy as np
 
 from agents.parts import Observation
-from tracking import control
+from tracking.config.schema import Config
+from tracking.control import actions as control
 from tracking.pilots.pilot import Briefed
-from tracking.settings import Config
 from tracking.tasks import TASKS
 from tracking.tasks.goals import GoalTask, goal_of, goal_point
 from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
-from unreal_blocks.furnishing import way_to
+from unreal_blocks.levels.furnishing import way_to
 from unreal_blocks.scene import Scene
 
 BEAMS = (16, 100, 600, 2500)  # flights kept alive at once; a wider search follows one that fails

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from tracking.config.schema import Config
 from tracking.perception import observation as features
-from tracking.settings import Config
 
 RANGE_GAIN = 1.2  # m/s per m of distance error
 RANGE_DAMPING = 1.0  # m/s per m/s at which the error grows

@@ -8,7 +8,7 @@ import numpy as np
 from tracking.perception.memory import Memory
 from unreal_blocks.builtin.flight import SPEED_GAIN, THRUST_LAG
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.lanes import (
+from unreal_blocks.kernels.lanes import (
     WIDTH,
     Lanes,
     larger,

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numba
 import numpy as np
 
-from tracking.control import FORWARD, RIGHT
+from tracking.config.schema import Config
+from tracking.control.actions import FORWARD, RIGHT
 from tracking.perception.memory import Memory
 from tracking.perception.pipeline import Perception
 from tracking.perception.track import Track
@@ -25,7 +26,6 @@ from tracking.pilots.plan_costs import (
     plan_costs,
     waypoint_on,
 )
-from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
 

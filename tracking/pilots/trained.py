@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agents.errors import RunError
-from agents.run import Run, load_arrays
-from tracking.config import BUILT_IN, ConfigSource, changes_only, configure, option_changes
+from agents.runs.run import Run, load_arrays
+from tracking.common.plugins import check_allowed, import_named
+from tracking.config.merge import BUILT_IN, ConfigSource, changes_only, configure, option_changes
+from tracking.config.schema import TASK_LEVELS, Config
 from tracking.pilots.baselines import BASELINES
 from tracking.pilots.exported import PRETRAINED
-from tracking.plugins import check_allowed, import_named
-from tracking.settings import TASK_LEVELS, Config
 from unreal_blocks.inputs import InputError
 
 if TYPE_CHECKING:
-    from agents.learner import Learner
+    from agents.algorithms.learner import Learner
 
 PolicyName = str | os.PathLike[str]  # a run or a policy file in one, an export, or a baseline
 
@@ -60,7 +60,7 @@ def open_learner(config: Config, weights_file: Path | None) -> "Learner":
     weights = None if weights_file is None else load_arrays(weights_file)[0]
 
     from agents.training import make_learner  # Baselines and exports fly without TensorFlow.
-    from tracking.tf_env import specs
+    from tracking.envs.tf_env import specs
 
     body = import_named(config.agent_settings.network, f"{config.family}.network")
     learner = make_learner(config.agent_settings, *specs(config), config.seed, body, config.history)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tracking.config.schema import FollowSettings
 from tracking.perception.observation import blind_speed
-from tracking.settings import FollowSettings
 from tracking.tasks.task import COLLISION, LOST, SUCCESS, Step, Task, range_and_bearing
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene

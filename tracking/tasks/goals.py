@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tracking.settings import GoalSettings
+from tracking.config.schema import GoalSettings
 from tracking.tasks.task import COLLISION, SUCCESS, TIMEOUT, Step, Task, range_and_bearing
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Goal, Scene

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from agents.parts import Observation
-from tracking import control
+from tracking.common.plugins import import_named
+from tracking.config.schema import Config
+from tracking.control import actions as control
+from tracking.control.safety import made_safe
 from tracking.perception.pipeline import Perception
-from tracking.plugins import import_named
-from tracking.safety import made_safe
-from tracking.settings import Config
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import DroneState, Frames, Truth, World

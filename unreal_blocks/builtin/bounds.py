@@ -7,9 +7,9 @@ import numpy as np
 
 from unreal_blocks.builtin.solids import Solid
 from unreal_blocks.kernels import inline_kernel
-from unreal_blocks.lanes import WIDTH, Lanes, any_lane, larger, least, load, spread, where
-from unreal_blocks.rays import View
-from unreal_blocks.vectors import Vector, along, into, minus, times
+from unreal_blocks.kernels.lanes import WIDTH, Lanes, any_lane, larger, least, load, spread, where
+from unreal_blocks.kernels.rays import View
+from unreal_blocks.kernels.vectors import Vector, along, into, minus, times
 
 NEAR = 1e-4  # m
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)), np.float32).T.copy()  # one a lane

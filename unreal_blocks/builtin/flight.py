@@ -8,8 +8,8 @@ import numpy as np
 
 from unreal_blocks.bodies import distance_to, move, move_all
 from unreal_blocks.kernels import batch_kernel, kernel
+from unreal_blocks.kernels.vectors import Vector, vector
 from unreal_blocks.scene import DRONE_RADIUS, Drone
-from unreal_blocks.vectors import Vector, vector
 from unreal_blocks.world import DroneState
 
 # Fitted to recordings of AirSim 1.8.1's own controller and physics.

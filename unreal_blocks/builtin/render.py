@@ -7,9 +7,18 @@ from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE
 from unreal_blocks.builtin.bounds import NEAR, Rectangle, may_see, rectangle
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
 from unreal_blocks.kernels import batch_kernel, claim, inline_kernel, kernel, new_counter
-from unreal_blocks.lanes import WIDTH, count_up, larger, load, read_ahead, spread, store, where
-from unreal_blocks.rays import View, pixel_ray, view_of
-from unreal_blocks.vectors import along, minus, times
+from unreal_blocks.kernels.lanes import (
+    WIDTH,
+    count_up,
+    larger,
+    load,
+    read_ahead,
+    spread,
+    store,
+    where,
+)
+from unreal_blocks.kernels.rays import View, pixel_ray, view_of
+from unreal_blocks.kernels.vectors import along, minus, times
 from unreal_blocks.world import MAX_DEPTH
 
 NOBODY = -1  # the owner of the ground's and the sky's pixels

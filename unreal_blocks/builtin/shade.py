@@ -18,9 +18,9 @@ from unreal_blocks.builtin.solids import (
     to_unit,
 )
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
-from unreal_blocks.lanes import least, spread
-from unreal_blocks.rays import View, marked_pixels, pixel_ray, view_of
-from unreal_blocks.vectors import Vector, along, dot, minus, out_of, times, vector
+from unreal_blocks.kernels.lanes import least, spread
+from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray, view_of
+from unreal_blocks.kernels.vectors import Vector, along, dot, minus, out_of, times, vector
 
 TO_SUN = (-0.36, 0.48, -0.8)  # a unit vector, world
 ZENITH, HORIZON = (0.33, 0.56, 0.88), (0.85, 0.91, 0.97)

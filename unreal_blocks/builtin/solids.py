@@ -12,8 +12,8 @@ import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE, Body
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.lanes import Lanes, larger, smaller, spread, sqrt, where
-from unreal_blocks.vectors import Axes, Vector, along, dot, into, times
+from unreal_blocks.kernels.lanes import Lanes, larger, smaller, spread, sqrt, where
+from unreal_blocks.kernels.vectors import Axes, Vector, along, dot, into, times
 
 PLAIN, SKIN, HAIR, SHIRT, TROUSERS = range(PAINTS := 5)  # what a solid is painted as
 

@@ -11,7 +11,7 @@ from unreal_blocks.builtin.shade import choose_paints, shade, shade_people
 from unreal_blocks.builtin.solids import PAINTS
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import kernel
-from unreal_blocks.rays import camera_pose
+from unreal_blocks.kernels.rays import camera_pose
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import Command, Frames, Truth
 

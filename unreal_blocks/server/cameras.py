@@ -13,7 +13,7 @@ import numpy as np
 from unreal_blocks.airsim import settings as kinds
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.settings import BUILT_IN_CAMERAS, CameraSection, SettingsFile
-from unreal_blocks.rays import View
+from unreal_blocks.kernels.rays import View
 from unreal_blocks.server.drone import StandInDrone
 from unreal_blocks.server.level import SKY_DEPTH, Level
 from unreal_blocks.server.transport import Crash, Thrown

@@ -10,10 +10,10 @@ from unreal_blocks.bodies import BODY, BOX, CONE, CYLINDER, SPHERE, Body, distan
 from unreal_blocks.builtin.render import trace
 from unreal_blocks.builtin.shade import choose_paints, shade_view
 from unreal_blocks.builtin.solids import PARTS
-from unreal_blocks.rays import View
+from unreal_blocks.kernels.rays import View
+from unreal_blocks.kernels.vectors import Vector
 from unreal_blocks.scene import MAX_OBJECTS, Scene
 from unreal_blocks.server.transport import Crash, Thrown
-from unreal_blocks.vectors import Vector
 from unreal_blocks.world import MAX_DEPTH
 
 ASSETS = {"Cone": CONE, "Cube": BOX, "Cylinder": CYLINDER, "Sphere": SPHERE}  # 1 m each way

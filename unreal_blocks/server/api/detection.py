@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from unreal_blocks.airsim import wire
-from unreal_blocks.rays import View
+from unreal_blocks.kernels.rays import View
 from unreal_blocks.server.api.sensors import geo_point
 from unreal_blocks.server.cameras import CameraRig, MountedCamera
 from unreal_blocks.server.drone import StandInDrone

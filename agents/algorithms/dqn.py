@@ -1,0 +1,153 @@
+"""The DQN family on TF-Agents' agent: plain (Mnih et al., 2015), double, dueling, with n-step
+returns, Multi-Branch and Revise-Q. docs/agents.md gives each target."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.algorithms.off_policy import OffPolicyLearner, update_seed
+from agents.framework import compiled, tf
+from agents.networks.encoders import MakeLayer, Spec
+from agents.networks.heads import QNetwork, action_count, is_discrete
+from agents.settings import DQNSettings
+
+# isort: split
+from tf_agents.agents.dqn.dqn_agent import DqnAgent
+from tf_agents.agents.tf_agent import LossInfo
+from tf_agents.trajectories import Transition
+
+
+class Update(NamedTuple):
+    td_error: tf.Tensor  # (B,)
+    values: tf.Tensor  # (B, actions), before the update
+    branch: tf.Tensor  # the one that was trained
+
+
+def _one_of(rows: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
+    """`rows[index]`, which would make XLA compile anew for each index."""
+    return tf.add_n([tf.where(index == i, row, 0.0) for i, row in enumerate(tf.unstack(rows))])
+
+
+def bootstrap(chooser: tf.Tensor, judges: tf.Tensor, branch: tf.Tensor) -> tf.Tensor:
+    """(B,): what `judges` make of the action that `branch` of `chooser` prefers.
+
+    Both are (branches, B, actions). Of several branches, only the others judge.
+    """
+    best = tf.one_hot(tf.argmax(_one_of(chooser, branch), -1), chooser.shape[-1])
+    opinions = tf.reduce_sum(judges * best, -1)
+    if (others := judges.shape[0] - 1) == 0:
+        return opinions[0]
+    return (tf.reduce_sum(opinions, 0) - _one_of(opinions, branch)) / others
+
+
+def revised(future: tf.Tensor, value: tf.Tensor, tau: float) -> tf.Tensor:
+    """Revise-Q's `future * tau ** value`, for an action that is not the greedy one.
+
+    With negative values that formula can raise the target or diverge. This one always lowers it.
+    """
+    return future - tf.abs(future) * (1 - tau ** tf.abs(value))
+
+
+class FamilyAgent(DqnAgent):
+    def __init__(self, settings: DQNSettings, seed: int, *arguments: Any, **options: Any) -> None:
+        super().__init__(
+            *arguments,
+            target_update_tau=settings.target_tau,
+            target_update_period=settings.target_period,
+            train_step_counter=tf.Variable(0, dtype=tf.int64),
+            **options,
+        )
+        self._settings, self._seed = settings, seed
+
+    def _loss(self, experience: Transition, *_: Any, **__: Any) -> LossInfo:
+        settings, online, target = self._settings, self._q_network, self._target_q_network
+        now, action, then = experience.time_step, experience.action_step.action, experience[2]
+        seed = update_seed(self._seed, self.train_step_counter)
+        branch = tf.random.stateless_uniform((), seed, 0, settings.branches, tf.int32)
+
+        judges = target.branch_values(then.observation)
+        chooser = online.branch_values(then.observation) if settings.double else judges
+        future = bootstrap(chooser, judges, branch)
+        by_branch = online.branch_values(now.observation)
+        values, taken = tf.reduce_mean(by_branch, 0), tf.one_hot(action, by_branch.shape[-1])
+        if settings.revise < 1:
+            lagging = tf.reduce_sum(target.preferences(now.observation) * taken, -1)
+            greedy = tf.argmax(values, -1, action.dtype) == action
+            future = tf.where(greedy, future, revised(future, lagging, settings.revise))
+
+        aim = settings.reward_scale * then.reward + settings.discount * then.discount * future
+        error = tf.stop_gradient(aim) - tf.reduce_sum(_one_of(by_branch, branch) * taken, -1)
+        error = tf.where(now.is_last(), 0.0, error)
+        # The stock Huber loss heads for the median, and so overlooks rare large penalties.
+        loss = tf.reduce_mean(error**2) + sum(online.losses)
+        return LossInfo(loss, Update(error, values, branch))
+
+    def _train(self, experience: Transition, weights: None) -> LossInfo:
+        network = self._q_network
+        with tf.GradientTape() as tape:
+            info = self._loss(experience)
+        trained = network.trainable_weights
+        gradients = dict(zip(map(id, trained), tape.gradient(info.loss, trained), strict=True))
+
+        def descend(branch: int) -> None:
+            # Even on a gradient of 0, Adam's momentum would move the other branches.
+            chosen = network.branch_weights(branch)
+            self._optimizer.apply_gradients([(gradients[id(it)], it) for it in chosen])
+
+        steps = [functools.partial(descend, branch) for branch in range(self._settings.branches)]
+        if len(steps) > 1:
+            tf.switch_case(info.extra.branch, steps)
+        else:
+            descend(0)
+        self.train_step_counter.assign_add(1)
+        self._update_target()
+        return info
+
+
+class DQN(OffPolicyLearner):
+    loss_names = ("td_loss", "q_mean", "q_variance")
+
+    def __init__(
+        self,
+        settings: DQNSettings,
+        observation_spec: Spec,
+        action_spec: Spec,
+        seed: int,
+        body: MakeLayer | None = None,
+        history: int = 1,
+    ) -> None:
+        super().__init__(settings, observation_spec, action_spec, seed, body, history)
+        if not is_discrete(self.action_spec):
+            raise ValueError("DQN needs discrete actions.")
+        self._epsilons = (0, settings.exploration), (settings.epsilon, settings.final_epsilon)
+        self._actions = action_count(self.action_spec)
+        online, target = (
+            QNetwork(self._blueprint, self._actions, settings.dueling, settings.branches)
+            for _ in range(2)
+        )
+        self.networks = {"q": online}
+        optimizer = self._new_optimizer(self._all_weights)
+        specs = self._time_step_spec, self.action_spec
+        self.agent = FamilyAgent(settings, seed, *specs, online, optimizer, target_q_network=target)
+        self._start()
+        self.acting_network, self.policy, self._targets = online, self.agent.policy, [target]
+
+    def explore(self, observation: Any, progress: float) -> np.ndarray:
+        best = self.act(observation)
+        guess = self._random.integers(self._actions, size=len(best), dtype=best.dtype)
+        exploring = self._random.random(len(best)) < np.interp(progress, *self._epsilons)
+        return np.where(exploring, guess, best)
+
+    def action_values(self, observation: Any) -> np.ndarray:
+        """(B, actions), in the units of the environment's reward."""
+        return self._values(observation).numpy() / self._settings.reward_scale
+
+    @compiled
+    def _values(self, observation: Any) -> tf.Tensor:
+        return self.acting_network.preferences(observation)
+
+    def _train(self, minibatch: Transition) -> list[tf.Tensor]:
+        info = self.agent.train(minibatch)
+        means, variances = tf.nn.moments(info.extra.values / self._settings.reward_scale, -1)
+        return [info.loss, tf.reduce_mean(means), tf.reduce_mean(variances)]

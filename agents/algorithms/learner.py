@@ -1,0 +1,164 @@
+"""What the training loop needs of an agent."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from agents.errors import RunError
+from agents.framework import compiled, tf
+from agents.networks.encoders import Blueprint, MakeLayer, Spec
+from agents.runs.run import Arrays
+from agents.settings import AgentSettings
+
+# isort: split
+from tf_agents.agents.tf_agent import TFAgent
+from tf_agents.networks.network import Network
+from tf_agents.policies import TFPolicy
+from tf_agents.specs import tensor_spec
+from tf_agents.trajectories import TimeStep, time_step_spec
+
+Variables = dict[str, tf.Variable]
+
+
+class Learner(ABC):
+    """A TF-Agents agent, fed with whole batches of NumPy time steps.
+
+    `progress` is the share of the run that is done, from 0 to 1. It drives every schedule.
+    All randomness comes from one NumPy generator, so one seed gives one result.
+    """
+
+    loss_names: tuple[str, ...]
+    agent: TFAgent
+    networks: dict[str, Network]  # what a saved policy holds
+    acting_network: Network  # the one of them that chooses actions
+    policy: TFPolicy  # greedy, and on that network alone
+
+    def __init__(
+        self,
+        settings: AgentSettings,
+        observation_spec: Spec,
+        action_spec: Spec,
+        seed: int,
+        body: MakeLayer | None,
+    ) -> None:
+        self.observation_spec = tensor_spec.from_spec(observation_spec)
+        self.action_spec = tensor_spec.from_spec(action_spec)
+        self._time_step_spec = time_step_spec(self.observation_spec)
+        self._random = np.random.default_rng(seed)
+        self._blueprint = Blueprint(self.observation_spec, settings, self._random, body)
+        self._rate_range = settings.learning_rate, settings.final_learning_rate
+        self._optimizers: list[tuple[Any, Callable[[], list[tf.Variable]]]] = []
+
+    def _new_optimizer(self, weights: Callable[[], list[tf.Variable]]) -> Any:
+        """Adam, on the schedule of rates. `weights` gives what it trains, once they exist."""
+        adam = tf.keras.optimizers.Adam(self._rate_range[0], epsilon=1e-5, jit_compile=False)
+        self._optimizers.append((adam, weights))
+        return adam
+
+    def _all_weights(self) -> list[tf.Variable]:
+        return [each for network in self.networks.values() for each in network.trainable_weights]
+
+    def act(self, observation: Any) -> np.ndarray:
+        """The best action for each of a batch of observations."""
+        return self._greedy(observation).numpy()
+
+    @abstractmethod
+    def explore(self, observation: Any, progress: float) -> np.ndarray:
+        """The actions to try while training. They may lie beyond the action's bounds."""
+
+    @abstractmethod
+    def learn(
+        self, time_step: TimeStep, action: np.ndarray, next_time_step: TimeStep, progress: float
+    ) -> list[np.ndarray]:
+        """Take in one step of the batch. Returns `loss_names`' values for each update it led to."""
+
+    @abstractmethod
+    def _train(self, minibatch: Any) -> list[tf.Tensor]:
+        """One update of the agent. Returns the values of `loss_names`."""
+
+    def weights(self) -> Arrays:
+        return _read(self._network_variables())
+
+    def set_weights(self, weights: Arrays) -> None:
+        _assign(self._network_variables(), weights)
+        self.agent.initialize()  # Target networks follow.
+
+    def state(self) -> Arrays:
+        """All that it has learned, stored and counted."""
+        random = np.array(json.dumps(self._random.bit_generator.state))
+        return _read(self._variables()) | {"random": random}
+
+    def set_state(self, state: Arrays) -> None:
+        """The environment starts anew after this: episodes under way end as at a time limit."""
+        variables = self._variables()
+        _assign(variables, {name: state[name] for name in variables if name in state})
+        self._random.bit_generator.state = json.loads(state["random"].item())
+
+    def _start(self) -> None:
+        """Once the agent has made its networks' variables."""
+        self.agent.initialize()
+        for adam, weights in self._optimizers:
+            adam.build(weights())
+
+    def _network_variables(self) -> Variables:
+        return numbered({name: network.variables for name, network in self.networks.items()})
+
+    def _variables(self) -> Variables:
+        moments = [each for adam, _ in self._optimizers for each in adam.variables]
+        others = {"adam": moments, "updates": [self.agent.train_step_counter]}
+        return self._network_variables() | numbered(others)
+
+    @compiled
+    def _greedy(self, observation: Any) -> tf.Tensor:
+        return self.agent.policy.action(as_time_step(observation)).action
+
+    def _update(self, minibatches: Any, progress: float) -> list[np.ndarray]:
+        """One gradient step on each minibatch along the first axis."""
+        rate = np.array(np.interp(progress, (0, 1), self._rate_range), np.float32)
+        if not self._blueprint.has_images:
+            return list(self._descend_all(minibatches, rate).numpy())
+        # Inside a compiled loop, the gradient of a convolution takes over ten times as long.
+        each = zip(*map(np.asarray, tf.nest.flatten(minibatches)), strict=True)
+        return [
+            self._descend(tf.nest.pack_sequence_as(minibatches, it), rate).numpy() for it in each
+        ]
+
+    @compiled
+    def _descend(self, minibatch: Any, rate: tf.Tensor) -> tf.Tensor:
+        for adam, _ in self._optimizers:
+            adam.learning_rate.assign(rate)
+        return tf.stack(self._train(minibatch))
+
+    @compiled
+    def _descend_all(self, minibatches: Any, rate: tf.Tensor) -> tf.Tensor:
+        return tf.map_fn(
+            lambda minibatch: self._descend(minibatch, rate),
+            minibatches,
+            parallel_iterations=1,
+            fn_output_signature=tf.float32,
+        )
+
+
+def numbered(groups: Mapping[str, Sequence[tf.Variable]]) -> Variables:
+    return {f"{name}.{i}": each for name, group in groups.items() for i, each in enumerate(group)}
+
+
+def _read(variables: Variables) -> Arrays:
+    return {name: np.asarray(variable.numpy()) for name, variable in variables.items()}
+
+
+def _assign(variables: Variables, arrays: Arrays) -> None:
+    shapes = {name: tuple(variable.shape) for name, variable in variables.items()}
+    if shapes != {name: array.shape for name, array in arrays.items()}:
+        raise RunError("the saved weights do not fit the networks of this configuration")
+    for name, variable in variables.items():
+        variable.assign(arrays[name])
+
+
+def as_time_step(observation: Any) -> TimeStep:
+    """A batch of observations, in the wrapping that a policy takes."""
+    batch = tf.shape(tf.nest.flatten(observation)[0])[:1]
+    return TimeStep(tf.ones(batch, tf.int32), tf.zeros(batch), tf.ones(batch), observation)

@@ -1,0 +1,1 @@
+"""The networks: encoders of an observation, and the heads on them."""

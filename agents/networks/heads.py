@@ -1,0 +1,170 @@
+"""The agents' networks: a body, and a head for each purpose."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from agents.framework import tf, tfp
+from agents.networks.encoders import Blueprint, Body, Spec, as_floats
+
+# isort: split
+from tf_agents.networks.network import Network
+from tf_agents.utils import nest_utils
+
+
+def is_discrete(action_spec: Spec) -> bool:
+    return bool(action_spec.dtype.is_integer)
+
+
+def action_count(action_spec: Spec) -> int:
+    return int(action_spec.maximum) + 1
+
+
+class _Perceptron(Network):
+    """A body and linear layers side by side, whose outputs a subclass interprets in `head`."""
+
+    def __init__(self, plan: Blueprint, outputs: Sequence[int], output_gain: float) -> None:
+        super().__init__(plan.observation_spec, state_spec=(), name=type(self).__name__)
+        self._body, self._last = plan.body(), [plan.dense(units, output_gain) for units in outputs]
+
+    def call(
+        self, observation: Any, step_type: Any = None, network_state: Any = (), **_: Any
+    ) -> tuple[Any, Any]:
+        return self.head(self._linear(observation)), network_state
+
+    def _linear(self, observation: Any) -> tf.Tensor:
+        spec = self.input_tensor_spec
+        features = self._body(tf.nest.map_structure(as_floats, observation, spec))
+        values = tf.concat([layer(features) for layer in self._last], -1)
+        outer_shape = nest_utils.get_outer_shape(observation, spec)
+        return tf.reshape(values, tf.concat([outer_shape, values.shape[-1:]], 0))
+
+    def head(self, outputs: tf.Tensor) -> Any:
+        raise NotImplementedError
+
+
+class ValueNetwork(_Perceptron):
+    def __init__(self, plan: Blueprint) -> None:
+        super().__init__(plan, [1], 0.1)
+
+    def head(self, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.squeeze(outputs, -1)
+
+
+class CriticNetwork(Network):
+    """Q of an (observation, action). The action joins the features that the ReLU layers take."""
+
+    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
+        super().__init__((plan.observation_spec, action_spec), state_spec=(), name="CriticNetwork")
+        self._own = None if plan.own_body is None else plan.own()
+        self._body, self._last = Body(plan), plan.dense(1, 0.1)
+
+    def call(
+        self, inputs: Any, step_type: Any = None, network_state: Any = (), **_: Any
+    ) -> tuple[tf.Tensor, Any]:
+        observation, action = tf.nest.map_structure(as_floats, inputs, self.input_tensor_spec)
+        seen = observation if self._own is None else self._own(observation)
+        return self._last(self._body((seen, action)))[:, 0], network_state
+
+
+class QNetwork(_Perceptron):
+    """With `dueling`, Q = V + A - mean(A) (Wang et al., 2016).
+
+    Several `branches` share V, and each has an A of its own. Q is then their mean.
+    """
+
+    def __init__(self, plan: Blueprint, actions: int, dueling: bool, branches: int = 1) -> None:
+        outputs = [1, *[actions] * branches] if branches > 1 else [actions + dueling]
+        super().__init__(plan, outputs, 0.1)
+        self._dueling, self._branches = dueling, branches
+
+    def head(self, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.add_n(self._by_branch(outputs)) / self._branches
+
+    def _by_branch(self, outputs: tf.Tensor) -> list[tf.Tensor]:
+        if not self._dueling:
+            return [outputs]
+        value, heads = outputs[..., :1], tf.split(outputs[..., 1:], self._branches, -1)
+        return [value + each - tf.reduce_mean(each, -1, keepdims=True) for each in heads]
+
+    def branch_values(self, observation: Any) -> tf.Tensor:
+        """(branches, B, actions)."""
+        return tf.stack(self._by_branch(self._linear(observation)))
+
+    def branch_weights(self, branch: int) -> list[tf.Variable]:
+        """All that can be trained, but for the other branches' heads."""
+        heads = [self._last[0], self._last[1 + branch]] if self._branches > 1 else self._last
+        return [weight for layer in (self._body, *heads) for weight in layer.trainable_weights]
+
+    def preferences(self, observation: Any) -> tf.Tensor:
+        return self.head(self._linear(observation))
+
+    def best_action(self, observation: Any) -> tf.Tensor:
+        return tf.argmax(self.preferences(observation), -1, tf.int32)
+
+
+class ActorNetwork(_Perceptron):
+    """A categorical distribution, or a Gaussian whose mean lies within the action's bounds."""
+
+    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
+        discrete = is_discrete(action_spec)
+        outputs = action_count(action_spec) if discrete else action_spec.shape.num_elements()
+        super().__init__(plan, [outputs], 0.01)
+        self._action_spec = action_spec
+        if not discrete:
+            self._log_spread = tf.Variable(tf.fill(action_spec.shape, math.log(0.6)))
+
+    def head(self, outputs: tf.Tensor) -> Any:
+        spec = self._action_spec
+        if is_discrete(spec):
+            return tfp.distributions.Categorical(outputs, dtype=spec.dtype)
+        mean = self._mean(outputs)
+        spread = (spec.maximum - spec.minimum) / 2 * tf.exp(self._log_spread) * tf.ones_like(mean)
+        return tfp.distributions.Independent(
+            tfp.distributions.Normal(mean, spread), spec.shape.rank
+        )
+
+    def _mean(self, outputs: tf.Tensor) -> tf.Tensor:
+        spec = self._action_spec
+        outputs = tf.reshape(outputs, [*tf.unstack(tf.shape(outputs)[:-1]), *spec.shape])
+        return _squashed(outputs, spec)
+
+    def preferences(self, observation: Any) -> tf.Tensor:
+        return self._linear(observation)
+
+    def best_action(self, observation: Any) -> tf.Tensor:
+        """The distribution's mode, in plain operations that every converter knows."""
+        outputs = self._linear(observation)
+        discrete = is_discrete(self._action_spec)
+        return tf.argmax(outputs, -1, tf.int32) if discrete else self._mean(outputs)
+
+
+class SquashedActorNetwork(_Perceptron):
+    """SAC's actor: a Gaussian sample, squashed into the bounds of a vector of actions."""
+
+    LOG_SPREADS = -5.0, 1.0
+
+    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
+        super().__init__(plan, [2 * action_spec.shape.num_elements()], 0.01)
+        self._action_spec = action_spec
+
+    def head(self, outputs: tf.Tensor) -> tf.Tensor:
+        return _squashed(tf.split(outputs, 2, -1)[0], self._action_spec)
+
+    def best_action(self, observation: Any) -> tf.Tensor:
+        return self.head(self._linear(observation))
+
+    def sample(self, observation: Any, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Actions, and the logarithm of their density as if their bounds were -1 and 1."""
+        mean, log_spread = tf.split(self._linear(observation), 2, -1)
+        log_spread = tf.clip_by_value(log_spread, *self.LOG_SPREADS)
+        noise = tf.random.stateless_normal(tf.shape(mean), seed)
+        raw = mean + noise * tf.exp(log_spread)
+        log_slope = 2 * (math.log(2) - raw - tf.nn.softplus(-2 * raw))  # of tanh, without overflow
+        log_density = -(noise**2 + math.log(math.tau)) / 2 - log_spread - log_slope
+        return _squashed(raw, self._action_spec), tf.reduce_sum(log_density, -1)
+
+
+def _squashed(values: tf.Tensor, spec: Spec) -> tf.Tensor:
+    middle, half = (spec.maximum + spec.minimum) / 2, (spec.maximum - spec.minimum) / 2
+    return middle + half * tf.tanh(values)

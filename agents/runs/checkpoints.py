@@ -1,0 +1,94 @@
+"""Keeping a run's files in step with its learner, so that it can go on after any stop."""
+
+import logging
+import math
+import time
+from pathlib import Path
+
+import numpy as np
+
+from agents.errors import DamagedError, RunError
+from agents.runs.files import write_whole
+from agents.algorithms.learner import Learner
+from agents.runs.run import Arrays, Row, Run, load_arrays, save_arrays
+
+CHECKPOINTS = 2  # kept
+OVERHEAD = 0.05  # of the training time, at most: a replay buffer takes a while to write
+BEST = "best."
+
+
+class Record:
+    """Opening it takes the learner and the run's files back to the newest whole checkpoint.
+
+    A checkpoint holds the log and the best policy too, so it alone decides what has happened.
+    """
+
+    def __init__(self, run: Run, learner: Learner) -> None:
+        self._run, self._learner = run, learner
+        self.epoch, self.seconds = 0, 0.0
+        self._best: Arrays = {}
+        self._best_score, self._best_epoch = -math.inf, 0
+        if checkpoint := self._newest_checkpoint():
+            self._restore(*checkpoint)
+        else:
+            write_whole(run.log_file, b"")
+            self._save_checkpoint()
+        self._next_checkpoint = 0.0
+
+    def add(self, row: Row, last: bool) -> None:
+        self.epoch, self.seconds = int(row["epoch"]), row["seconds"]
+        weights = self._learner.weights()
+        save_arrays(self._run.latest_file, weights, self.epoch)
+        if (score := row["validation_score"]) >= self._best_score:
+            self._best, self._best_score, self._best_epoch = weights, score, self.epoch
+            save_arrays(self._run.best_file, weights, self.epoch)
+        self._run.append_log(row)
+        if last or time.perf_counter() >= self._next_checkpoint:
+            self._save_checkpoint()
+
+    def _checkpoints(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self._run.checkpoint_folder.glob("epoch-*.npz"))
+
+    def _save_checkpoint(self) -> None:
+        began = time.perf_counter()
+        state = self._learner.state() | {BEST + name: it for name, it in self._best.items()}
+        state["log"] = np.frombuffer(self._run.log_file.read_bytes(), np.uint8)
+        state["progress"] = np.array([self.seconds, self._best_score, self._best_epoch])
+        self._run.checkpoint_folder.mkdir(exist_ok=True)
+        save_arrays(self._run.checkpoint_folder / f"epoch-{self.epoch:07}.npz", state, self.epoch)
+        for old in self._checkpoints()[:-CHECKPOINTS]:
+            old.unlink()
+        self._next_checkpoint = began + (time.perf_counter() - began) / OVERHEAD
+
+    def _newest_checkpoint(self) -> tuple[Arrays, int] | None:
+        damaged: list[Path] = []
+        for file in reversed(self._checkpoints()):
+            try:
+                checkpoint = load_arrays(file)
+            except DamagedError:
+                damaged.append(file)
+                continue
+            for bad in damaged:
+                logging.getLogger(__name__).warning(f"{bad} is damaged. Going on from {file.name}.")
+                bad.replace(bad.with_suffix(".damaged"))
+            return checkpoint
+        if damaged or self._run.latest_file.exists():
+            raise RunError(
+                f"{self._run.checkpoint_folder}: holds no whole checkpoint. Copy the run again, "
+                "or start a new one from its policy with --from."
+            )
+        return None
+
+    def _restore(self, state: Arrays, epoch: int) -> None:
+        run, self.epoch = self._run, epoch
+        self._learner.set_state(state)
+        self.seconds, self._best_score, best_epoch = state["progress"].tolist()
+        self._best_epoch = int(best_epoch)
+        self._best = {n.removeprefix(BEST): it for n, it in state.items() if n.startswith(BEST)}
+        write_whole(run.log_file, state["log"].tobytes())
+        save_arrays(run.latest_file, self._learner.weights(), epoch)
+        if self._best:
+            save_arrays(run.best_file, self._best, self._best_epoch)
+        else:
+            run.best_file.unlink(missing_ok=True)

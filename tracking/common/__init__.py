@@ -1,0 +1,1 @@
+"""What every layer may use: output files, progress, and the user's own code."""

@@ -1,0 +1,1 @@
+"""The one configuration: its schema, its defaults, and how sources are merged."""

@@ -1,0 +1,101 @@
+"""Checks on settings that depend on each other. They come last: any source may settle them."""
+
+from agents.settings import DQNSettings, PPOSettings, ReplaySettings
+from tracking.config.defaults import DQN_VARIANTS
+from tracking.config.schema import TASK_LEVELS, Config
+from unreal_blocks.airsim.settings import parse_address
+from unreal_blocks.inputs import InputError
+
+MAX_BATCH_PIXELS = 200_000_000  # 1 GB of depth and mask
+MAX_UPDATE_PIXELS = 500_000_000  # that a network sees at once: 4 GB as floats
+MAX_REPLAY_PIXELS = 20_000_000_000  # about 23 GB
+
+
+def check_consistent(config: Config) -> None:
+    _check_agent(config)
+    _check_levels(config)
+    if config.control.safety_filter:
+        _check_filter(config)
+    if config.camera.width * config.camera.height * config.training.batch_size > MAX_BATCH_PIXELS:
+        raise InputError(
+            f"training.batch_size: its frames exceed {MAX_BATCH_PIXELS:,} pixels. "
+            "Lower it, or the camera's size."
+        )
+    if config.observation == "pixels":
+        _check_pixels(config)
+    airsim = config.airsim
+    if len(set(map(parse_address, airsim.addresses))) < len(airsim.addresses):
+        raise InputError("airsim: an address is given twice. Each needs a simulator of its own.")
+    if airsim.target and not airsim.addresses:
+        raise InputError("target: it names a character in AirSim. Add --airsim HOST:PORT.")
+    if airsim.target and config.scenes.path:
+        raise InputError("target, scenes: a character walks in its own level. Give only one.")
+
+
+def _check_agent(config: Config) -> None:
+    if config.family == "dqn" and config.actions == "continuous":
+        raise InputError('actions: DQN needs discrete ones. Use "discrete" or "auto".')
+    if config.family == "sac" and config.discrete:
+        raise InputError('actions: SAC needs continuous ones. Use "continuous" or "auto".')
+    dqn = config.dqn
+    if dqn.branches > 1 and not dqn.dueling:
+        raise InputError("dqn.branches: they are advantage heads. Set dqn.dueling = true.")
+    if variant := DQN_VARIANTS.get(config.agent):
+        theirs = _traits(DQNSettings(**variant))
+        if changed := [key for key, trait in _traits(dqn).items() if trait != theirs[key]]:
+            raise InputError(
+                f"dqn.{changed[0]}: with {getattr(dqn, changed[0])}, this is not {config.agent}. "
+                "Leave that key out, or use --agent dqn, which takes any mix."
+            )
+
+
+def _traits(dqn: DQNSettings) -> dict[str, bool]:
+    kinds = {"double": dqn.double, "dueling": dqn.dueling}
+    return kinds | {"branches": dqn.branches > 1, "revise": dqn.revise < 1}
+
+
+def _check_levels(config: Config) -> None:
+    for level in *config.scenes.levels, *config.scenes.test_levels:
+        owner = next(task for task, levels in TASK_LEVELS.items() if level in levels)
+        if owner != config.task:
+            raise InputError(
+                f"level: {level} is for --task {owner}. "
+                f"For {config.task}, choose from {', '.join(TASK_LEVELS[config.task])}."
+            )
+    if config.airsim.target and config.task != "follow":
+        raise InputError(f"target: {config.task} stages its own rooms. Leave the target out.")
+
+
+def _check_filter(config: Config) -> None:
+    camera = config.camera
+    if config.task == "reach":
+        raise InputError("control.safety_filter: in reach the drone cannot brake. Leave it off.")
+    if abs(camera.pitch) >= camera.half_height:
+        raise InputError(
+            "control.safety_filter: the camera must see the horizon, or nowhere counts as free. "
+            "Bring camera.pitch nearer to 0, or widen the view."
+        )
+
+
+def _check_pixels(config: Config) -> None:
+    agent, name, size = config.agent_settings, config.family, config.pixels.size
+    left = size
+    for _, kernel, stride in () if agent.network else agent.convolutions:
+        if left < kernel:
+            raise InputError(
+                f"{name}.convolutions: they need a larger image than {size} pixels. "
+                "Use smaller kernels or strides, or raise pixels.size."
+            )
+        left = (left - kernel) // stride + 1
+
+    stack = config.pixels.frames * size**2
+    limits = {"minibatch": (agent.minibatch * stack, MAX_UPDATE_PIXELS)}
+    if isinstance(agent, PPOSettings):
+        limits["rollout"] = agent.rollout * config.training.batch_size * stack, MAX_UPDATE_PIXELS
+    if isinstance(agent, ReplaySettings):
+        limits["replay"] = agent.replay * size**2, MAX_REPLAY_PIXELS
+    for key, (pixels, limit) in limits.items():
+        if pixels > limit:
+            raise InputError(
+                f"{name}.{key}: holds over {limit:,} pixels. Lower it, or pixels.size."
+            )

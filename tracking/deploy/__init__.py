@@ -1,0 +1,1 @@
+"""Flying an exported policy on a user's own frames."""

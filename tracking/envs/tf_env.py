@@ -1,0 +1,133 @@
+"""A task as a TF-Agents `PyEnvironment`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from agents.framework import tf
+from agents.parts import named_parts
+from tracking.config.merge import AirSims, ConfigSource
+from tracking.config.schema import Config
+from tracking.control.actions import action_shape, action_table
+from tracking.envs.factory import training_task
+from tracking.perception.spaces import observation_space
+from tracking.tasks.task import SUCCESS, Step, Task
+
+# isort: split
+from tf_agents.environments import PyEnvironment
+from tf_agents.specs import BoundedArraySpec
+from tf_agents.trajectories import StepType, TimeStep
+
+
+@np.errstate(invalid="ignore")  # TF-Agents casts infinity to bytes, and then does not use it.
+def specs(config: Config) -> tuple[Any, BoundedArraySpec]:
+    """Of one observation and of one action."""
+    space = observation_space(config)
+    parts = {
+        name: BoundedArraySpec(it.shape, np.dtype(it.dtype), *it.bounds, name=name)
+        for name, it in named_parts(space).items()
+    }
+    observation = parts if isinstance(space, dict) else parts["observation"]
+    if config.discrete:
+        return observation, BoundedArraySpec(
+            (), np.int32, 0, len(action_table(config)) - 1, "action"
+        )
+    return observation, BoundedArraySpec(action_shape(config), np.float32, -1.0, 1.0, "action")
+
+
+class TaskEnv(PyEnvironment):
+    """A task for TF-Agents. `help()` on an environment shows its task's spec sheet.
+
+    A time step holds the shaped reward. `get_info()` has `unshaped_reward`, `success` and `partial`
+    (see `Task`).
+    """
+
+    def __init__(self, task: Task, batched: bool = True) -> None:
+        super().__init__()
+        self.task, self.__doc__ = task, task.__doc__
+        self._batched = batched
+        self._observation_spec, self._action_spec = specs(task.config)
+        self._info: dict[str, np.ndarray] = {}
+
+    @property
+    def batched(self) -> bool:
+        return self._batched
+
+    @property
+    def batch_size(self) -> int | None:
+        return self.task.world.batch_size if self._batched else None
+
+    def observation_spec(self) -> Any:
+        return self._observation_spec
+
+    def action_spec(self) -> BoundedArraySpec:
+        return self._action_spec
+
+    def get_info(self) -> dict[str, np.ndarray]:
+        return self._batch_or_single(self._info)
+
+    def render(self, mode: str = "rgb_array") -> np.ndarray:
+        if mode != "rgb_array":
+            raise ValueError(f"The only mode is 'rgb_array', not {mode!r}.")
+        self.current_time_step()  # It raises if there was no reset yet.
+        return self._batch_or_single(self.task.picture())
+
+    def close(self) -> None:
+        self.task.world.close()
+
+    def _reset(self) -> TimeStep:
+        return self._time_step(self.task.reset())
+
+    def _step(self, action: np.ndarray) -> TimeStep:
+        return self._time_step(self.task.step(action if self._batched else np.array([action])))
+
+    def _time_step(self, step: Step) -> TimeStep:
+        self._info = {
+            "unshaped_reward": step.reward,
+            "success": step.end == SUCCESS,
+            "partial": step.partial,
+        }
+        step_type = np.where(step.end, StepType.LAST, StepType.MID)
+        step_type[step.first] = StepType.FIRST
+        discount = (~step.terminal).astype(np.float32)
+        reward = step.shaped_reward.astype(np.float32)
+        return self._batch_or_single(TimeStep(step_type, reward, discount, step.observation))
+
+    def _batch_or_single(self, batch: Any) -> Any:
+        return batch if self._batched else tf.nest.map_structure(lambda x: x[0, ...], batch)
+
+
+def make_env(
+    task: str | None = None,
+    config: ConfigSource = None,
+    *,
+    level: str | Sequence[str] | None = None,
+    scenes: str | Path | None = None,
+    noisy: bool | None = None,
+    batch_size: int | None = None,
+    observation: str | None = None,
+    actions: str | None = None,
+    seed: int | None = None,
+    airsim: AirSims = None,
+    target: str | None = None,
+) -> TaskEnv:
+    """An environment on training scenes: a batch of `batch_size`, or else a single one.
+
+    `actions` is "continuous", the default, or "discrete". `help()` on it tells the rest.
+    """
+    chosen, _ = training_task(
+        config,
+        task=task,
+        level=level,
+        scenes=scenes,
+        noisy=noisy,
+        batch_size=1 if batch_size is None else batch_size,
+        observation=observation,
+        actions=actions,
+        seed=seed,
+        airsim=airsim,
+        target=target,
+    )
+    return TaskEnv(chosen, batched=batch_size is not None)

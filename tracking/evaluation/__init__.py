@@ -1,0 +1,1 @@
+"""Flying test episodes: their scores, result files and clips."""

@@ -1,0 +1,102 @@
+"""A clip of one episode, as GIF or MP4."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tracking.common.outputs import file_kind, output_path
+from tracking.common.progress import announce_duration, progress_bar
+from tracking.config.merge import AirSims, ConfigSource
+from tracking.config.schema import Config
+from tracking.envs.scenes import evaluation_scene
+from tracking.pictures.panels import SIDE, Panels
+from tracking.pictures.video import ENCODERS, save_video
+from tracking.pilots.flights import episode_seed, fly
+from tracking.pilots.loading import AnyPolicy, load
+from tracking.pilots.pilot import Pilot
+from tracking.tasks import TASKS
+from tracking.worlds import open_world
+from unreal_blocks.inputs import InputError
+from unreal_blocks.scene import Scene
+
+SPEED_UP = 2.5  # times faster than the flight
+MAX_STEPS = 2000
+OVERSAMPLING = 1.5  # Colour is drawn about this much finer than shown, to smooth its edges.
+
+
+def watch(
+    policy: AnyPolicy,
+    config: ConfigSource = None,
+    *,
+    out: str | Path | None = None,
+    task: str | None = None,
+    level: str | Sequence[str] | None = None,
+    scenes: str | Path | None = None,
+    noisy: bool | None = None,
+    episode: int = 0,
+    steps: int | None = None,
+    seed: int | None = None,
+    airsim: AirSims = None,
+    target: str | None = None,
+    allow_code: bool = False,
+    progress: bool = True,
+) -> Path:
+    """Film the episode that `evaluate` gives this number, into a .gif or an .mp4 file."""
+    loaded = load(
+        policy,
+        config,
+        task=task,
+        test_level=level,
+        scenes=scenes,
+        noisy=noisy,
+        steps=steps,
+        seed=seed,
+        airsim=airsim,
+        target=target,
+        allow_code=allow_code,
+    )
+    settings = loaded.config
+    path = output_path(out, "clip", ".gif")
+    file_kind(path, tuple(ENCODERS))
+    if settings.rules.steps > MAX_STEPS:
+        raise InputError(f"steps: a clip holds at most {MAX_STEPS:,}. Ask for fewer.")
+    scene = evaluation_scene(settings, episode)
+    film(loaded.pilot, settings, scene, episode, path, airsim, progress)
+    return path
+
+
+def film(
+    pilot: Pilot,
+    config: Config,
+    scene: Scene | None,
+    episode: int,
+    path: Path,
+    airsim: AirSims = None,
+    progress: bool = False,
+    start: int = 0,
+) -> None:
+    """One episode, from the step `start` on."""
+    seed, rate = episode_seed(config, episode), SPEED_UP / config.control.step_seconds
+    # Odd, so that perception finds the middle of each of its own pixels in it.
+    scale = math.ceil(OVERSAMPLING * SIDE / config.camera.height - 1) | 1
+    with (
+        contextlib.closing(open_world(config, 1, airsim, colour_scale=scale)) as world,
+        progress_bar("Steps", config.rules.steps, progress) as report,
+    ):
+        announce_duration(world, 1, config.rules.steps, progress)
+        task = TASKS[config.task](config, world, lambda member: (scene, seed), colour=start < 2)
+        panels = Panels(scene, task)
+
+        def pictures() -> Iterator[np.ndarray]:
+            for number, step in enumerate(fly(pilot, task, [seed])):
+                panels.add(step)
+                task.colour = number + 2 >= start  # Noisy frames are taken a step before they show.
+                if number >= start:
+                    yield (picture := panels.draw(step))
+                report(number, "")
+            yield from [picture] * math.ceil(rate)  # Hold the ending for a second.
+
+        save_video(pictures(), rate, path)

@@ -1,0 +1,86 @@
+"""Flying test episodes: a pilot drives the task, once through each scene."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from tracking.config.schema import Config
+from tracking.pilots.pilot import Briefed, Perceiving, Pilot, Valuing
+from tracking.tasks import TASKS
+from tracking.tasks.task import FLYING, Step, Task
+from unreal_blocks.scene import Scene
+from unreal_blocks.world import World
+
+
+def episode_seed(config: Config, episode: int) -> int:
+    return config.seed << 32 | episode
+
+
+def fly(pilot: Pilot, task: Task, seeds: Sequence[int]) -> Iterator[Step]:
+    """The start, then every step until each member has ended an episode."""
+    pilot.reset(seeds)
+    yield (step := task.reset())
+    if isinstance(pilot, Perceiving):
+        pilot.attach(task.perception)
+    if isinstance(pilot, Briefed):
+        pilot.brief(task.scenes)
+    flying = np.ones(len(seeds), bool)
+    while flying.any():
+        yield (step := task.step(pilot.act(step.observation)))
+        flying &= step.end == FLYING
+
+
+def fly_scenes(
+    pilot: Pilot,
+    config: Config,
+    world: World,
+    scenes: Sequence[Scene | None],
+    report: Callable[[float], None] = lambda episodes_done: None,
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each scene's number and its flight, as `record`'s rows, as soon as that has ended."""
+    size = world.batch_size
+    for start in range(0, len(scenes), size):
+        # Spare members of the last batch fly its last scene again, unrecorded.
+        numbers = [min(start + member, len(scenes) - 1) for member in range(size)]
+        seeds = [episode_seed(config, number) for number in numbers]
+        starts = [(scenes[number], seed) for number, seed in zip(numbers, seeds, strict=True)]
+        task = TASKS[config.task](config, world, starts.__getitem__)
+        flying = np.arange(size) < len(scenes) - start
+        last, steps = start + flying.sum(), config.rules.steps
+        pairs = itertools.pairwise(fly(pilot, task, seeds))
+        for age, (before, step) in enumerate(pairs, start=1):
+            row = record(before, step, task, pilot)
+            if age == 1:
+                rows = np.empty((steps, size), row.dtype)
+            rows[age - 1] = row
+            for member in np.flatnonzero(flying & (step.end != FLYING)):
+                flying[member] = False
+                yield numbers[member], rows[:age, member].copy()
+            report(last - flying.sum() * (1 - age / steps))
+
+
+def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
+    """(B,) rows of steps.csv. docs/evaluation.md gives their units."""
+    drone, limits = step.frames.drone, task.config.control
+    columns = {
+        "x": drone.position[:, 0],
+        "y": drone.position[:, 1],
+        "height": -drone.position[:, 2],
+        "heading": np.degrees(drone.yaw) % 360,
+        **task.columns(step),
+        "reward": step.reward,
+        "distance": step.distance,
+        "bearing": np.degrees(step.bearing),
+        "forward": step.sticks[:, 0] * limits.max_speed,
+        "right": step.sticks[:, 1] * limits.max_speed,
+        "yaw_rate": step.sticks[:, 2] * limits.max_yaw_rate,
+    }
+    if isinstance(pilot, Valuing):
+        values = pilot.action_values(before.observation)  # what the action was chosen by
+        columns |= {"q_mean": values.mean(axis=1), "q_variance": values.var(axis=1)}
+    columns["end"] = step.end.astype(np.int8)  # an index into ENDINGS
+    rows = np.empty(len(step.end), [(name, values.dtype) for name, values in columns.items()])
+    for name, values in columns.items():
+        rows[name] = values
+    return rows

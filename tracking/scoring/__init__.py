@@ -1,1 +1,0 @@
-"""From recorded flights to scores and causes of failure."""

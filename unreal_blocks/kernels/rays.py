@@ -1,0 +1,78 @@
+"""Between pixels and the world, inside kernels. `camera.py` states the conventions."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels.vectors import Axes, Vector, columns, into, minus, out_of, vector
+
+
+class View(NamedTuple):
+    """One camera at one pose."""
+
+    position: Vector  # m, world
+    axes: Axes  # forward, right, down, in the world frame
+    focal: float  # pixels
+    width: int
+    height: int
+
+
+@kernel
+def camera_pose(
+    position: np.ndarray, yaw: np.ndarray, pitch: float, offset: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The level camera of drones at `position` (B, 3) m and `yaw` (B,) rad. See `Camera`.
+
+    Returns its position (B, 3) m, world, and its rotation (B, 3, 3), camera to world.
+    """
+    eye, rotation = position.copy(), np.empty((len(yaw), 3, 3))
+    level, rise = math.cos(math.radians(pitch)), math.sin(math.radians(pitch))
+    for i in range(len(yaw)):
+        north, east = math.cos(yaw[i]), math.sin(yaw[i])
+        eye[i, 0] += offset * north
+        eye[i, 1] += offset * east
+        rotation[i, 0, 0], rotation[i, 0, 1], rotation[i, 0, 2] = north * level, -east, north * rise
+        rotation[i, 1, 0], rotation[i, 1, 1], rotation[i, 1, 2] = east * level, north, east * rise
+        rotation[i, 2, 0], rotation[i, 2, 1], rotation[i, 2, 2] = -rise, 0.0, level
+    return eye, rotation
+
+
+@inline_kernel
+def view_of(position: np.ndarray, rotation: np.ndarray, focal: float, image: np.ndarray) -> View:
+    return View(vector(position), columns(rotation), focal, image.shape[1], image.shape[0])
+
+
+@inline_kernel
+def pixel_ray(view: View, row: float, column: float) -> Vector:
+    """The world direction through a pixel's centre, scaled to one metre of depth."""
+    right, down = column + 0.5 - view.width / 2, row + 0.5 - view.height / 2
+    return out_of(view.axes, (1.0, right / view.focal, down / view.focal))
+
+
+@inline_kernel
+def look_at(view: View, depth: np.ndarray, point: Vector) -> tuple[float, float]:
+    """What `depth` reads toward a world point, or 0 out of view; and that point's own depth (m)."""
+    ahead, right, down = into(view.axes, minus(point, view.position))
+    scale = view.focal / ahead
+    row, column = view.height / 2 + down * scale, view.width / 2 + right * scale
+    in_view = ahead > 0 and 0 <= row < view.height and 0 <= column < view.width
+    return depth[int(row), int(column)] if in_view else 0.0, ahead
+
+
+@kernel
+def marked_pixels(mask: np.ndarray) -> np.ndarray:
+    """Like np.flatnonzero, but it skips eight empty pixels at a time."""
+    flat = mask.reshape(-1)
+    words = flat[: len(flat) // 8 * 8].view(np.uint64)
+    pixels, count = np.empty(len(flat), np.int32), 0
+    for word in range(len(words)):
+        if words[word]:
+            for pixel in range(8 * word, 8 * word + 8):
+                pixels[count] = pixel
+                count += flat[pixel]
+    for pixel in range(8 * len(words), len(flat)):
+        pixels[count] = pixel
+        count += flat[pixel]
+    return pixels[:count]

@@ -1,0 +1,114 @@
+"""The levels of the Follow task: people who walk among obstacles. See docs/benchmark.md."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from unreal_blocks.levels.routing import find_corners, footprints_of, is_clear, shortest_way
+from unreal_blocks.scene import Drone, Obstacle, Person, Point, Scene, Shape
+
+FIELDS = {  # obstacles, people besides the target
+    "open": (0, 0),
+    "blocks": (12, 0),
+    "clutter": (40, 0),
+    "dense": (70, 0),
+    "crowd": (12, 12),
+}
+HALF_FIELD = 20.0  # m
+CLEARANCE = 1.0  # m between a route and any footprint
+WALK_SECONDS = 125.0  # a whole episode; after that the walker retraces the route
+
+
+def draw_field(level: str, random: np.random.Generator) -> Scene:
+    obstacle_count, bystanders = FIELDS[level]
+    obstacles = scatter(obstacle_count, random)
+    field = Field(obstacles, random)
+
+    drone, target = field.drone_and_target()
+    people = [target]
+    while len(people) <= bystanders:
+        start = field.free_point()
+        if math.dist(start, target.route[0]) > 6 and (person := field.walker(start, target=False)):
+            people.append(person)
+    return Scene(drone, tuple(people), obstacles)
+
+
+def scatter(count: int, random: np.random.Generator) -> tuple[Obstacle, ...]:
+    return tuple(_obstacle(*row) for row in random.random((count, 7)).tolist())
+
+
+def _between(low: float, high: float, share: float) -> float:
+    return round((low + (high - low) * share) * 100) / 100  # whole centimetres keep files short
+
+
+def _obstacle(
+    kind: float, north: float, east: float, length: float, width: float, height: float, turn: float
+) -> Obstacle:
+    """An obstacle from seven uniform random numbers."""
+    shape: Shape
+    height = _between(2, 6, height)
+    if kind < 0.45:
+        shape, length, width = "box", _between(1, 3, length), _between(1, 3, width)
+    elif kind < 0.65:
+        shape, length, width = "box", _between(4, 8, length), 0.4
+    elif kind < 0.90:
+        shape = "cylinder"
+        length = width = _between(0.5, 2, length)
+    elif kind < 0.95:
+        shape = "cone"
+        length = width = _between(2, 4, length)
+    else:
+        shape = "sphere"
+        length = width = height = _between(2, 4, length)
+    position = _between(-HALF_FIELD, HALF_FIELD, north), _between(-HALF_FIELD, HALF_FIELD, east)
+    heading = _between(0, 180, turn) if shape == "box" else 0.0
+    return Obstacle(shape, (length, width, height), position, heading)
+
+
+class Field:
+    """Draws starts and routes among the obstacles, within `half` (m) of the origin."""
+
+    def __init__(
+        self,
+        obstacles: Sequence[Obstacle],
+        random: np.random.Generator,
+        half: float = HALF_FIELD,
+        clearance: float = CLEARANCE,
+    ) -> None:
+        self._random, self._half = random, half
+        self._footprints = footprints_of(obstacles, clearance + 0.01)  # Routes are rounded.
+        self._corners = find_corners(self._footprints)
+
+    def free_point(self) -> Point:
+        while True:
+            north, east = self._random.uniform(-self._half, self._half, 2).tolist()
+            if is_clear(self._footprints, (north, east), (north, east)):
+                return north, east
+
+    def walker(self, start: Point, target: bool) -> Person | None:
+        """None if obstacles shut the start in."""
+        speed = _between(0.8, 1.8, self._random.random())
+        route, length, dead_ends = [start], 0.0, 0
+        while length < speed * WALK_SECONDS:
+            way = shortest_way(self._footprints, self._corners, route[-1], self.free_point())
+            dead_ends = 0 if way else dead_ends + 1
+            if dead_ends > 5:
+                return None
+            for point in way:
+                length += math.dist(route[-1], point)
+                route.append(point)
+        return Person(tuple((round(x, 2), round(y, 2)) for x, y in route), speed, target)
+
+    def drone_and_target(self) -> tuple[Drone, Person]:
+        while True:
+            start = self.free_point()
+            distance, bearing, aim = self._random.uniform((3, 0, -20), (5, 360, 20)).tolist()
+            position = (
+                round(start[0] - distance * math.cos(math.radians(bearing)), 2),
+                round(start[1] - distance * math.sin(math.radians(bearing)), 2),
+            )
+            if is_clear(self._footprints, position, start) and (
+                target := self.walker(start, target=True)
+            ):
+                return Drone(position, round((bearing + aim) % 360, 1)), target

@@ -13,7 +13,7 @@ from agents.algorithms.ppo import PPO
 from agents.algorithms.sac import SAC
 from agents.errors import DivergedError, RunError
 from agents.networks.encoders import MakeLayer, Spec
-from agents.runs.checkpoints import Record
+from agents.runs.checkpoints import Checkpointer
 from agents.runs.episodes import EpisodeStatistics
 from agents.runs.run import Row, Run
 from agents.runs.tensorboard import tensorboard
@@ -31,19 +31,19 @@ def make_learner(
     observation_spec: Spec,
     action_spec: Spec,
     seed: int,
-    body: MakeLayer | None = None,
+    encoder: MakeLayer | None = None,
     history: int = 1,
 ) -> Learner:
-    """`body` is the function that `settings.network` names, if any.
+    """`encoder` is the function that `settings.network` names, if any.
 
     With a `history` over 1, each part of an observation stacks that many frames. See `Replay`.
     """
     if isinstance(settings, DQNSettings):
-        return DQN(settings, observation_spec, action_spec, seed, body, history)
+        return DQN(settings, observation_spec, action_spec, seed, encoder, history)
     if isinstance(settings, SACSettings):
-        return SAC(settings, observation_spec, action_spec, seed, body, history)
+        return SAC(settings, observation_spec, action_spec, seed, encoder, history)
     assert isinstance(settings, PPOSettings)
-    return PPO(settings, observation_spec, action_spec, seed, body)
+    return PPO(settings, observation_spec, action_spec, seed, encoder)
 
 
 def train(
@@ -58,10 +58,10 @@ def train(
     `score` rates a policy on validation problems; the run keeps the one it rates highest.
     A run that cannot go on raises at once, before the first row is asked for.
     """
-    record = Record(run, learner)
-    if record.epoch > settings.epochs:
-        raise RunError(f"epochs: the run has done {record.epoch} already. Ask for more.")
-    return _epochs(learner, env, run, settings, score, record)
+    checkpointer = Checkpointer(run, learner)
+    if checkpointer.epoch > settings.epochs:
+        raise RunError(f"epochs: the run has done {checkpointer.epoch} already. Ask for more.")
+    return _epochs(learner, env, run, settings, score, checkpointer)
 
 
 def _epochs(
@@ -70,7 +70,7 @@ def _epochs(
     run: Run,
     settings: TrainingSettings,
     score: Callable[[Policy], float],
-    record: Record,
+    checkpointer: Checkpointer,
 ) -> Iterator[Row]:
     if not env.batched:
         env = BatchedPyEnvironment([env], multithreading=False)
@@ -78,10 +78,10 @@ def _epochs(
     episodes = EpisodeStatistics(env.batch_size)
     bounds = env.action_spec().minimum, env.action_spec().maximum
     time_step = env.reset()
-    began, earlier_seconds = time.perf_counter(), record.seconds
+    began, earlier_seconds = time.perf_counter(), checkpointer.seconds
 
     with tensorboard(run) as plot:
-        for epoch in range(record.epoch + 1, settings.epochs + 1):
+        for epoch in range(checkpointer.epoch + 1, settings.epochs + 1):
             losses: list[np.ndarray] = []
             epoch_began = time.perf_counter()
             for step in range((epoch - 1) * epoch_length, epoch * epoch_length):
@@ -110,7 +110,7 @@ def _epochs(
                 **_mean_losses(learner.loss_names, losses),
                 "validation_score": validation,
             }
-            record.add(row, last)
+            checkpointer.add(row, last)
             plot(row)
             yield row
             if last:

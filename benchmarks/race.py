@@ -19,7 +19,7 @@ import numpy as np
 
 import tracking
 from tracking.pilots.flights import fly_scenes
-from tracking.pilots.pilot import Reflex
+from tracking.pilots.pilot import StatelessPilot
 from tracking.tasks.task import SUCCESS, Step, Task
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
@@ -54,12 +54,15 @@ class Referee:
         self.result["seconds"] = paused - self._started
         self.result.setdefault("first_epoch", paused - self._started)
         simulated = self.result["simulating"]  # The referee's own flights do not count.
-        self.result |= {"arrived": self._passes(Reflex(make_policy())), "simulating": simulated}
+        self.result |= {
+            "arrived": self._passes(StatelessPilot(make_policy())),
+            "simulating": simulated,
+        }
         if self.result["arrived"]:
             raise Arrived
         self._started += time.time() - paused
 
-    def _passes(self, pilot: Reflex) -> bool:
+    def _passes(self, pilot: StatelessPilot) -> bool:
         self._scenes = self._scenes or draw_scenes(["clutter"], EPISODES, "validation")
         failures = 0
         with world_for_episodes(self._config, EPISODES) as world:

@@ -19,7 +19,7 @@ from tracking.control.actions import CLIMB, CONTROLS, action_table
 from tracking.perception.spaces import observation_space
 from tracking.pilots.exported import DESCRIPTION, FORMAT
 from tracking.pilots.flights import fly
-from tracking.pilots.pilot import Pilot, Reflex
+from tracking.pilots.pilot import Pilot, StatelessPilot
 from tracking.pilots.trained import PolicyName, open_learner, trained_settings
 from tracking.tasks import TASKS
 from tracking.worlds import world_for_episodes
@@ -40,7 +40,9 @@ def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool =
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder.parent) as scratch:
         (draft := Path(scratch) / "export").mkdir()
-        errors = forms.export(learner, draft, _real_observations(Reflex(learner.act), config))
+        errors = forms.export(
+            learner, draft, _real_observations(StatelessPilot(learner.act), config)
+        )
         description = _describe(config, weights_file) | {"largest_error": errors}
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")
         folder.mkdir(exist_ok=True)

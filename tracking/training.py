@@ -21,7 +21,7 @@ from tracking.config.schema import Config
 from tracking.envs.scenes import Scenes, at_random, split_scenes
 from tracking.evaluation.metrics import validation_score
 from tracking.pilots.flights import fly_scenes
-from tracking.pilots.pilot import Pilot, Reflex
+from tracking.pilots.pilot import Pilot, StatelessPilot
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
 from tracking.tasks import TASKS
 from tracking.worlds import open_world, world_for_episodes
@@ -79,7 +79,7 @@ def train(
     import_named(settings.rules.reward, f"{settings.task}.reward")
     import_named(settings.agent_settings.network, f"{settings.family}.network")
     own_scenes = run.folder / "scenes"
-    practice, validation = split_scenes(
+    training_set, validation = split_scenes(
         configure(settings, scenes=own_scenes) if own_scenes.is_dir() else settings
     )
     # Whatever can be wrong with the input shows before there is a folder. Without weights to
@@ -99,7 +99,7 @@ def train(
             _keep_copies(settings.scenes.path, own_scenes)
 
         learner = learner or open_learner(settings, None)
-        rows = _epochs(learner, settings, world, run, practice, validation)
+        rows = _epochs(learner, settings, world, run, training_set, validation)
         if resume:  # Only now is it known that the run can go on.
             write_whole(run.config_file, text.encode())
         shown: Row = {}
@@ -133,13 +133,18 @@ def _keep_copies(scenes: str, folder: Path) -> None:
 
 
 def _epochs(
-    learner: "Learner", config: Config, world: World, run: Run, practice: Scenes, validation: Scenes
+    learner: "Learner",
+    config: Config,
+    world: World,
+    run: Run,
+    training_set: Scenes,
+    validation: Scenes,
 ) -> Iterator[Row]:
     from agents import training
     from tracking.envs.tf_env import TaskEnv
 
     logged = _epochs_logged(run)
-    next_scene = at_random(practice, config.seed, start=logged)
+    next_scene = at_random(training_set, config.seed, start=logged)
     # Only following ends at a fixed time, and so in waves.
     stagger = config.task == "follow" and world.batch_size >= STAGGER_FROM
     task = TASKS[config.task](config, world, next_scene, stagger=stagger, skip_lone_clothes=True)
@@ -147,9 +152,9 @@ def _epochs(
     def score(policy: Callable[[np.ndarray], np.ndarray]) -> float:
         if config.airsim.addresses:  # There are no other simulators to validate in.
             task.abandon()
-            return _validate(Reflex(policy), config, world, validation)
+            return _validate(StatelessPilot(policy), config, world, validation)
         with world_for_episodes(config, len(validation)) as spare:
-            return _validate(Reflex(policy), config, spare, validation)
+            return _validate(StatelessPilot(policy), config, spare, validation)
 
     return training.train(learner, TaskEnv(task), run, config.training, score)
 

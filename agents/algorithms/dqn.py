@@ -114,16 +114,16 @@ class DQN(OffPolicyLearner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        body: MakeLayer | None = None,
+        encoder: MakeLayer | None = None,
         history: int = 1,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, body, history)
+        super().__init__(settings, observation_spec, action_spec, seed, encoder, history)
         if not is_discrete(self.action_spec):
             raise ValueError("DQN needs discrete actions.")
         self._epsilons = (0, settings.exploration), (settings.epsilon, settings.final_epsilon)
         self._actions = action_count(self.action_spec)
         online, target = (
-            QNetwork(self._blueprint, self._actions, settings.dueling, settings.branches)
+            QNetwork(self._layers, self._actions, settings.dueling, settings.branches)
             for _ in range(2)
         )
         self.networks = {"q": online}

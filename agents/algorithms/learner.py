@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.errors import RunError
 from agents.framework import compiled, tf
-from agents.networks.encoders import Blueprint, MakeLayer, Spec
+from agents.networks.encoders import LayerFactory, MakeLayer, Spec
 from agents.runs.run import Arrays
 from agents.settings import AgentSettings
 
@@ -42,13 +42,13 @@ class Learner(ABC):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        body: MakeLayer | None,
+        encoder: MakeLayer | None,
     ) -> None:
         self.observation_spec = tensor_spec.from_spec(observation_spec)
         self.action_spec = tensor_spec.from_spec(action_spec)
         self._time_step_spec = time_step_spec(self.observation_spec)
         self._random = np.random.default_rng(seed)
-        self._blueprint = Blueprint(self.observation_spec, settings, self._random, body)
+        self._layers = LayerFactory(self.observation_spec, settings, self._random, encoder)
         self._rate_range = settings.learning_rate, settings.final_learning_rate
         self._optimizers: list[tuple[Any, Callable[[], list[tf.Variable]]]] = []
 
@@ -118,7 +118,7 @@ class Learner(ABC):
     def _update(self, minibatches: Any, progress: float) -> list[np.ndarray]:
         """One gradient step on each minibatch along the first axis."""
         rate = np.array(np.interp(progress, (0, 1), self._rate_range), np.float32)
-        if not self._blueprint.has_images:
+        if not self._layers.has_images:
             return list(self._descend_all(minibatches, rate).numpy())
         # Inside a compiled loop, the gradient of a convolution takes over ten times as long.
         each = zip(*map(np.asarray, tf.nest.flatten(minibatches)), strict=True)

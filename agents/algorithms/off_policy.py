@@ -25,10 +25,10 @@ class OffPolicyLearner(Learner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        body: MakeLayer | None,
+        encoder: MakeLayer | None,
         history: int,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, body)
+        super().__init__(settings, observation_spec, action_spec, seed, encoder)
         self._settings = settings
         self._replay = Replay(self.observation_spec, settings, history)
         self._samples_due = 0.0

@@ -26,9 +26,9 @@ class BootstrappingAgent(PPOClipAgent):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         values, next_values = value_preds[:, :-1], value_preds[:, 1:]
         discounts = self._discount_factor * next_time_steps.discount
-        surprises = next_time_steps.reward + discounts * next_values - values
+        td_errors = next_time_steps.reward + discounts * next_values - values
         decay = tf.where(next_time_steps.is_last(), 0.0, self._lambda * discounts)
-        advantages = value_ops.discounted_return(surprises, decay, time_major=False)
+        advantages = value_ops.discounted_return(td_errors, decay, time_major=False)
         return values + advantages, advantages
 
 
@@ -41,13 +41,13 @@ class PPO(Learner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        body: MakeLayer | None = None,
+        encoder: MakeLayer | None = None,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, body)
+        super().__init__(settings, observation_spec, action_spec, seed, encoder)
         self._settings = settings
         self.networks = {
-            "actor": ActorNetwork(self._blueprint, self.action_spec),
-            "critic": ValueNetwork(self._blueprint),
+            "actor": ActorNetwork(self._layers, self.action_spec),
+            "critic": ValueNetwork(self._layers),
         }
         self.agent = BootstrappingAgent(
             self._time_step_spec,

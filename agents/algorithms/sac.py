@@ -42,16 +42,14 @@ class SAC(OffPolicyLearner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        body: MakeLayer | None = None,
+        encoder: MakeLayer | None = None,
         history: int = 1,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, body, history)
+        super().__init__(settings, observation_spec, action_spec, seed, encoder, history)
         if is_discrete(self.action_spec) or self.action_spec.shape.rank != 1:
             raise ValueError("SAC needs a vector of continuous actions.")
-        actor = SquashedActorNetwork(self._blueprint, self.action_spec)
-        first, second, *targets = (
-            CriticNetwork(self._blueprint, self.action_spec) for _ in range(4)
-        )
+        actor = SquashedActorNetwork(self._layers, self.action_spec)
+        first, second, *targets = (CriticNetwork(self._layers, self.action_spec) for _ in range(4))
         self.networks = {"actor": actor, "critic": first, "second_critic": second}
         self.agent = RepeatableAgent(
             self._time_step_spec,

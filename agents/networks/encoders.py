@@ -17,25 +17,25 @@ MakeLayer = Callable[[], Any]  # of a Keras layer
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class LayerFactory:
     """What all the networks of one agent are built from."""
 
     observation_spec: Spec
     settings: AgentSettings
     random: np.random.Generator
-    own_body: MakeLayer | None = None
+    own_encoder: MakeLayer | None = None
 
     @property
     def has_images(self) -> bool:
         return any(map(_is_image, tf.nest.flatten(self.observation_spec)))
 
-    def body(self) -> Any:
-        return Body(self) if self.own_body is None else self.own()
+    def encoder(self) -> Any:
+        return Encoder(self) if self.own_encoder is None else self.own()
 
     def own(self) -> Any:
-        assert self.own_body is not None
+        assert self.own_encoder is not None
         tf.keras.utils.set_random_seed(self._seed())
-        return self.own_body()
+        return self.own_encoder()
 
     def dense(self, units: int, gain: float, activation: str | None = None) -> Any:
         return tf.keras.layers.Dense(units, activation, kernel_initializer=self._start(gain))
@@ -53,14 +53,16 @@ class Blueprint:
         return int(self.random.integers(2**31))
 
 
-class Body(tf.keras.layers.Layer):
+class Encoder(tf.keras.layers.Layer):
     """Convolutions over the images, if any; then ReLU layers over those and the other parts."""
 
-    def __init__(self, plan: Blueprint) -> None:
+    def __init__(self, layers: LayerFactory) -> None:
         super().__init__()
-        shapes = plan.settings.convolutions if plan.has_images else ()
-        self._convolutions = [plan.convolution(*shape) for shape in shapes]
-        self._dense = [plan.dense(units, math.sqrt(2), "relu") for units in plan.settings.layers]
+        shapes = layers.settings.convolutions if layers.has_images else ()
+        self._convolutions = [layers.convolution(*shape) for shape in shapes]
+        self._dense = [
+            layers.dense(units, math.sqrt(2), "relu") for units in layers.settings.layers
+        ]
 
     def call(self, observation: Any) -> tf.Tensor:
         parts = tf.nest.flatten(observation)

@@ -1,11 +1,11 @@
-"""The agents' networks: a body, and a head for each purpose."""
+"""The agents' networks: an encoder, and a head for each purpose."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from agents.framework import tf, tfp
-from agents.networks.encoders import Blueprint, Body, Spec, as_floats
+from agents.networks.encoders import Encoder, LayerFactory, Spec, as_floats
 
 # isort: split
 from tf_agents.networks.network import Network
@@ -21,11 +21,14 @@ def action_count(action_spec: Spec) -> int:
 
 
 class _Perceptron(Network):
-    """A body and linear layers side by side, whose outputs a subclass interprets in `head`."""
+    """An encoder and linear layers side by side, whose outputs a subclass interprets in `head`."""
 
-    def __init__(self, plan: Blueprint, outputs: Sequence[int], output_gain: float) -> None:
-        super().__init__(plan.observation_spec, state_spec=(), name=type(self).__name__)
-        self._body, self._last = plan.body(), [plan.dense(units, output_gain) for units in outputs]
+    def __init__(self, layers: LayerFactory, outputs: Sequence[int], output_gain: float) -> None:
+        super().__init__(layers.observation_spec, state_spec=(), name=type(self).__name__)
+        self._encoder, self._last = (
+            layers.encoder(),
+            [layers.dense(units, output_gain) for units in outputs],
+        )
 
     def call(
         self, observation: Any, step_type: Any = None, network_state: Any = (), **_: Any
@@ -34,7 +37,7 @@ class _Perceptron(Network):
 
     def _linear(self, observation: Any) -> tf.Tensor:
         spec = self.input_tensor_spec
-        features = self._body(tf.nest.map_structure(as_floats, observation, spec))
+        features = self._encoder(tf.nest.map_structure(as_floats, observation, spec))
         values = tf.concat([layer(features) for layer in self._last], -1)
         outer_shape = nest_utils.get_outer_shape(observation, spec)
         return tf.reshape(values, tf.concat([outer_shape, values.shape[-1:]], 0))
@@ -44,8 +47,8 @@ class _Perceptron(Network):
 
 
 class ValueNetwork(_Perceptron):
-    def __init__(self, plan: Blueprint) -> None:
-        super().__init__(plan, [1], 0.1)
+    def __init__(self, layers: LayerFactory) -> None:
+        super().__init__(layers, [1], 0.1)
 
     def head(self, outputs: tf.Tensor) -> tf.Tensor:
         return tf.squeeze(outputs, -1)
@@ -54,17 +57,19 @@ class ValueNetwork(_Perceptron):
 class CriticNetwork(Network):
     """Q of an (observation, action). The action joins the features that the ReLU layers take."""
 
-    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
-        super().__init__((plan.observation_spec, action_spec), state_spec=(), name="CriticNetwork")
-        self._own = None if plan.own_body is None else plan.own()
-        self._body, self._last = Body(plan), plan.dense(1, 0.1)
+    def __init__(self, layers: LayerFactory, action_spec: Spec) -> None:
+        super().__init__(
+            (layers.observation_spec, action_spec), state_spec=(), name="CriticNetwork"
+        )
+        self._own = None if layers.own_encoder is None else layers.own()
+        self._encoder, self._last = Encoder(layers), layers.dense(1, 0.1)
 
     def call(
         self, inputs: Any, step_type: Any = None, network_state: Any = (), **_: Any
     ) -> tuple[tf.Tensor, Any]:
         observation, action = tf.nest.map_structure(as_floats, inputs, self.input_tensor_spec)
         seen = observation if self._own is None else self._own(observation)
-        return self._last(self._body((seen, action)))[:, 0], network_state
+        return self._last(self._encoder((seen, action)))[:, 0], network_state
 
 
 class QNetwork(_Perceptron):
@@ -73,9 +78,11 @@ class QNetwork(_Perceptron):
     Several `branches` share V, and each has an A of its own. Q is then their mean.
     """
 
-    def __init__(self, plan: Blueprint, actions: int, dueling: bool, branches: int = 1) -> None:
+    def __init__(
+        self, layers: LayerFactory, actions: int, dueling: bool, branches: int = 1
+    ) -> None:
         outputs = [1, *[actions] * branches] if branches > 1 else [actions + dueling]
-        super().__init__(plan, outputs, 0.1)
+        super().__init__(layers, outputs, 0.1)
         self._dueling, self._branches = dueling, branches
 
     def head(self, outputs: tf.Tensor) -> tf.Tensor:
@@ -94,7 +101,7 @@ class QNetwork(_Perceptron):
     def branch_weights(self, branch: int) -> list[tf.Variable]:
         """All that can be trained, but for the other branches' heads."""
         heads = [self._last[0], self._last[1 + branch]] if self._branches > 1 else self._last
-        return [weight for layer in (self._body, *heads) for weight in layer.trainable_weights]
+        return [weight for layer in (self._encoder, *heads) for weight in layer.trainable_weights]
 
     def preferences(self, observation: Any) -> tf.Tensor:
         return self.head(self._linear(observation))
@@ -106,10 +113,10 @@ class QNetwork(_Perceptron):
 class ActorNetwork(_Perceptron):
     """A categorical distribution, or a Gaussian whose mean lies within the action's bounds."""
 
-    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
+    def __init__(self, layers: LayerFactory, action_spec: Spec) -> None:
         discrete = is_discrete(action_spec)
         outputs = action_count(action_spec) if discrete else action_spec.shape.num_elements()
-        super().__init__(plan, [outputs], 0.01)
+        super().__init__(layers, [outputs], 0.01)
         self._action_spec = action_spec
         if not discrete:
             self._log_spread = tf.Variable(tf.fill(action_spec.shape, math.log(0.6)))
@@ -144,8 +151,8 @@ class SquashedActorNetwork(_Perceptron):
 
     LOG_SPREADS = -5.0, 1.0
 
-    def __init__(self, plan: Blueprint, action_spec: Spec) -> None:
-        super().__init__(plan, [2 * action_spec.shape.num_elements()], 0.01)
+    def __init__(self, layers: LayerFactory, action_spec: Spec) -> None:
+        super().__init__(layers, [2 * action_spec.shape.num_elements()], 0.01)
         self._action_spec = action_spec
 
     def head(self, outputs: tf.Tensor) -> tf.Tensor:

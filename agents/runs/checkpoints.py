@@ -17,7 +17,7 @@ OVERHEAD = 0.05  # of the training time, at most: a replay buffer takes a while 
 BEST = "best."
 
 
-class Record:
+class Checkpointer:
     """Opening it takes the learner and the run's files back to the newest whole checkpoint.
 
     A checkpoint holds the log and the best policy too, so it alone decides what has happened.

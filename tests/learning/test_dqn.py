@@ -4,7 +4,7 @@ from toys import DISCRETE, OBSERVATION, rows
 
 from agents.algorithms.dqn import DQN, bootstrap, revised
 from agents.framework import tf
-from agents.networks.encoders import Blueprint
+from agents.networks.encoders import LayerFactory
 from agents.networks.heads import QNetwork
 from agents.settings import DQNSettings
 from agents.storage.replay import Replay
@@ -138,7 +138,7 @@ def test_a_multi_branch_update_leaves_the_other_two_heads_alone():
 
 
 def test_the_dueling_head():
-    plan = Blueprint(tf.TensorSpec((2,)), DQNSettings(), np.random.default_rng(0))
+    plan = LayerFactory(tf.TensorSpec((2,)), DQNSettings(), np.random.default_rng(0))
     network = QNetwork(plan, actions=2, dueling=True)
 
     assert network.head(tf.constant([10.0, 1.0, 5.0])).numpy().tolist() == [8, 12]

@@ -29,7 +29,7 @@ def test_the_rollouts_end_bootstraps_from_the_last_state():
     assert advantages("FMM", [0, 0, 0], [1, 1, 1], [0, 0, 10]) == pytest.approx([8.1, 9])
 
 
-def test_lambda_weighs_later_surprises():
+def test_lambda_weighs_later_td_errors():
     # Surprises: 1 + 0.9 * 10 - 5 = 5, then 2 + 0.9 * 20 - 10 = 10.
     found = advantages("FMM", [0, 1, 2], [1, 1, 1], [5, 10, 20], gae_lambda=0.5)
 

@@ -7,7 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, QUICK_SAC, echoes
 
 from agents.errors import DivergedError, RunError
-from agents.runs import checkpoints as record
+from agents.runs import checkpoints
 from agents.runs.run import Run, load_arrays
 from agents.settings import TrainingSettings
 from agents.training import make_learner, train
@@ -17,7 +17,7 @@ SETTINGS = TrainingSettings(epochs=4, epoch_steps=256, validate_every=1)
 
 @pytest.fixture(autouse=True)
 def a_checkpoint_every_epoch(monkeypatch):
-    monkeypatch.setattr(record, "OVERHEAD", 1e9)
+    monkeypatch.setattr(checkpoints, "OVERHEAD", 1e9)
 
 
 def sitting(folder, epochs=None, settings=QUICK_DQN, env=None, scores=None, seed=0):
@@ -35,7 +35,7 @@ def sitting(folder, epochs=None, settings=QUICK_DQN, env=None, scores=None, seed
 def test_a_checkpoint_brings_back_the_whole_learner(tmp_path, settings):
     before = sitting(tmp_path, 2, settings)
     after = make_learner(settings, OBSERVATION, before.action_spec, seed=9)
-    record.Record(Run(tmp_path), after)
+    checkpoints.Checkpointer(Run(tmp_path), after)
     expected, found = before.state(), after.state()
 
     groups = {name.split(".")[0] for name in expected}
@@ -72,14 +72,14 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, caplog):
     newest.write_bytes(content)
     learner = make_learner(QUICK_DQN, OBSERVATION, DISCRETE, 0)
 
-    assert record.Record(Run(tmp_path), learner).epoch == 2
+    assert checkpoints.Checkpointer(Run(tmp_path), learner).epoch == 2
     assert f"epoch-0000003.npz is damaged. Going on from {older.name}" in caplog.text
     assert Run(tmp_path).read_log()["epoch"].tolist() == [1, 2]
     assert load_arrays(Run(tmp_path).best_file)[1] == 2
 
     older.write_bytes(b"")
     with pytest.raises(RunError, match="no whole checkpoint"):
-        record.Record(Run(tmp_path), learner)
+        checkpoints.Checkpointer(Run(tmp_path), learner)
 
 
 def test_a_full_disk_loses_nothing(tmp_path, monkeypatch):

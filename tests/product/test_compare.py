@@ -17,7 +17,7 @@ from simulators import Simulator
 import tracking
 from agents.runs.run import Run
 from tracking.experiments.plan import make_plan
-from tracking.experiments.trials import Exam
+from tracking.experiments.trials import Benchmark
 from unreal_blocks.inputs import InputError
 
 MINE = """
@@ -124,11 +124,15 @@ def test_another_test_needs_no_training_and_may_be_in_airsim(again, tmp_path):
 def test_scores_of_another_backend_at_the_same_address_are_not_reused(tmp_path):
     config = tracking.configure(steps=2, level="open")
     with Simulator().serving(0) as address:
-        exam = Exam.like(config, None, None, None, 1, address, None)
-        dataclasses.replace(exam, backend="airsim").summary("hover", tmp_path)
+        benchmark = Benchmark.like(config, None, None, None, 1, address, None)
+        dataclasses.replace(benchmark, backend="airsim").summary("hover", tmp_path)
         (tmp_path / "summary.json").write_text('{"backend": "airsim"}')
 
-        assert exam.summary("hover", tmp_path)["backend"] == exam.backend == "airsim-stand-in"
+        assert (
+            benchmark.summary("hover", tmp_path)["backend"]
+            == benchmark.backend
+            == "airsim-stand-in"
+        )
 
 
 def test_runs_of_other_settings_are_neither_reused_nor_replaced(again):
@@ -193,7 +197,7 @@ def test_a_sweep_wins_over_options_and_applies_only_where_it_is_read():
 def test_one_set_of_rules_scores_all(first):
     run = Run(next(first[0].glob("out/runs/*/seed-0")))
     _, referee = make_plan({"follow.standoff": 7}, (), (), {"follow.standoff": [1, 2]}, seeds=1)
-    summary = Exam.like(referee, None, None, 5, 1, None, None).summary(run, first[0] / "other")
+    summary = Benchmark.like(referee, None, None, 5, 1, None, None).summary(run, first[0] / "other")
 
     assert (summary["rules"]["follow"]["standoff"], summary["steps"]) == (7, 5)
 

@@ -77,11 +77,11 @@ def test_watch_and_evaluate_number_episodes_alike():
 def test_a_tenth_of_the_users_scenes_is_kept_for_validation(tmp_path):
     for number in range(20):
         save_scene(scene_of(standing(4, number)), tmp_path / f"{number:02}.toml")
-    practice, validation = split_scenes(configure(scenes=tmp_path))
+    training_set, validation = split_scenes(configure(scenes=tmp_path))
 
     assert [scene.target.route[0][1] for scene in validation] == [9, 19]
-    assert len(practice) == 18
-    assert not set(practice) & set(validation)
+    assert len(training_set) == 18
+    assert not set(training_set) & set(validation)
 
 
 def test_one_scene_of_one_step_has_no_interval_and_no_jerk(tmp_path):

@@ -6,7 +6,7 @@ from helpers import box, python, scene_of, standing
 
 import tracking
 from tracking.config.merge import configure, in_effect
-from tracking.experiments.trials import Exam
+from tracking.experiments.trials import Benchmark
 from tracking.pilots.exported import export_folder, exported_settings
 from unreal_blocks.scene import Person, save_scene
 
@@ -75,8 +75,8 @@ def test_a_loaded_policy_is_refused_another_task():
 
 
 def test_in_a_comparison_only_the_planner_has_the_filter(tmp_path):
-    exam = Exam.like(configure("pretrained"), "clutter", None, 100, 6, None, None)
-    found = {name: exam.summary(name, tmp_path / name) for name in ("pid", "planner")}
+    benchmark = Benchmark.like(configure("pretrained"), "clutter", None, 100, 6, None, None)
+    found = {name: benchmark.summary(name, tmp_path / name) for name in ("pid", "planner")}
 
     assert [it["rules"]["control"]["safety_filter"] for it in found.values()] == [False, True]
     assert not found["pid"]["noisy"]

@@ -36,7 +36,7 @@ def _responses() -> np.ndarray:
 _RESPONSES = _responses()
 
 
-def made_safe(sticks: np.ndarray, memories: np.ndarray, config: Config) -> np.ndarray:
+def filter_sticks(sticks: np.ndarray, memories: np.ndarray, config: Config) -> np.ndarray:
     """`sticks` (B, 4) after the filter, if that is on. `memories` are perception's."""
     if not config.control.safety_filter:
         return sticks

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tracking.control import actions as control
-from tracking.control.safety import made_safe
+from tracking.control.safety import filter_sticks
 from tracking.perception.pipeline import Perception
 from tracking.pilots.exported import export_folder, exported_policy, exported_settings
 from unreal_blocks.camera import Camera
@@ -132,9 +132,11 @@ class Follower:
         lost = track["unseen"] >= settings.follow.lost_steps * self.step_seconds
         self._lost = lost or (self._lost and colour is None)
         action = self._policy(observation)
-        if self._lost or not track["sightings"] or not np.isfinite(action).all():
+        if self._lost or not track["detections"] or not np.isfinite(action).all():
             return STOP
-        sticks = made_safe(control.to_sticks(action, settings), self._perception.memories, settings)
+        sticks = filter_sticks(
+            control.to_sticks(action, settings), self._perception.memories, settings
+        )
         command = control.to_command(sticks, drone, settings)
         north, east, down = command.velocity[0].tolist()
         return Velocity(north, east, down, float(command.yaw_rate[0]))

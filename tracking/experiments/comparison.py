@@ -13,7 +13,7 @@ from tracking.config.merge import AirSims, ConfigSource
 from tracking.experiments.job import Job
 from tracking.experiments.plan import Configs, Sweep, make_plan
 from tracking.experiments.results import Comparison
-from tracking.experiments.trials import Exam, Summary, Trial, scene_parcel
+from tracking.experiments.trials import Benchmark, Summary, Trial, scene_files_for_job
 from tracking.experiments.workers import cores, finished, open_executor
 from tracking.pilots.baselines import baselines_for
 from unreal_blocks.inputs import InputError
@@ -59,7 +59,7 @@ def compare(
     chosen, first = make_plan(
         config, configs, agents, sweep or {}, seeds, epochs=epochs, noisy=noisy, **options
     )
-    test = Exam.like(
+    test = Benchmark.like(
         first,
         test_level,
         test_scenes,
@@ -70,8 +70,9 @@ def compare(
         seeds * len(chosen),
         progress,
     )
-    parcels = {
-        path: scene_parcel(path, first.task) for path in {it.scenes.path for it in chosen.values()}
+    own_scenes = {
+        path: scene_files_for_job(path, first.task)
+        for path in {it.scenes.path for it in chosen.values()}
     }
     folder = output_path(out, "comparison")
     if not (folder / MARKER).exists():
@@ -104,7 +105,7 @@ def compare(
 
         threads = 1 if scheduler else max(cores() // min(workers or cores(), len(missing) or 1), 1)
         jobs = {
-            it: Job(it.inputs(parcels[chosen[it.label].scenes.path]), threads) for it in missing
+            it: Job(it.inputs(own_scenes[chosen[it.label].scenes.path]), threads) for it in missing
         }
         # Tests wait: they can take hours in AirSim, and until a run is kept it is only in memory.
         with progress_bar("Runs", len(jobs), progress and bool(jobs)) as report:

@@ -23,7 +23,7 @@ Sweep = Mapping[str, Sequence[Any]]  # a setting's key, and the values to try
 
 class Plan(NamedTuple):
     combinations: dict[str, Config]  # by label
-    referee: Config  # the first, without the sweep: it sets the test's scenes and rules
+    test_config: Config  # the first, without the sweep: it sets the test's scenes and rules
 
 
 def make_plan(

@@ -67,7 +67,7 @@ class Trial:
             Path(scratch, "run").rename(self.run.folder)
 
 
-def scene_parcel(path: str, task: str) -> Files:
+def scene_files_for_job(path: str, task: str) -> Files:
     """The user's training scenes, checked, as a job takes them."""
     if path:
         read_scenes(path, task)
@@ -79,7 +79,7 @@ def _contents(scenes: str | Path) -> list[bytes]:
 
 
 @dataclass(frozen=True)
-class Exam:
+class Benchmark:
     """The episodes that every pilot flies, and the one set of rules that scores them."""
 
     config: Config  # for the baselines
@@ -99,7 +99,7 @@ class Exam:
         target: str | None,
         runs: int,
         progress: bool,
-    ) -> "Exam":
+    ) -> "Benchmark":
         """What is not given comes from `config`. `runs` will take it, beside the baselines."""
         options = {
             "test_level": level or (None if scenes else config.test_levels),

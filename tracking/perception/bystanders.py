@@ -20,13 +20,13 @@ FEATURES = 5  # of each: closeness, position (forward, right) and velocity (forw
 FORGOTTEN_AFTER = 3.0  # s for which someone out of sight is thought to walk on
 
 
-class Passers:
+class Bystanders:
     def __init__(self, batch_size: int) -> None:
         self._tracks = np.zeros((batch_size, TRACKED), TRACK)
 
     def observe(self, frames: Frames, first: np.ndarray, seconds: float) -> np.ndarray:
         """(B, TOLD * FEATURES) float32, nearest first. All 0 where there is nobody."""
-        self._tracks["sightings"][first] = 0
+        self._tracks["detections"][first] = 0
         out, drone = np.zeros((len(first), TOLD, FEATURES), np.float32), frames.drone
         camera = frames.position, frames.rotation, frames.camera.focal
         images = frames.depth, frames.people
@@ -35,25 +35,25 @@ class Passers:
 
 
 @kernel
-def _update(tracks: np.ndarray, sightings: np.ndarray, seconds: float) -> None:
-    """A track with no `sightings` is free."""
-    taken = np.zeros(len(sightings), np.bool_)
+def _update(tracks: np.ndarray, detections: np.ndarray, seconds: float) -> None:
+    """A track with no `detections` is free."""
+    taken = np.zeros(len(detections), np.bool_)
     for track in tracks:
-        if not track.sightings:
+        if not track.detections:
             continue
         coast(track, seconds)
-        gaps = np.hypot(sightings["x"] - track.x, sightings["y"] - track.y) + GATE * taken
+        gaps = np.hypot(detections["x"] - track.x, detections["y"] - track.y) + GATE * taken
         if len(gaps) and gaps.min() < GATE:
             taken[gaps.argmin()] = True
-            take(track, sightings[gaps.argmin()])
+            take(track, detections[gaps.argmin()])
         else:
             miss(track, seconds)
-        track.sightings *= track.unseen < FORGOTTEN_AFTER
+        track.detections *= track.unseen < FORGOTTEN_AFTER
     for index in np.flatnonzero(~taken):
         for track in tracks:
-            if not track.sightings:
+            if not track.detections:
                 start_track(track, 0.0, 0.0)
-                take(track, sightings[index])
+                take(track, detections[index])
                 break
 
 
@@ -80,7 +80,7 @@ def _observe(
 def _describe(out: np.ndarray, tracks: np.ndarray, position: np.ndarray, yaw: float) -> None:
     gaps = np.full(len(tracks), np.inf)
     for index, track in enumerate(tracks):
-        if track.sightings:
+        if track.detections:
             gaps[index] = math.hypot(track.x - position[0], track.y - position[1])
     cos, sin = math.cos(yaw), math.sin(yaw)
     for rank in range(len(out)):

@@ -23,7 +23,7 @@ AVERAGED = 12  # frames over which the target's shades are averaged
 
 LOOK = np.dtype(  # of one garment
     [
-        ("count", np.int64),  # of a sighting, its pixels; of the target, the frames learnt from
+        ("count", np.int64),  # of a detection, its pixels; of the target, the frames learnt from
         ("shade", float, 3),  # their mean
         ("fit", float),  # how like the target's shade its pixels are, from 0 to 1
     ]

@@ -11,7 +11,7 @@ MAX_PEOPLE = 64  # in one frame
 PERSON_REACH = 0.7  # m: a pixel farther than this from a person's middle is someone else's
 SKIN_DEPTH = 0.1  # m from the surface that we see to the middle of the body
 
-SIGHTING = np.dtype(
+DETECTION = np.dtype(
     [
         ("x", float),  # m, world
         ("y", float),
@@ -28,8 +28,8 @@ MARK = np.dtype(  # one pixel of a person
 
 @kernel
 def find_people(view: View, depth: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A SIGHTING for each person in one frame, and a MARK for each of their pixels."""
-    sightings, count, pixels = np.empty(MAX_PEOPLE, SIGHTING), 0, marked_pixels(mask)
+    """A DETECTION for each person in one frame, and a MARK for each of their pixels."""
+    detections, count, pixels = np.empty(MAX_PEOPLE, DETECTION), 0, marked_pixels(mask)
     marks, marked, row = np.empty(len(pixels), MARK), 0, 0
     for pixel in pixels:
         while pixel >= (row + 1) * view.width:
@@ -43,12 +43,12 @@ def find_people(view: View, depth: np.ndarray, mask: np.ndarray) -> tuple[np.nda
 
         nearest, least = count, PERSON_REACH**2
         for index in range(count):
-            gap = (sightings[index].x - x) ** 2 + (sightings[index].y - y) ** 2
+            gap = (detections[index].x - x) ** 2 + (detections[index].y - y) ** 2
             if gap < least:
                 nearest, least = index, gap
         if nearest == MAX_PEOPLE:
             continue
-        person, box = sightings[nearest], sightings[nearest].box
+        person, box = detections[nearest], detections[nearest].box
         if nearest == count:
             count += 1
             person.x, person.y, person.pixels = x, y, 0
@@ -59,4 +59,4 @@ def find_people(view: View, depth: np.ndarray, mask: np.ndarray) -> tuple[np.nda
         box[0], box[2], box[3] = min(box[0], column), max(box[2], column + 1), row + 1
         mark, marked = marks[marked], marked + 1
         mark.row, mark.column, mark.person, mark.height = row, column, nearest, -z
-    return sightings[:count], marks[:marked]
+    return detections[:count], marks[:marked]

@@ -8,7 +8,7 @@ from agents.parts import Observation, map_parts
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB, CONTROLS
 from tracking.perception import pixels, scan
-from tracking.perception.bystanders import Passers
+from tracking.perception.bystanders import Bystanders
 from tracking.perception.clothes import GARMENTS, LOOK
 from tracking.perception.memory import MEMORY, Inputs, update
 from tracking.perception.observation import RING, UNKNOWN, directions
@@ -29,7 +29,7 @@ class Perception:
         self.memories = np.zeros(batch_size, MEMORY)
         self._outfits = np.zeros((batch_size, len(GARMENTS)), LOOK)
         self._headings = directions(config.perception.sectors)
-        self._passers = Passers(batch_size)
+        self._bystanders = Bystanders(batch_size)
         self._stacks = blank_observations(config, batch_size)
 
     def obstacles(self, member: int) -> np.ndarray:
@@ -67,7 +67,7 @@ class Perception:
             return self._stacks
         if config.task == "follow":
             return self.features
-        people = self._passers.observe(frames, first, steps * config.control.step_seconds)
+        people = self._bystanders.observe(frames, first, steps * config.control.step_seconds)
         heights = [scan.describe_heights(frames, cue, config)] if config.task == "reach" else []
         return np.hstack([self.features, *heights, people])
 

@@ -61,7 +61,7 @@ def guess_again(
     track: Track, search: Search, view: View, depth: np.ndarray, points: np.ndarray, seconds: float
 ) -> None:
     """Move the track of a target that is hidden to the least doubtful guess."""
-    if not track.unseen or not track.sightings:
+    if not track.unseen or not track.detections:
         search.departure = complex(track.vx, track.vy)
         search.guesses[:] = complex(track.x, track.y)
         for guess, turn in enumerate(TURNS):

@@ -14,7 +14,7 @@ from unreal_blocks.kernels.vectors import along
 
 FIRST_GUESS = 4.0  # m along the ray, if the first box does not point at the ground
 WAIST = 0.9  # m above the ground
-GATE_GROWTH = 4.0  # m/s since the last sighting
+GATE_GROWTH = 4.0  # m/s since the last detection
 SPREAD, SPREAD_GROWTH = 0.4, 1.0  # m and m/s: how far off the expected place usually is
 MATCH = 0.85  # share of the target's usual odds; two people who have merged fall short of it
 FAR_BETTER = 1.5  # log odds from the clothes
@@ -25,7 +25,7 @@ STRANGERS = 16  # that are kept in mind
 
 IDENTITY = [  # fields of a record
     ("matches", np.int64),  # From SURE on, a change of colour is the light's, and is learnt.
-    ("odds", float),  # from the clothes of the last sighting
+    ("odds", float),  # from the clothes of the last detection
     ("anyone", np.bool_),  # The first box was empty, and nobody has been seen since.
     ("strangers", complex, STRANGERS),  # m, north + i * east: people known not to be the target
     ("stranger_count", np.int64),
@@ -42,8 +42,8 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel
-def _start(track: Track, view: View, sightings: np.ndarray, box: np.ndarray) -> int:
-    """The sighting that best fits the first box, or -1. The box alone gives a guess."""
+def _start(track: Track, view: View, detections: np.ndarray, box: np.ndarray) -> int:
+    """The detection that best fits the first box, or -1. The box alone gives a guess."""
     ray = pixel_ray(view, (box[1] + box[3] - 1) / 2, (box[0] + box[2] - 1) / 2)
     depth = (-WAIST - view.position[2]) / ray[2]
     if not box[2]:
@@ -51,16 +51,16 @@ def _start(track: Track, view: View, sightings: np.ndarray, box: np.ndarray) -> 
     x, y, _ = along(view.position, ray, depth if 0 < depth < 50 else FIRST_GUESS)
     start_track(track, x, y)
     chosen, best = -1, 0.0
-    for index in range(len(sightings)):
-        overlap = _overlap(sightings[index].box, box)
+    for index in range(len(detections)):
+        overlap = _overlap(detections[index].box, box)
         if overlap > best:
             chosen, best = index, overlap
     return chosen
 
 
 @kernel
-def _gap(track: Track, sighting: Any) -> float:
-    return math.hypot(sighting.x - track.x, sighting.y - track.y)
+def _gap(track: Track, detection: Any) -> float:
+    return math.hypot(detection.x - track.x, detection.y - track.y)
 
 
 @kernel
@@ -70,19 +70,19 @@ def _gate(track: Track) -> float:
 
 
 @kernel
-def _is_stranger(identity: Identity, sighting: Any) -> bool:
+def _is_stranger(identity: Identity, detection: Any) -> bool:
     for place in identity.strangers[: identity.stranger_count]:
-        if abs(complex(sighting.x, sighting.y) - place) < GATE:
+        if abs(complex(detection.x, detection.y) - place) < GATE:
             return True
     return False
 
 
 @kernel
-def _note_strangers(identity: Identity, sightings: np.ndarray, chosen: int) -> None:
+def _note_strangers(identity: Identity, detections: np.ndarray, chosen: int) -> None:
     """Whoever is seen beside the target is someone else, for as long as they stay in view."""
     known = [
         complex(it.x, it.y)
-        for index, it in enumerate(sightings)
+        for index, it in enumerate(detections)
         if index != chosen and (chosen >= 0 or _is_stranger(identity, it))
     ]
     identity.stranger_count = min(len(known), STRANGERS)
@@ -91,14 +91,14 @@ def _note_strangers(identity: Identity, sightings: np.ndarray, chosen: int) -> N
 
 
 @kernel
-def _choose(track: Track, identity: Identity, sightings: np.ndarray, odds: np.ndarray) -> int:
-    """The likeliest sighting that may be the target, or -1."""
+def _choose(track: Track, identity: Identity, detections: np.ndarray, odds: np.ndarray) -> int:
+    """The likeliest detection that may be the target, or -1."""
     spread = SPREAD + SPREAD_GROWTH * track.unseen
     chosen, best = -1, -np.inf
-    for index in range(len(sightings)):
-        gap = _gap(track, sightings[index])
+    for index in range(len(detections)):
+        gap = _gap(track, detections[index])
         # Where colours tell nothing, one who was elsewhere all along is still ruled out.
-        elsewhere = odds[index] == 0 and gap > COMPANY and _is_stranger(identity, sightings[index])
+        elsewhere = odds[index] == 0 and gap > COMPANY and _is_stranger(identity, detections[index])
         reachable = (gap < _gate(track) or identity.anyone) and odds[index] >= 0 and not elsewhere
         unbroken = gap < GATE and identity.matches >= SURE
         mistaken = odds[index] > max(identity.odds, 0) + FAR_BETTER  # It had the wrong one.
@@ -120,35 +120,35 @@ def follow_target(
     seconds: float,  # since the last images
 ) -> None:
     depth, mask, colour = images
-    sightings, marks = find_people(view, depth, mask)
+    detections, marks = find_people(view, depth, mask)
     if first:
         for garment in outfit:
             garment.count = 0
-    looks, odds = looks_of(len(sightings), marks, view, colour, outfit), np.empty(len(sightings))
-    for index in range(len(sightings)):
+    looks, odds = looks_of(len(detections), marks, view, colour, outfit), np.empty(len(detections))
+    for index in range(len(detections)):
         odds[index] = likeness(looks[index], outfit)
     if first:
-        chosen = _start(track, view, sightings, first_box)
+        chosen = _start(track, view, detections, first_box)
         identity.matches, identity.odds = SURE * (chosen >= 0), 0.0
         identity.anyone, identity.stranger_count = first_box[2] == 0, 0
     else:
         coast(track, seconds)
         identity.matches *= track.unseen < BLINK
-        chosen = _choose(track, identity, sightings, odds)
-    if len(sightings) > 1 or (len(sightings) and identity.stranger_count):  # Masks may drop out.
-        _note_strangers(identity, sightings, chosen)
+        chosen = _choose(track, identity, detections, odds)
+    if len(detections) > 1 or (len(detections) and identity.stranger_count):  # Masks may drop out.
+        _note_strangers(identity, detections, chosen)
     if chosen < 0:
         miss(track, seconds)
         return
 
-    if _gap(track, sightings[chosen]) > _gate(track):  # Someone else's motion is no guide.
+    if _gap(track, detections[chosen]) > _gate(track):  # Someone else's motion is no guide.
         start_track(track, 0.0, 0.0)
-    take(track, sightings[chosen])
+    take(track, detections[chosen])
     identity.odds, identity.anyone = odds[chosen], False
     if identity.matches < SURE:
         matched = identity.odds >= MATCH * likeness(outfit, outfit)
         identity.matches = (identity.matches + 1) * matched
-    for index, other in enumerate(sightings):
+    for index, other in enumerate(detections):
         if index != chosen and _gap(track, other) < COMPANY:
             identity.matches = 0
     learn(outfit, looks[chosen], identity.matches >= SURE)

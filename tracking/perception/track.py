@@ -7,7 +7,7 @@ import numpy as np
 
 from unreal_blocks.kernels import kernel
 
-GATE = 1.0  # m from the expected place within which a sighting may be this person
+GATE = 1.0  # m from the expected place within which a detection may be this person
 TOP_SPEED = 6.0  # m/s
 VELOCITY_LAG = 0.2  # s: smooths the velocity over the jitter of swinging limbs
 COAST = 8.0  # s: a hidden target's velocity fades with this time constant
@@ -18,9 +18,9 @@ TRACK = np.dtype(
         ("y", float),
         ("vx", float),  # m/s, world
         ("vy", float),
-        ("unseen", float),  # s since the last sighting
-        ("sightings", np.int64),  # so far; at 0 the rest is only a guess
-        ("pixels", np.int64),  # of the last sighting
+        ("unseen", float),  # s since the last detection
+        ("detections", np.int64),  # so far; at 0 the rest is only a guess
+        ("pixels", np.int64),  # of the last detection
         ("box", np.int64, 4),  # pixel edges in this frame; all 0 while hidden
     ]
 )
@@ -29,9 +29,9 @@ Track = Any  # one record of TRACK
 
 @kernel
 def start_track(track: Track, x: float, y: float) -> None:
-    """At a guess, until the first sighting."""
+    """At a guess, until the first detection."""
     track.x, track.y, track.vx, track.vy = x, y, 0.0, 0.0
-    track.unseen, track.sightings = 0.0, 0
+    track.unseen, track.detections = 0.0, 0
     track.box[:] = 0
 
 
@@ -50,16 +50,16 @@ def miss(track: Track, seconds: float) -> None:
 
 
 @kernel
-def take(track: Track, sighting: Any) -> None:
-    if track.sightings and track.unseen > 0:
-        lag = VELOCITY_LAG if track.sightings > 1 else 0.0
+def take(track: Track, detection: Any) -> None:
+    if track.detections and track.unseen > 0:
+        lag = VELOCITY_LAG if track.detections > 1 else 0.0
         # Someone who is slipping behind an edge shrinks, and their middle seems to slow down.
-        trust = min(sighting.pixels / track.pixels, 1.0) ** 2
-        track.vx += trust * (sighting.x - track.x) / (track.unseen + lag)
-        track.vy += trust * (sighting.y - track.y) / (track.unseen + lag)
+        trust = min(detection.pixels / track.pixels, 1.0) ** 2
+        track.vx += trust * (detection.x - track.x) / (track.unseen + lag)
+        track.vy += trust * (detection.y - track.y) / (track.unseen + lag)
         excess = max(math.hypot(track.vx, track.vy) / TOP_SPEED, 1.0)
         track.vx, track.vy = track.vx / excess, track.vy / excess
-    track.sightings += track.unseen > 0 or not track.sightings  # One frame may arrive twice.
-    track.x, track.y, track.unseen = sighting.x, sighting.y, 0.0
-    track.pixels = sighting.pixels
-    track.box[:] = sighting.box
+    track.detections += track.unseen > 0 or not track.detections  # One frame may arrive twice.
+    track.x, track.y, track.unseen = detection.x, detection.y, 0.0
+    track.pixels = detection.pixels
+    track.box[:] = detection.box

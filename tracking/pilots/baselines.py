@@ -12,7 +12,7 @@ from tracking.control.actions import action_shape
 from tracking.perception import observation as features
 from tracking.pilots.oracle import Oracle
 from tracking.pilots.pid import pid
-from tracking.pilots.pilot import Pilot, Reflex
+from tracking.pilots.pilot import Pilot, StatelessPilot
 from tracking.pilots.planner import Planner
 from unreal_blocks.inputs import InputError
 
@@ -47,16 +47,16 @@ def hover(observation: np.ndarray, config: Config) -> np.ndarray:
 MakePilot = Callable[[Config], Pilot]
 
 
-def _reflex(rule: Callable[..., np.ndarray]) -> MakePilot:
-    return lambda config: Reflex(functools.partial(rule, config=config))
+def _stateless(rule: Callable[..., np.ndarray]) -> MakePilot:
+    return lambda config: StatelessPilot(functools.partial(rule, config=config))
 
 
 BASELINES: dict[str, tuple[MakePilot, tuple[str, ...]]] = {  # and the tasks that each can fly
-    "hover": (_reflex(hover), ("follow", "escape")),
+    "hover": (_stateless(hover), ("follow", "escape")),
     "random": (RandomPilot, ("follow", "escape", "reach")),
-    "pid": (_reflex(pid), ("follow",)),
+    "pid": (_stateless(pid), ("follow",)),
     "planner": (Planner, ("follow",)),
-    "blind": (_reflex(blind), ("escape", "reach")),
+    "blind": (_stateless(blind), ("escape", "reach")),
     "oracle": (Oracle, ("escape", "reach")),
 }
 

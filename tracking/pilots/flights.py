@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from tracking.config.schema import Config
-from tracking.pilots.pilot import Briefed, Perceiving, Pilot, Valuing
+from tracking.pilots.pilot import MapPilot, Pilot, PrivilegedPilot, QPilot
 from tracking.tasks import TASKS
 from tracking.tasks.task import FLYING, Step, Task
 from unreal_blocks.scene import Scene
@@ -21,10 +21,10 @@ def fly(pilot: Pilot, task: Task, seeds: Sequence[int]) -> Iterator[Step]:
     """The start, then every step until each member has ended an episode."""
     pilot.reset(seeds)
     yield (step := task.reset())
-    if isinstance(pilot, Perceiving):
+    if isinstance(pilot, MapPilot):
         pilot.attach(task.perception)
-    if isinstance(pilot, Briefed):
-        pilot.brief(task.scenes)
+    if isinstance(pilot, PrivilegedPilot):
+        pilot.show_scenes(task.scenes)
     flying = np.ones(len(seeds), bool)
     while flying.any():
         yield (step := task.step(pilot.act(step.observation)))
@@ -76,7 +76,7 @@ def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
         "right": step.sticks[:, 1] * limits.max_speed,
         "yaw_rate": step.sticks[:, 2] * limits.max_yaw_rate,
     }
-    if isinstance(pilot, Valuing):
+    if isinstance(pilot, QPilot):
         values = pilot.action_values(before.observation)  # what the action was chosen by
         columns |= {"q_mean": values.mean(axis=1), "q_variance": values.var(axis=1)}
     columns["end"] = step.end.astype(np.int8)  # an index into ENDINGS

@@ -18,7 +18,7 @@ from tracking.config.schema import Config
 from tracking.perception.spaces import observation_space
 from tracking.pilots.baselines import BASELINES, OWN_SETTINGS, SCRIPTED, find_baseline
 from tracking.pilots.exported import DESCRIPTION, export_folder, exported_policy, exported_settings
-from tracking.pilots.pilot import Pilot, Reflex, Valuing
+from tracking.pilots.pilot import Pilot, QPilot, StatelessPilot
 from tracking.pilots.trained import (
     NOT_INHERITED,
     PolicyName,
@@ -87,7 +87,7 @@ def load(
     if (path / DESCRIPTION).is_file():
         saved = exported_settings(path)
         settings = changed_settings([saved, NOT_INHERITED], config, options)
-        return Policy(name, settings, lambda: Reflex(exported_policy(path, settings)))
+        return Policy(name, settings, lambda: StatelessPilot(exported_policy(path, settings)))
 
     settings, weights_file = trained_settings(path, config, allow_code, **options)
     return Policy(
@@ -98,13 +98,13 @@ def load(
 def _trained(config: Config, weights_file: Path) -> Pilot:
     learner: Any = open_learner(config, weights_file)
     if config.family == "dqn" and config.task != "follow":  # Their papers measure Q.
-        return Valuing(learner.act, learner.action_values)
-    return Reflex(learner.act)
+        return QPilot(learner.act, learner.action_values)
+    return StatelessPilot(learner.act)
 
 
 def _own(name: str, pilot: Any, config: ConfigSource, options: dict[str, Any]) -> Policy:
     pilot = pilot() if isinstance(pilot, type) else pilot
     if not isinstance(pilot, Pilot) and not callable(pilot):
         raise InputError(f"policy: {name} is no function, and has no `reset` and `act`.")
-    ready = pilot if isinstance(pilot, Pilot) else Reflex(pilot)
+    ready = pilot if isinstance(pilot, Pilot) else StatelessPilot(pilot)
     return Policy(name, configure(config, **options), lambda: ready)

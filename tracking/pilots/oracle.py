@@ -13,7 +13,7 @@ import numpy as np
 from agents.parts import Observation
 from tracking.config.schema import Config
 from tracking.control import actions as control
-from tracking.pilots.pilot import Briefed
+from tracking.pilots.pilot import PrivilegedPilot
 from tracking.tasks import TASKS
 from tracking.tasks.goals import GoalTask, goal_of, goal_point
 from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
@@ -26,7 +26,7 @@ CELL = 0.25  # m, m/s and rad: of flights that are alike to this, one is kept
 STRAY = 1.5  # what a metre off the shortest way counts for
 
 
-class Oracle(Briefed):
+class Oracle(PrivilegedPilot):
     def __init__(self, config: Config) -> None:
         self._config = config
         gentle = control.action_table(config)
@@ -35,7 +35,7 @@ class Oracle(Briefed):
     def reset(self, seeds: Sequence[int]) -> None:
         self._age = 0
 
-    def brief(self, scenes: Sequence[Scene | None]) -> None:
+    def show_scenes(self, scenes: Sequence[Scene | None]) -> None:
         shape = self._config.rules.steps + HOLD, len(scenes), self._tables[0].shape[1]
         self._plans = np.zeros(shape)
         for member, scene in enumerate(scenes):

@@ -20,7 +20,7 @@ class Pilot(Protocol):
         """One action for each of a batch of observations."""
 
 
-class Reflex:
+class StatelessPilot:
     """A pilot without memory: any function from observations to actions."""
 
     def __init__(self, policy: Callable[[Observation], np.ndarray]) -> None:
@@ -33,7 +33,7 @@ class Reflex:
         return self._policy(observation)
 
 
-class Valuing(Reflex):
+class QPilot(StatelessPilot):
     """A pilot that also tells what it thinks each discrete action is worth."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Valuing(Reflex):
         self.action_values = action_values
 
 
-class Perceiving(ABC):
+class MapPilot(ABC):
     """A pilot that reads perception's track and maps, from which the observation is made."""
 
     @abstractmethod
@@ -53,9 +53,9 @@ class Perceiving(ABC):
         """After `reset`."""
 
 
-class Briefed(ABC):
+class PrivilegedPilot(ABC):
     """A pilot that is shown the truth. It proves what can be done, and is no fair rival."""
 
     @abstractmethod
-    def brief(self, scenes: Sequence[Scene | None]) -> None:
+    def show_scenes(self, scenes: Sequence[Scene | None]) -> None:
         """After `reset`: the scene of each episode."""

@@ -16,7 +16,7 @@ from tracking.perception.memory import Memory
 from tracking.perception.pipeline import Perception
 from tracking.perception.track import Track
 from tracking.pilots.pid import pid
-from tracking.pilots.pilot import Perceiving
+from tracking.pilots.pilot import MapPilot
 from tracking.pilots.plan_costs import (
     SAMPLES,
     STEP_SECONDS,
@@ -42,7 +42,7 @@ def _variations() -> np.ndarray:
     return np.ascontiguousarray(blend @ knots, np.float32)
 
 
-class Planner(Perceiving):
+class Planner(MapPilot):
     def __init__(self, config: Config, tuning: Tuning = Tuning()) -> None:  # noqa: B008
         self._config, self._tuning, self._variations = config, tuning, _variations()
         self._perception: Perception | None = None

@@ -12,7 +12,7 @@ from agents.parts import Observation
 from tracking.common.plugins import import_named
 from tracking.config.schema import Config
 from tracking.control import actions as control
-from tracking.control.safety import made_safe
+from tracking.control.safety import filter_sticks
 from tracking.perception.pipeline import Perception
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
@@ -116,7 +116,7 @@ class Task(ABC):
         if actions.shape != (shape := (self.world.batch_size, *control.action_shape(self.config))):
             raise InputError(f"The actions must have the shape {shape}, not {actions.shape}.")
         wanted = control.to_sticks(actions, self.config)
-        sticks = made_safe(wanted, self.perception.memories, self.config)
+        sticks = filter_sticks(wanted, self.perception.memories, self.config)
         sticks[self._ended] = wanted[self._ended] = 0
         self.world.step(control.to_command(sticks, self._drone, self.config))
         self._clock += 1

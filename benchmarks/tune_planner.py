@@ -8,8 +8,8 @@ import numpy as np
 import tracking
 from tracking.evaluation.metrics import validation_score
 from tracking.pilots.flights import fly_scenes
-from tracking.pilots.plan_costs import Tuning
-from tracking.pilots.planner import Planner
+from tracking.pilots.planning.costs import Tuning
+from tracking.pilots.planning.planner import Planner
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tracking.envs.tf_env import make_env as make_env
     from tracking.evaluation.clips import watch as watch
     from tracking.evaluation.diagnosis import doctor as doctor
-    from tracking.evaluation.evaluating import evaluate as evaluate
+    from tracking.evaluation.evaluate import evaluate as evaluate
     from tracking.experiments.comparison import compare as compare
     from tracking.experiments.demo import demo as demo
     from tracking.exporting import export as export
@@ -29,7 +29,7 @@ _MODULES = {
     "configure": "config.merge",
     "demo": "experiments.demo",
     "doctor": "evaluation.diagnosis",
-    "evaluate": "evaluation.evaluating",
+    "evaluate": "evaluation.evaluate",
     "export": "exporting",
     "load": "pilots.loading",
     "make_env": "envs.tf_env",

@@ -16,7 +16,7 @@ from tracking.common.outputs import output_path
 from tracking.config.merge import configure
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB, CONTROLS, action_table
-from tracking.perception.spaces import observation_space
+from tracking.perception.observer import observation_space
 from tracking.pilots.exported import DESCRIPTION, FORMAT
 from tracking.pilots.flights import fly
 from tracking.pilots.pilot import Pilot, StatelessPilot

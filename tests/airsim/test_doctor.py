@@ -12,7 +12,7 @@ from simulators import OUR_SETTINGS, STOCK, Simulator, answering
 
 import tracking
 from tracking.common.progress import announce_duration
-from tracking.evaluation.evaluating import check_episodes
+from tracking.evaluation.evaluate import check_episodes
 from unreal_blocks.airsim.settings import AirSimError
 
 

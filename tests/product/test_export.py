@@ -15,7 +15,7 @@ from agents.errors import ExportError, RunError
 from agents.parts import map_parts, named_parts
 from tracking.control import actions as control
 from tracking.deploy.follower import STOP
-from tracking.perception.spaces import observation_space
+from tracking.perception.observer import observation_space
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Person
 

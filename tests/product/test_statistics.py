@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tracking.experiments import tables
 from tracking.experiments.curves import averaged
-from tracking.experiments.statistics import difference, estimate, interquartile_mean, verdict
+from tracking.experiments.reports import tables
+from tracking.experiments.reports.statistics import (
+    difference,
+    estimate,
+    interquartile_mean,
+    verdict,
+)
 
 
 def test_the_interquartile_mean_ignores_a_freak_seed():

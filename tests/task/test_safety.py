@@ -4,7 +4,7 @@ from helpers import box, scene_of, standing, task_of, world_of
 
 from tracking.config.merge import configure
 from tracking.config.schema import Config
-from tracking.perception import occupancy
+from tracking.perception.maps import occupancy
 from tracking.perception.observation import UNKNOWN
 from tracking.perception.pipeline import Perception
 from unreal_blocks.bodies import distance_to

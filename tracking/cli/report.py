@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from tracking.experiments import tables
+from tracking.experiments.reports import tables
 from tracking.tasks.scores import CAUSES, PERSONAL_SPACE, SCORES, TABULATED, Score, conditions
 
 Summary = Mapping[str, Any]

@@ -17,7 +17,7 @@ from tracking.config.merge import ConfigSource
 from tracking.control.actions import action_shape, action_table
 from tracking.envs.factory import training_task
 from tracking.envs.scenes import at_random
-from tracking.perception.spaces import Part, observation_space
+from tracking.perception.observer import Part, observation_space
 from tracking.tasks.task import FLYING, SUCCESS, Step
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}

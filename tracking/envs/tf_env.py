@@ -12,7 +12,7 @@ from tracking.config.merge import AirSims, ConfigSource
 from tracking.config.schema import Config
 from tracking.control.actions import action_shape, action_table
 from tracking.envs.factory import training_task
-from tracking.perception.spaces import observation_space
+from tracking.perception.observer import observation_space
 from tracking.tasks.task import SUCCESS, Step, Task
 
 # isort: split

@@ -10,11 +10,11 @@ from agents.runs.run import Run, check_unused
 from tracking.common.outputs import output_path, save
 from tracking.common.progress import progress_bar
 from tracking.config.merge import AirSims, ConfigSource
-from tracking.experiments.job import Job
 from tracking.experiments.plan import Configs, Sweep, make_plan
-from tracking.experiments.results import Comparison
+from tracking.experiments.reports.results import Comparison
 from tracking.experiments.trials import Benchmark, Summary, Trial, scene_files_for_job
-from tracking.experiments.workers import cores, finished, open_executor
+from tracking.experiments.workers.job import Job
+from tracking.experiments.workers.pool import cores, finished, open_executor
 from tracking.pilots.baselines import baselines_for
 from unreal_blocks.inputs import InputError
 

@@ -7,7 +7,7 @@ from agents.runs.run import check_unused
 from tracking.common.outputs import output_path
 from tracking.config.merge import ConfigSource, Defaults, configure
 from tracking.evaluation.clips import watch
-from tracking.evaluation.evaluating import evaluate
+from tracking.evaluation.evaluate import evaluate
 from tracking.evaluation.results import Evaluation
 from tracking.pictures.plots import plot
 from tracking.pilots.loading import load

@@ -16,9 +16,9 @@ from tracking.config.merge import BUILT_IN, AirSims, ConfigSource, configure, in
 from tracking.config.runs import differences
 from tracking.config.schema import Config
 from tracking.envs.scenes import read_scenes
-from tracking.evaluation.evaluating import check_episodes, evaluate
-from tracking.experiments.job import Files, unpack
+from tracking.evaluation.evaluate import check_episodes, evaluate
 from tracking.experiments.plan import folder_name
+from tracking.experiments.workers.job import Files, unpack
 from tracking.pilots.baselines import baselines_for
 from tracking.pilots.loading import load
 from tracking.pilots.trained import NOT_INHERITED, TRAINING_ONLY

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
-from tracking.perception.obstacles import CAPACITY, nearest_in_columns, remember
-from tracking.perception.occupancy import (
+from tracking.perception.maps.obstacles import CAPACITY, nearest_in_columns, remember
+from tracking.perception.maps.occupancy import (
     CELLS,
     EDGE_CAPACITY,
     find_edge,
@@ -15,9 +14,10 @@ from tracking.perception.occupancy import (
     move_map,
     start_map,
 )
-from tracking.perception.search import SEARCH, guess_again
-from tracking.perception.target import IDENTITY, follow_target
-from tracking.perception.track import Track
+from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
+from tracking.perception.people.search import SEARCH, guess_again
+from tracking.perception.people.target import IDENTITY, follow_target
+from tracking.perception.people.track import Track
 from unreal_blocks.kernels import batch_kernel, claim, kernel, new_counter
 from unreal_blocks.kernels.rays import View, view_of
 

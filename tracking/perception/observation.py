@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tracking.perception.occupancy import EDGE_RANGE
-from tracking.perception.track import Track
+from tracking.perception.maps.occupancy import EDGE_RANGE
+from tracking.perception.people.track import Track
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import WIDTH, larger, load, smaller, sqrt, store, where
 from unreal_blocks.scene import DRONE_RADIUS

@@ -8,12 +8,12 @@ from agents.parts import Observation, map_parts
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB, CONTROLS
 from tracking.perception import pixels, scan
-from tracking.perception.bystanders import Bystanders
-from tracking.perception.clothes import GARMENTS, LOOK
 from tracking.perception.memory import MEMORY, Inputs, update
 from tracking.perception.observation import RING, UNKNOWN, directions
-from tracking.perception.spaces import blank_observations
-from tracking.perception.track import TRACK
+from tracking.perception.observer import blank_observations
+from tracking.perception.people.bystanders import Bystanders
+from tracking.perception.people.clothes import GARMENTS, LOOK
+from tracking.perception.people.track import TRACK
 from unreal_blocks.world import Frames
 
 HELD_BAND = -1.0, 0.7  # m down from a height that is held: the drone's radius, and how it strays

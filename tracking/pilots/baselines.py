@@ -10,10 +10,10 @@ from tracking.config.merge import Defaults
 from tracking.config.schema import Config
 from tracking.control.actions import action_shape
 from tracking.perception import observation as features
-from tracking.pilots.oracle import Oracle
 from tracking.pilots.pid import pid
 from tracking.pilots.pilot import Pilot, StatelessPilot
-from tracking.pilots.planner import Planner
+from tracking.pilots.planning.oracle import Oracle
+from tracking.pilots.planning.planner import Planner
 from unreal_blocks.inputs import InputError
 
 SCRIPTED = {"agent": "ppo", "actions": "continuous", "observation": "vector"}  # what they fly with

@@ -9,7 +9,7 @@ import numpy as np
 
 from agents.parts import Observation, named_parts
 from tracking.config.schema import Config
-from tracking.perception.spaces import blank_observations
+from tracking.perception.observer import blank_observations
 from unreal_blocks.inputs import InputError, convert, read_text
 
 FORMAT = 1

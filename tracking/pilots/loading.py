@@ -15,7 +15,7 @@ from agents.runs.run import Run
 from tracking.common.plugins import import_named
 from tracking.config.merge import ConfigSource, configure
 from tracking.config.schema import Config
-from tracking.perception.spaces import observation_space
+from tracking.perception.observer import observation_space
 from tracking.pilots.baselines import BASELINES, OWN_SETTINGS, SCRIPTED, find_baseline
 from tracking.pilots.exported import DESCRIPTION, export_folder, exported_policy, exported_settings
 from tracking.pilots.pilot import Pilot, QPilot, StatelessPilot

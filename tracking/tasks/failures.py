@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tracking.config.schema import Config
-from tracking.perception.search import CHEST
+from tracking.perception.people.search import CHEST
 from tracking.tasks.scores import CAUSES
 from tracking.tasks.task import COLLISION, LOST, SUCCESS
 from unreal_blocks.bodies import distance_to

@@ -17,7 +17,7 @@ from tracking.common.outputs import save
 Files = dict[str, bytes]  # by relative path
 
 THREAD_LIMITS = ("NUMBA_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS")
-_LAUNCH = "from tracking.experiments.job import _train_here; _train_here()"
+_LAUNCH = "from tracking.experiments.workers.job import _train_here; _train_here()"
 _running: set[subprocess.Popen[bytes]] = set()
 
 

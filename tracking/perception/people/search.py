@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tracking.perception.track import COAST, Track
+from tracking.perception.people.track import COAST, Track
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import View, look_at
 

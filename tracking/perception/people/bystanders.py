@@ -9,8 +9,8 @@ import numba
 import numpy as np
 
 from tracking.perception.observation import LIMIT, METRES, closeness, put_pair
-from tracking.perception.people import find_people
-from tracking.perception.track import GATE, TRACK, coast, miss, start_track, take
+from tracking.perception.people.detection import find_people
+from tracking.perception.people.track import GATE, TRACK, coast, miss, start_track, take
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.kernels.rays import view_of
 from unreal_blocks.world import Frames

@@ -14,10 +14,10 @@ from tracking.common.outputs import save
 from tracking.config.schema import Config
 from tracking.envs.scenes import evaluation_scene
 from tracking.evaluation.results import read_flights
-from tracking.experiments import tables
 from tracking.experiments.curves import learning_curves
-from tracking.experiments.statistics import Estimate, difference, estimate, verdict
-from tracking.experiments.tables import Table
+from tracking.experiments.reports import tables
+from tracking.experiments.reports.statistics import Estimate, difference, estimate, verdict
+from tracking.experiments.reports.tables import Table
 from tracking.experiments.trials import Summary, Trial
 from tracking.pictures.paths import MAPS, paths_chart
 from tracking.pictures.plots import curves_of, save_figure

@@ -13,11 +13,11 @@ import numpy as np
 from tracking.config.schema import Config
 from tracking.control.actions import FORWARD, RIGHT
 from tracking.perception.memory import Memory
+from tracking.perception.people.track import Track
 from tracking.perception.pipeline import Perception
-from tracking.perception.track import Track
 from tracking.pilots.pid import pid
 from tracking.pilots.pilot import MapPilot
-from tracking.pilots.plan_costs import (
+from tracking.pilots.planning.costs import (
     SAMPLES,
     STEP_SECONDS,
     STEPS,

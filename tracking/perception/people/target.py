@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tracking.perception.clothes import Outfit, learn, likeness, looks_of
-from tracking.perception.people import find_people
-from tracking.perception.track import GATE, Track, coast, miss, start_track, take
+from tracking.perception.people.clothes import Outfit, learn, likeness, looks_of
+from tracking.perception.people.detection import find_people
+from tracking.perception.people.track import GATE, Track, coast, miss, start_track, take
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import View, pixel_ray
 from unreal_blocks.kernels.vectors import along

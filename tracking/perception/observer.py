@@ -7,7 +7,6 @@ import numpy as np
 
 from agents.parts import Observation, map_parts
 from tracking.config.schema import Config
-from tracking.perception import bystanders
 from tracking.perception.observation import (
     HIDDEN_FOR,
     LIMIT,
@@ -16,6 +15,7 @@ from tracking.perception.observation import (
     TARGET_VELOCITY,
     feature_table,
 )
+from tracking.perception.people import bystanders
 from tracking.perception.pixels import GOAL_FAR, GOAL_HIGH, WHITE
 from tracking.perception.scan import BEAMS, HEIGHT_FEATURES
 

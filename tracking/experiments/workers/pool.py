@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from tracking.experiments.job import Files, Job, KilledError, run_job, stop_jobs
+from tracking.experiments.workers.job import Files, Job, KilledError, run_job, stop_jobs
 from unreal_blocks.inputs import InputError
 
 ATTEMPTS = 3

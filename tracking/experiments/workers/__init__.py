@@ -1,0 +1,1 @@
+"""Training runs in other processes, on this machine or on a cluster."""

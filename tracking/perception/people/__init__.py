@@ -1,0 +1,1 @@
+"""Finding people in a frame, and tracking them from one frame to the next."""

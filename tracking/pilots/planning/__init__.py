@@ -1,0 +1,1 @@
+"""The pilots that plan ahead through the flight model."""

@@ -29,6 +29,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/speed.py
@@ -43,7 +44,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 # Its setup.py imports the package, hence the two steps.
 .venv-airsim/.installed: constraints.txt Makefile | $(INSTALLED)
 	$(BIN)/python -m venv .venv-airsim
-	.venv-airsim/$(PIP) numpy numba ai-edge-litert gymnasium filelock msgspec tomli tomli-w msgpack-rpc-python opencv-python-headless wheel setuptools
+	.venv-airsim/$(PIP) numpy scipy numba ai-edge-litert gymnasium filelock msgspec tomli tomli-w msgpack-rpc-python opencv-python-headless wheel setuptools
 	.venv-airsim/$(PIP) --no-build-isolation --no-deps airsim==1.8.1
 	@touch $@
 

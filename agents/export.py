@@ -1,9 +1,11 @@
 """A trained policy in forms that run elsewhere. None of them holds a critic."""
 
 import contextlib
+import errno
 import importlib.util
 import logging
 import os
+import re
 import sys
 import tempfile
 import warnings
@@ -45,7 +47,7 @@ def export(learner: Learner, folder: Path, observations: Observation) -> dict[st
     expected, tensor = learner.act(observations), map_parts(tf.constant, observations)
 
     found = {}
-    with _silence():
+    with _silence(), _as_os_error(folder):
         PolicySaver(learner.policy).save(str(folder / "policy"))
         policy = tf.saved_model.load(str(folder / "policy"))
         found["policy"] = policy.action(as_time_step(tensor)).action
@@ -76,6 +78,17 @@ def export(learner: Learner, folder: Path, observations: Observation) -> dict[st
                 "A network of your own must use layers that act alike in every runtime."
             )
     return errors
+
+
+@contextlib.contextmanager
+def _as_os_error(folder: Path) -> Iterator[None]:
+    """TensorFlow has errors of its own for files that it cannot write, and wraps them further."""
+    try:
+        yield
+    except Exception as error:
+        if re.search("No space left|File too large|Disk quota", str(error)):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder)) from None
+        raise
 
 
 @contextlib.contextmanager

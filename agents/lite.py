@@ -1,5 +1,6 @@
 """An exported policy on LiteRT, without TensorFlow."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +13,18 @@ from agents.parts import Observation, named_parts
 class LitePolicy:
     """Call it with a batch of observations to get a batch of actions."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, sha256: str | None = None) -> None:
         try:
+            content = path.read_bytes()
+            if sha256 not in (None, hashlib.sha256(content).hexdigest()):
+                raise ValueError("its checksum differs")
             self._interpreter = Interpreter(
-                model_content=path.read_bytes(),
+                model_content=content,
                 # The default delegate announces itself, and gains nothing on so small a network.
                 experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
             )
         except (OSError, ValueError):
-            raise RunError(f"{path}: is missing or damaged. Export the run again.") from None
+            raise RunError(f"{path}: is missing or damaged. Copy or export it again.") from None
         self._inputs = self._interpreter.get_signature_runner().get_input_details()
         self.shapes = {name: tuple(it["shape"][1:]) for name, it in self._inputs.items()}
         self._output = self._interpreter.get_output_details()[0]["index"]

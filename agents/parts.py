@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-Observation = Any  # np.ndarray | dict[str, np.ndarray]
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+Observation = Any  # np.ndarray | Arrays
 
 
 def named_parts(observation: Observation) -> dict[str, Any]:

@@ -7,43 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from agents.algorithms.dqn import DQN
 from agents.algorithms.learner import Learner
-from agents.algorithms.ppo import PPO
-from agents.algorithms.sac import SAC
 from agents.errors import DivergedError, RunError
-from agents.networks.encoders import MakeLayer, Spec
 from agents.runs.checkpoints import Checkpointer
 from agents.runs.episodes import EpisodeStatistics
 from agents.runs.run import Row, Run
 from agents.runs.tensorboard import tensorboard
-from agents.settings import AgentSettings, DQNSettings, PPOSettings, SACSettings, TrainingSettings
+from agents.settings import TrainingSettings
 
 # isort: split
 from tf_agents.environments import BatchedPyEnvironment, PyEnvironment
 from tf_agents.trajectories import StepType
 
 Policy = Callable[[Any], np.ndarray]  # a batch of observations to a batch of actions
-
-
-def make_learner(
-    settings: AgentSettings,
-    observation_spec: Spec,
-    action_spec: Spec,
-    seed: int,
-    encoder: MakeLayer | None = None,
-    history: int = 1,
-) -> Learner:
-    """`encoder` is the function that `settings.network` names, if any.
-
-    With a `history` over 1, each part of an observation stacks that many frames. See `Replay`.
-    """
-    if isinstance(settings, DQNSettings):
-        return DQN(settings, observation_spec, action_spec, seed, encoder, history)
-    if isinstance(settings, SACSettings):
-        return SAC(settings, observation_spec, action_spec, seed, encoder, history)
-    assert isinstance(settings, PPOSettings)
-    return PPO(settings, observation_spec, action_spec, seed, encoder)
 
 
 def train(
@@ -80,7 +56,7 @@ def _epochs(
     time_step = env.reset()
     began, earlier_seconds = time.perf_counter(), checkpointer.seconds
 
-    with tensorboard(run) as plot:
+    with tensorboard(run, checkpointer.rows()) as plot:
         for epoch in range(checkpointer.epoch + 1, settings.epochs + 1):
             losses: list[np.ndarray] = []
             epoch_began = time.perf_counter()

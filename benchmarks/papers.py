@@ -14,7 +14,7 @@ import numpy as np
 import tracking
 from tracking.cli.report import print_table
 from tracking.experiments.reports.results import Comparison
-from tracking.experiments.reports.statistics import difference, interquartile_mean, verdict
+from tracking.experiments.statistics import difference, interquartile_mean, verdict
 from tracking.pictures.plots import CURVES
 
 # What two cores can afford, in place of the published sizes.

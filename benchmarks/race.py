@@ -20,7 +20,8 @@ import numpy as np
 import tracking
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.pilot import StatelessPilot
-from tracking.tasks.task import SUCCESS, Step, Task
+from tracking.tasks.step import SUCCESS, Step
+from tracking.tasks.task import Task
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
 

@@ -7,6 +7,8 @@ sides of a ratio alike.
 import multiprocessing
 import os
 import statistics
+import subprocess
+import sys
 import time
 from typing import Any
 
@@ -41,7 +43,7 @@ def simulate(threads: int, worlds: int, times: int, turns: Any, results: Any) ->
     import numpy as np
 
     from tracking.config.merge import configure
-    from tracking.envs.scenes import at_random
+    from tracking.envs.scenes import RandomScenes
     from tracking.pilots.pid import pid
     from tracking.tasks.follow import Follow
     from tracking.worlds import open_world
@@ -50,7 +52,7 @@ def simulate(threads: int, worlds: int, times: int, turns: Any, results: Any) ->
     config, random = configure(), np.random.default_rng(0)
     scenes = [widened(it, times, random) for it in draw_scenes(["clutter"], 200, "training")]
     task = Follow(
-        config, open_world(config, worlds), at_random(scenes, seed=0), skip_lone_clothes=True
+        config, open_world(config, worlds), RandomScenes(scenes, seed=0), skip_lone_clothes=True
     )
     observation = task.reset().observation
     while turns.get():
@@ -79,6 +81,9 @@ def measure(rounds: int) -> dict[str, float]:
         one = rate("one core")
         others = {name: rate(name) for name in ("two threads", "obstacles", "worlds")}
         others["two processes"] = rate("one core", "its twin")
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other_program:
+            others["one core busy"] = rate("two threads")
+            other_program.kill()
         return {"one core": one} | {name: value / one for name, value in others.items()}
 
     for _ in range(3):  # Compile, and get away from the start of the episodes.

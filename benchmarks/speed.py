@@ -58,6 +58,12 @@ def scaling() -> Iterator[Row]:
     yield "Simulation with perception, one core", f"{found['one core']:,.0f} steps/s", "", ""
     gains = f"{threads:.2f} times", f"Two processes, {processes:.2f} times"
     yield "On two threads", *gains, f"{threads / processes:.0%} of that"
+    yield (
+        "The same, while another program holds a core",
+        "",
+        "",
+        f"{found['one core busy']:.2f} times one thread",
+    )
     yield "Ten times the obstacles", "", "", f"{1 / found['obstacles']:.1f} times the cost"
     yield "Ten times the worlds", "", "", f"{1 / found['worlds']:.2f} times the cost of each"
 

@@ -6,7 +6,6 @@ python benchmarks/tune_planner.py
 import numpy as np
 
 import tracking
-from tracking.evaluation.metrics import validation_score
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.planning.costs import Tuning
 from tracking.pilots.planning.planner import Planner
@@ -22,7 +21,7 @@ config = tracking.load("planner", {"noisy": 0.3}).config
 def score(tuning: Tuning, scenes: list) -> float:
     with world_for_episodes(config, len(scenes)) as world:
         flown = fly_scenes(Planner(config, tuning), config, world, scenes)
-        return validation_score([flight for _, flight in flown], config)
+        return config.task_class.validation_score([flight for _, flight in flown], config)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tracking.config.merge import configure
-from tracking.tasks import TASKS
+from tracking.control.stack import Stack
 from tracking.worlds import open_world
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
@@ -66,6 +66,10 @@ def world_of(*scenes, camera=None, step_seconds=0.25, seeds=None):
     return world
 
 
+def stack_of(config, batch_size=1):
+    return Stack(config, config.task_class.controls, config.task_class.follows, batch_size)
+
+
 def command(north=0.0, east=0.0, down=0.0, yaw_rate=0.0):
     return Command(np.array([[north, east, down]]), np.array([yaw_rate]))
 
@@ -74,7 +78,7 @@ def task_of(*scenes, stagger=False, **settings):
     """Each member flies its own scene again and again."""
     config = configure(settings)
     world = open_world(config, len(scenes))
-    return TASKS[config.task](config, world, lambda member: (scenes[member], 0), stagger=stagger)
+    return config.task_class(config, world, lambda member: (scenes[member], 0), stagger=stagger)
 
 
 TINY = """

@@ -1,54 +1,50 @@
-"""The borders between the three packages. docs/architecture.md gives the reasons."""
+"""The shape of the source. import-linter holds the layers: see pyproject.toml."""
 
 import ast
 from pathlib import Path
 
-import pytest
 from helpers import python
 
+from tracking.tasks import TASKS
+
 ROOT = Path(__file__).parents[1]
-TENSORFLOW = ("tensorflow", "tensorflow_probability", "tf_agents", "tf_keras", "agents.framework")
+SOURCE = [
+    it for name in ("agents", "tracking", "unreal_blocks") for it in (ROOT / name).rglob("*.py")
+]
 
 
-def imports(source):
-    """Each name that it imports, also inside functions, in full."""
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert not node.level, "a relative import would hide from this test"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+def nodes(file, *kinds):
+    return [it for it in ast.walk(ast.parse(file.read_text("utf-8"))) if isinstance(it, kinds)]
 
 
-def crossings(source, forbidden):
-    return [it for it in imports(source) if f"{it}.".startswith(tuple(f"{f}." for f in forbidden))]
+def test_no_package_has_more_than_eight_loose_modules():
+    modules = [file.parent for file in SOURCE if not file.name.startswith("__")]
+
+    assert len(modules) > 100
+    assert {folder for folder in modules if modules.count(folder) > 8} == set()
 
 
-@pytest.mark.parametrize(
-    ("place", "forbidden"),
-    [
-        ("unreal_blocks/**/*.py", ("agents", "tracking", *TENSORFLOW)),
-        ("agents/**/*.py", ("unreal_blocks", "tracking", "numba")),
-        ("tracking/tasks/*.py", ("unreal_blocks.builtin", "unreal_blocks.airsim", *TENSORFLOW)),
-        (  # What flies sees neither the truth nor the scene.
-            "tracking/perception/*.py",
-            ("unreal_blocks.world.Truth", "unreal_blocks.scene.Scene", "unreal_blocks.bodies"),
-        ),
-    ],
-)
-def test_no_import_crosses_a_border(place, forbidden):
-    found = {it: crossings(it.read_text("utf-8"), forbidden) for it in ROOT.glob(place)}
+def test_only_the_tasks_test_a_tasks_name():
+    found = [
+        (file.name, node.lineno)
+        for file in SOURCE
+        if file.parent.name != "tasks"
+        for test in nodes(file, ast.Compare, ast.Match)
+        for node in ast.walk(test)
+        if isinstance(node, ast.Constant) and node.value in TASKS
+    ]
 
-    assert len(found) > 3
-    assert not {file: names for file, names in found.items() if names}
+    assert found == []
 
 
-def test_a_crossing_inside_a_function_is_found():
-    source = (
-        "import agents_of_mine\ndef f():\n    from agents import run\n    import tracking.x as y"
-    )
+def test_perception_and_control_import_neither_the_truth_nor_the_scene():
+    flying = [it for it in SOURCE if {"perception", "control"} & set(it.relative_to(ROOT).parts)]
+    names = {
+        it.name for file in flying for node in nodes(file, ast.ImportFrom) for it in node.names
+    }
 
-    assert crossings(source, ("agents", "tracking")) == ["agents.run", "tracking.x"]
+    assert "Frames" in names
+    assert not names & {"Truth", "Scene", "layout_of"}
 
 
 def test_only_training_loads_tensorflow():

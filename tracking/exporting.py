@@ -1,5 +1,6 @@
 """Exporting a run's policy, with a description of how to feed it. See docs/export.md."""
 
+import hashlib
 import importlib.metadata
 import json
 import tempfile
@@ -9,28 +10,30 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from agents.parts import Observation, map_parts, named_parts
+from agents.parts import Observation, map_parts
 from agents.runs.files import DRAFT
 from agents.runs.run import check_unused, load_arrays
 from tracking.common.outputs import output_path
 from tracking.config.merge import configure
+from tracking.config.saved import flying_config
 from tracking.config.schema import Config
-from tracking.control.actions import CLIMB, CONTROLS, action_table
-from tracking.perception.observer import observation_space
+from tracking.config.sources import Source
+from tracking.control.actions import CLIMB
+from tracking.envs.scenes import level_scenes
+from tracking.perception.observer import describe_inputs
 from tracking.pilots.exported import DESCRIPTION, FORMAT
 from tracking.pilots.flights import fly
 from tracking.pilots.pilot import Pilot, StatelessPilot
-from tracking.pilots.trained import PolicyName, open_learner, trained_settings
-from tracking.tasks import TASKS
+from tracking.pilots.trained import PolicyName, find_policy, open_learner
 from tracking.worlds import world_for_episodes
-from unreal_blocks.levels import draw_scenes
 
 CHECK_EPISODES, CHECK_STEPS = 16, 100
 
 
 def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool = False) -> Path:
     """Write every form of the run's policy into the new folder `out`; none if one is wrong."""
-    config, weights_file = trained_settings(run, None, allow_code)
+    saved, weights_file = find_policy(run)
+    config = flying_config(saved, None, allow_code)
     folder = output_path(out, "export")
     check_unused(folder)
     learner = open_learner(config, weights_file)
@@ -43,7 +46,8 @@ def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool =
         errors = forms.export(
             learner, draft, _real_observations(StatelessPilot(learner.act), config)
         )
-        description = _describe(config, weights_file) | {"largest_error": errors}
+        description = _describe(config, saved, weights_file)
+        description |= {"largest_error": errors, "sha256": _checksums(draft)}
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")
         folder.mkdir(exist_ok=True)
         # The description goes last, since it is what makes the folder an export.
@@ -54,14 +58,20 @@ def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool =
 
 def _real_observations(pilot: Pilot, config: Config) -> Observation:
     config = configure(config, steps=CHECK_STEPS)
-    scenes = draw_scenes(config.scenes.levels, CHECK_EPISODES, "validation")
+    scenes = level_scenes(config, CHECK_EPISODES, "validation")
     with world_for_episodes(config, len(scenes)) as world:
-        task = TASKS[config.task](config, world, lambda member: (scenes[member], member))
+        task = config.task_class(config, world, lambda member: (scenes[member], member))
         seen = [step.observation for step in fly(pilot, task, range(world.batch_size))]
     return map_parts(lambda *parts: np.concatenate(parts), *seen)
 
 
-def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
+def _checksums(folder: Path) -> dict[str, str]:
+    files = sorted(filter(Path.is_file, folder.rglob("*")))
+    names = [file.relative_to(folder).as_posix() for file in files]
+    return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
+
+
+def _describe(config: Config, saved: Source, weights_file: Path) -> dict[str, Any]:
     control = config.control
     sticks = [
         {"meaning": "forward speed", "unit": f"{control.max_speed:g} m/s"},
@@ -69,11 +79,11 @@ def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
         {"meaning": "rate of turn to the right", "unit": f"{control.max_yaw_rate:g} degrees/s"},
         {"meaning": "rate of climb", "unit": f"{control.max_climb:g} m/s"},
     ]
-    controls = CONTROLS[config.task]
+    controls = config.task_class.controls
     shape = ["batch", len(controls.sticks)]
     action: dict[str, Any] = {"dtype": "float32", "shape": shape, "range": [-1, 1]}
     if config.discrete:
-        table = action_table(config).tolist()
+        table = config.action_space.table.tolist()
         action = {"dtype": "int32", "shape": ["batch"], "sticks_by_action": table}
     action["sticks"] = [sticks[stick] for stick in controls.sticks]
     action["other_sticks"] = [
@@ -84,7 +94,6 @@ def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
     action["limit"] = "Scale the two speeds down until their length is 1."
     if control.safety_filter:
         action["safety_filter"] = "Trained behind it, and unsafe without. Follower applies it."
-    trained = configure(weights_file.with_name("config.toml"))
     return {
         "format": FORMAT,
         "source": {
@@ -93,22 +102,14 @@ def _describe(config: Config, weights_file: Path) -> dict[str, Any]:
             "epoch": load_arrays(weights_file)[1],
             "task": config.task,
             "agent": config.agent,
-            "seed": trained.seed,
-            "trained_in_airsim": bool(trained.airsim.addresses),
+            "seed": saved.table.get("seed"),
+            "trained_in_airsim": bool(saved.table.get("airsim.addresses")),
             "tracking_drone": importlib.metadata.version("tracking-drone"),
         },
-        "inputs": {
-            name: {
-                "dtype": part.dtype,
-                "shape": ["batch", *part.shape],
-                "range": part.bounds,
-                "meaning" if isinstance(part.meaning, str) else "parts": part.meaning,
-            }
-            for name, part in named_parts(observation_space(config)).items()
-        },
+        "inputs": describe_inputs(config),
         "outputs": {"action": action},
         "step_seconds": control.step_seconds,
         "camera": msgspec.to_builtins(config.camera),
         "perception": msgspec.to_builtins(config.perception),
-        "configuration": msgspec.to_builtins(config),
+        "configuration": config.to_table(),
     }

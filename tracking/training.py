@@ -13,17 +13,17 @@ from agents import check_keras
 from agents.runs.files import write_whole
 from agents.runs.run import Row, Run, check_unused
 from tracking.common.outputs import output_path
-from tracking.common.plugins import check_allowed, import_named
+from tracking.common.plugins import import_named
 from tracking.common.progress import announce_duration, progress_bar
-from tracking.config.merge import AirSims, ConfigSource, changes_only, configure
-from tracking.config.runs import new_settings, resumed_settings
+from tracking.config.merge import configure
+from tracking.config.saved import resumed_config, training_config
 from tracking.config.schema import Config
-from tracking.envs.scenes import Scenes, at_random, split_scenes
-from tracking.evaluation.metrics import validation_score
+from tracking.config.sources import RUN_MARK, AirSims, ConfigSource, option_changes
+from tracking.envs.scenes import RandomScenes, Scenes, split_scenes
 from tracking.pilots.flights import fly_scenes
-from tracking.pilots.pilot import Pilot, StatelessPilot
+from tracking.pilots.pilot import StatelessPilot
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
-from tracking.tasks import TASKS
+from tracking.tasks.step import SUCCESS
 from tracking.worlds import open_world, world_for_episodes
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import scene_files
@@ -65,18 +65,18 @@ def train(
     options: dict[str, Any] = {"agent": agent, "task": task, "level": level, "scenes": scenes}
     options |= {"observation": observation, "seed": seed, "epochs": epochs, "minutes": minutes}
     options |= {"airsim": airsim, "target": target, "noisy": noisy}
+    user: ConfigSource = [config, option_changes(options)]
     saved, weights_file = (None, None) if start_from is None else find_policy(start_from)
     if resume:
         if out is None:
             raise InputError("resume: which run? Add --out RUN.")
         run = Run(out)
-        settings = resumed_settings(run, config, **options)
+        settings = resumed_config(run, user, allow_code)
     else:
-        settings = new_settings(saved, config, **options)
+        settings = training_config(saved, user, allow_code)
         run = Run(output_path(out, settings.agent))
         check_unused(run.folder)
-    check_allowed(settings, changes_only(config), allow_code)
-    import_named(settings.rules.reward, f"{settings.task}.reward")
+    import_named(settings.rules.reward, f"{settings.task_class.name}.reward")
     import_named(settings.agent_settings.network, f"{settings.family}.network")
     own_scenes = run.folder / "scenes"
     training_set, validation = split_scenes(
@@ -92,7 +92,7 @@ def train(
         progress_bar(settings.agent.upper(), settings.training.epochs, progress) as report,
     ):
         announce_duration(world, *_workload(settings, run, len(validation)), progress)
-        text = f"{settings.to_toml()}\n# Trained on the {world.backend} backend.\n"
+        text = f"{settings.to_toml()}\n{RUN_MARK}{world.backend} backend.\n"
         if not resume:
             run.start(text)
         if settings.scenes.path and not own_scenes.is_dir():
@@ -143,33 +143,28 @@ def _epochs(
     from agents import training
     from tracking.envs.tf_env import TaskEnv
 
-    logged = _epochs_logged(run)
-    next_scene = at_random(training_set, config.seed, start=logged)
-    # Only following ends at a fixed time, and so in waves.
-    stagger = config.task == "follow" and world.batch_size >= STAGGER_FROM
-    task = TASKS[config.task](config, world, next_scene, stagger=stagger, skip_lone_clothes=True)
+    task_class = config.task_class
+    next_scene = RandomScenes(training_set, config.seed, start=_epochs_logged(run))
+    # Episodes that succeed by lasting end together, and so in waves.
+    stagger = task_class.at_time_limit == SUCCESS and world.batch_size >= STAGGER_FROM
+    task = task_class(config, world, next_scene, stagger=stagger, skip_lone_clothes=True)
 
     def score(policy: Callable[[np.ndarray], np.ndarray]) -> float:
-        if config.airsim.addresses:  # There are no other simulators to validate in.
-            task.abandon()
-            return _validate(StatelessPilot(policy), config, world, validation)
-        with world_for_episodes(config, len(validation)) as spare:
-            return _validate(StatelessPilot(policy), config, spare, validation)
+        with contextlib.ExitStack() as opened:
+            if world.capabilities.copies is None:
+                spare = opened.enter_context(world_for_episodes(config, len(validation)))
+            else:  # There is no other to validate in.
+                task.abandon()
+                spare = world
+            flown = fly_scenes(StatelessPilot(policy), config, spare, validation)
+            flights = [flight for _, flight in flown]
+        return task_class.validation_score(flights, config)
 
     return training.train(learner, TaskEnv(task), run, config.training, score)
 
 
-def _validate(pilot: Pilot, config: Config, world: World, scenes: Scenes) -> float:
-    flights = [flight for _, flight in fly_scenes(pilot, config, world, scenes)]
-    return validation_score(flights, config)
-
-
 def _status(row: Row, config: Config) -> str:
-    parts = []
-    if "reward_mean" in row and config.task == "follow":
-        parts.append(f"reward {row['reward_mean']:.0f}/{config.follow.steps}")
-    elif "success" in row:
-        parts.append(f"success {row['success']:.2f}")
+    parts = [config.task_class.status(row, config)] if "reward_mean" in row else []
     if "validation_score" in row:
         parts.append(f"validation {row['validation_score']:.1f}")
     return "  ".join([*parts, f"{row['steps_per_second']:,.0f} steps/s"])

@@ -5,9 +5,8 @@ import math
 from collections.abc import Callable, Iterator
 
 from tracking.config.checks import MAX_BATCH_PIXELS
-from tracking.config.merge import AirSims, endpoints_of
 from tracking.config.schema import Config
-from unreal_blocks.airsim.world import AirSimWorld
+from tracking.config.sources import AirSims, endpoints_of
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.noise import NoisyWorld
 from unreal_blocks.world import World
@@ -27,14 +26,16 @@ def open_world(
 
     `airsim` is what the user passed, and may hold clients, which a configuration cannot.
     """
-    control = config.control
+    camera, seconds = config.camera, config.control.step_seconds
     world: World
-    if endpoints := endpoints_of(airsim) or config.airsim.addresses:
-        timing = control.step_seconds, control.height
-        world = AirSimWorld(endpoints[:batch_size], config.airsim, config.camera, *timing, report)
+    if endpoints := (endpoints_of(airsim) or config.airsim.addresses)[:batch_size]:
+        from unreal_blocks.airsim.world import AirSimWorld  # Its libraries are slow to load.
+
+        placement = config.task_class.placement(config)
+        world = AirSimWorld(endpoints, config.airsim, camera, seconds, placement, report)
     else:
-        world = BuiltinWorld(batch_size, config.camera, control.step_seconds, colour_scale)
-    return NoisyWorld(world, config.noisy, control.step_seconds) if config.noisy else world
+        world = BuiltinWorld(batch_size, camera, seconds, colour_scale, config.vehicle)
+    return NoisyWorld(world, config.noisy, seconds) if config.noisy else world
 
 
 @contextlib.contextmanager

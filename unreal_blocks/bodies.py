@@ -7,7 +7,7 @@ import numpy as np
 
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.vectors import Vector
-from unreal_blocks.scene import Point, Scene, Shape
+from unreal_blocks.scene import DRONE_RADIUS, Point, Scene, Shape
 
 BOX, CYLINDER, CONE, SPHERE, PERSON = range(5)  # `Shape`'s names in order, then people
 PERSON_SIZE = (0.54, 0.54, 1.75)  # m; people collide as upright cylinders
@@ -44,7 +44,23 @@ class Layout(NamedTuple):
         return bodies
 
 
-def lay_out(scene: Scene) -> Layout:
+def layout_of(scene: Scene) -> Layout:
+    """The scene as arrays for kernels. They are worked out once, and kept with the scene."""
+    if "layout" not in (kept := vars(scene)):
+        kept["layout"] = _lay_out(scene)
+    return kept["layout"]
+
+
+def touched_at_start(scene: Scene) -> str:
+    """What the drone starts inside, or "" if it starts in the clear."""
+    centre = (*scene.drone.position, -scene.drone.height)
+    for index, body in enumerate(layout_of(scene).bodies, start=-len(scene.people)):
+        if distance_to(body, centre) <= DRONE_RADIUS:
+            return f"obstacle[{index}]" if index >= 0 else "a person"
+    return "the ground" if scene.drone.height <= DRONE_RADIUS else ""
+
+
+def _lay_out(scene: Scene) -> Layout:
     rows: list[tuple[float, ...]] = []
     points: list[Vector] = []
 

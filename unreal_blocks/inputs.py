@@ -58,6 +58,11 @@ def parse_value(text: str) -> Any:
         return text
 
 
+def as_plain(value: Any) -> Any:
+    """A path or one of NumPy's values, as a file would hold it."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
 def convert(table: dict[str, Any], kind: type[Record], source: object) -> Record:
     """Check `table` against `kind`. `source` says where it came from, for the error."""
     table = _fold_case(table, msgspec.inspect.type_info(kind))

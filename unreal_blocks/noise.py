@@ -38,7 +38,7 @@ class NoisyWorld:
     def __init__(self, world: World, share: float, step_seconds: float) -> None:
         self._world, self._share, self._step_seconds = world, share, step_seconds
         self.backend, self.batch_size = world.backend, (size := world.batch_size)
-        self.step_time = world.step_time
+        self.capabilities, self.step_time = world.capabilities, world.step_time
         self._noisy, self._steps = np.zeros(size, bool), np.zeros(size, np.int64)
         self._drift = np.zeros((size, 3))  # m/s, world
         self._generators = [np.random.default_rng(0)] * size

@@ -1,17 +1,14 @@
 """A scene, and its TOML file. docs/scenes.md describes the format."""
 
-from functools import cached_property
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 import tomli_w
 from msgspec import Meta
 
-from unreal_blocks.inputs import InputError, convert, read_toml
-
-if TYPE_CHECKING:
-    from unreal_blocks.bodies import Layout
+from unreal_blocks.inputs import InputError, as_plain, convert, read_toml
 
 FORMAT = 1
 MAX_OBJECTS = 10_000
@@ -24,6 +21,13 @@ Length = Annotated[float, Meta(ge=0.001, le=10_000)]  # m
 Heading = Annotated[float, Meta(ge=-3600, le=3600)]  # degrees from north toward east
 Speed = Annotated[float, Meta(ge=0, le=100)]  # m/s
 Shape = Literal["box", "cylinder", "cone", "sphere"]
+
+
+class Placement(NamedTuple):
+    """Where a level starts the drone."""
+
+    height: float = 3.0  # m
+    distance: float = 4.0  # m from the person to follow, give or take a quarter
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -96,26 +100,24 @@ class Scene(_Table, frozen=True, dict=True):
     def target(self) -> Person | None:
         return next((person for person in self.people if person.target), None)
 
-    @cached_property
-    def layout(self) -> "Layout":
-        """The scene as arrays for kernels."""
-        from unreal_blocks.bodies import lay_out  # Numba is slow to import
-
-        return lay_out(self)
-
 
 def load_scene(path: str | Path) -> Scene:
     table = read_toml(Path(path), FORMAT)
     if table.pop("format", None) != FORMAT:
         raise InputError(f"{path}: format: a scene file starts with the line format = {FORMAT}")
-    scene = convert(table, Scene, path)
-    _check_start(scene, path)
-    return scene
+    return convert(table, Scene, path)
 
 
 def save_scene(scene: Scene, path: str | Path) -> None:
-    text = tomli_w.dumps({"format": FORMAT, **msgspec.to_builtins(scene)})
-    Path(path).write_text(text, encoding="utf-8")
+    """Write the file whole or not at all. A scene that `load_scene` would refuse is refused."""
+    table = msgspec.to_builtins(scene, enc_hook=as_plain)
+    text = tomli_w.dumps({"format": FORMAT, **msgspec.to_builtins(convert(table, Scene, path))})
+    draft = Path(path).with_name(f".draft-{os.getpid()}-{Path(path).name}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def scene_files(path: str | Path) -> list[Path]:
@@ -127,20 +129,3 @@ def scene_files(path: str | Path) -> list[Path]:
     if not files:
         raise InputError(f"{path}: holds no .toml file. Name a scene file or a folder of them.")
     return sorted(files, key=lambda file: file.name)
-
-
-def _check_start(scene: Scene, source: object) -> None:
-    from unreal_blocks.bodies import distance_to
-
-    drone = scene.drone
-    if drone.height <= DRONE_RADIUS:
-        raise InputError(f"{source}: drone.height: the drone starts in the ground. Raise it.")
-    centre = (*drone.position, -drone.height)
-    for index, body in enumerate(scene.layout.bodies):
-        if distance_to(body, centre) <= DRONE_RADIUS:
-            obstacle = index - len(scene.people)
-            touched = f"obstacle[{obstacle}]" if obstacle >= 0 else "a person"
-            raise InputError(
-                f"{source}: drone.position: the drone starts inside {touched}. "
-                f"Move it more than {DRONE_RADIUS} m clear."
-            )

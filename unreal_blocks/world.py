@@ -6,7 +6,7 @@ A box is (left, top, right, bottom) in pixel edges, so right - left is its width
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -60,10 +60,20 @@ class Truth:
     target_box: np.ndarray  # (B, 4) pixels
 
 
+class Capabilities(NamedTuple):
+    """What a world can do. Other code asks this, and never which backend it has."""
+
+    stages_scenes: bool = True  # If not, it has a level of its own, and is reset with no scene.
+    repeatable: bool = True  # The same commands give the same flight, as `fly` predicts it.
+    copies: int | None = None  # how many members there can be at once; None for any number
+    real_time: bool = False  # A step takes about as long as it simulates.
+
+
 class World(Protocol):
     """A batch of independent worlds, one drone in each. It never restarts a member by itself."""
 
     backend: str  # the name that results carry
+    capabilities: Capabilities
     batch_size: int
     step_time: float  # s that a step takes on the wall clock; 0 if it is too quick to matter
 
@@ -74,7 +84,7 @@ class World(Protocol):
     def reset(
         self, members: Sequence[int], scenes: Sequence[Scene | None], seeds: Sequence[int]
     ) -> None:
-        """Start each member at rest in its scene, or with None in the user's own AirSim level.
+        """Start each member at rest in its scene, or with None in the world's own level.
 
         Its seed decides what the scene leaves open.
         """

@@ -10,7 +10,7 @@ import numpy as np
 from agents.errors import RunError
 from agents.framework import compiled, tf
 from agents.networks.encoders import LayerFactory, MakeLayer, Spec
-from agents.runs.run import Arrays
+from agents.parts import Arrays
 from agents.settings import AgentSettings
 
 # isort: split
@@ -43,7 +43,9 @@ class Learner(ABC):
         action_spec: Spec,
         seed: int,
         encoder: MakeLayer | None,
+        history: int,
     ) -> None:
+        self._history = history
         self.observation_spec = tensor_spec.from_spec(observation_spec)
         self.action_spec = tensor_spec.from_spec(action_spec)
         self._time_step_spec = time_step_spec(self.observation_spec)

@@ -5,7 +5,7 @@ import numpy as np
 from agents.algorithms.learner import Learner, Variables, numbered
 from agents.framework import tf
 from agents.networks.encoders import MakeLayer, Spec
-from agents.runs.run import Arrays
+from agents.parts import Arrays
 from agents.settings import ReplaySettings
 from agents.storage.replay import Replay
 
@@ -28,9 +28,9 @@ class OffPolicyLearner(Learner):
         encoder: MakeLayer | None,
         history: int,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, encoder)
+        super().__init__(settings, observation_spec, action_spec, seed, encoder, history)
         self._settings = settings
-        self._replay = Replay(self.observation_spec, settings, history)
+        self._replay = Replay(self.observation_spec, settings, self._history)
         self._samples_due = 0.0
 
     def learn(

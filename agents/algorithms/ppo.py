@@ -42,8 +42,9 @@ class PPO(Learner):
         action_spec: Spec,
         seed: int,
         encoder: MakeLayer | None = None,
+        history: int = 1,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, encoder)
+        super().__init__(settings, observation_spec, action_spec, seed, encoder, history)
         self._settings = settings
         self.networks = {
             "actor": ActorNetwork(self._layers, self.action_spec),

@@ -1,8 +1,12 @@
 """Keeping a run's files in step with its learner, so that it can go on after any stop."""
 
+import contextlib
+import csv
+import functools
 import logging
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +14,8 @@ import numpy as np
 from agents.errors import DamagedError, RunError
 from agents.runs.files import write_whole
 from agents.algorithms.learner import Learner
-from agents.runs.run import Arrays, Row, Run, load_arrays, save_arrays
+from agents.parts import Arrays
+from agents.runs.run import Row, Run, load_arrays, log_lines, save_arrays
 
 CHECKPOINTS = 2  # kept
 OVERHEAD = 0.05  # of the training time, at most: a replay buffer takes a while to write
@@ -28,23 +33,57 @@ class Checkpointer:
         self.epoch, self.seconds = 0, 0.0
         self._best: Arrays = {}
         self._best_score, self._best_epoch = -math.inf, 0
+        self._log = bytearray()
+        self._logged: int | None = None  # how many of its bytes log.csv has, if that is known
+        self._unwritten: dict[Path, Callable[[], None]] = {}  # how to bring each file up to date
         if checkpoint := self._newest_checkpoint():
             self._restore(*checkpoint)
         else:
-            write_whole(run.log_file, b"")
             self._save_checkpoint()
+        self._unwritten[run.log_file] = self._write_log
+        self._write_files()
         self._next_checkpoint = 0.0
+
+    def rows(self) -> list[Row]:
+        """The log so far."""
+        lines = csv.DictReader(self._log.decode().splitlines())
+        return [{name: float(cell or "nan") for name, cell in line.items()} for line in lines]
 
     def add(self, row: Row, last: bool) -> None:
         self.epoch, self.seconds = int(row["epoch"]), row["seconds"]
         weights = self._learner.weights()
-        save_arrays(self._run.latest_file, weights, self.epoch)
+        self._keep(self._run.latest_file, weights, self.epoch)
         if (score := row["validation_score"]) >= self._best_score:
             self._best, self._best_score, self._best_epoch = weights, score, self.epoch
-            save_arrays(self._run.best_file, weights, self.epoch)
-        self._run.append_log(row)
+            self._keep(self._run.best_file, weights, self.epoch)
+        self._log += log_lines(row, header=not self._log)
+        self._unwritten[self._run.log_file] = self._write_log
+        self._write_files()
         if last or time.perf_counter() >= self._next_checkpoint:
             self._save_checkpoint()
+        for path in self._unwritten if last else ():
+            logging.getLogger(__name__).warning(
+                f"{path} is out of date, as another program holds it. Close that program, and "
+                "resume the run: its checkpoint has everything."
+            )
+
+    def _keep(self, path: Path, weights: Arrays, epoch: int) -> None:
+        self._unwritten[path] = functools.partial(save_arrays, path, weights, epoch)
+
+    def _write_log(self) -> None:
+        if self._logged is None:
+            write_whole(self._run.log_file, bytes(self._log))
+        else:
+            with self._run.log_file.open("ab") as file:
+                file.write(self._log[self._logged :])
+        self._logged = len(self._log)
+
+    def _write_files(self) -> None:
+        """On Windows, a file that a reader holds cannot be written. It waits for the next epoch."""
+        for path, write in list(self._unwritten.items()):
+            with contextlib.suppress(PermissionError):
+                write()
+                del self._unwritten[path]
 
     def _checkpoints(self) -> list[Path]:
         """Oldest first."""
@@ -53,12 +92,13 @@ class Checkpointer:
     def _save_checkpoint(self) -> None:
         began = time.perf_counter()
         state = self._learner.state() | {BEST + name: it for name, it in self._best.items()}
-        state["log"] = np.frombuffer(self._run.log_file.read_bytes(), np.uint8)
+        state["log"] = np.frombuffer(bytes(self._log), np.uint8)
         state["progress"] = np.array([self.seconds, self._best_score, self._best_epoch])
         self._run.checkpoint_folder.mkdir(exist_ok=True)
         save_arrays(self._run.checkpoint_folder / f"epoch-{self.epoch:07}.npz", state, self.epoch)
         for old in self._checkpoints()[:-CHECKPOINTS]:
-            old.unlink()
+            with contextlib.suppress(PermissionError):
+                old.unlink()
         self._next_checkpoint = began + (time.perf_counter() - began) / OVERHEAD
 
     def _newest_checkpoint(self) -> tuple[Arrays, int] | None:
@@ -86,9 +126,9 @@ class Checkpointer:
         self.seconds, self._best_score, best_epoch = state["progress"].tolist()
         self._best_epoch = int(best_epoch)
         self._best = {n.removeprefix(BEST): it for n, it in state.items() if n.startswith(BEST)}
-        write_whole(run.log_file, state["log"].tobytes())
-        save_arrays(run.latest_file, self._learner.weights(), epoch)
+        self._log += state["log"].tobytes()
+        self._keep(run.latest_file, self._learner.weights(), epoch)
         if self._best:
-            save_arrays(run.best_file, self._best, self._best_epoch)
+            self._keep(run.best_file, self._best, self._best_epoch)
         else:
-            run.best_file.unlink(missing_ok=True)
+            self._unwritten[run.best_file] = lambda: run.best_file.unlink(missing_ok=True)

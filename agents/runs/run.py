@@ -10,12 +10,11 @@ import filelock
 import numpy as np
 
 from agents.errors import DamagedError, RunError
+from agents.parts import Arrays
 from agents.runs.files import DRAFT, replacing, write_whole
 
 FORMAT = 1  # of policies and checkpoints
 LOCK = ".lock"
-
-Arrays = dict[str, np.ndarray]
 
 Row = dict[str, float]  # one epoch of the log; NaN where nothing was measured
 
@@ -47,6 +46,7 @@ class Run:
     def locked(self) -> Iterator[None]:
         """Be the run's only writer. The lock ends with the process, however that dies."""
         self.folder.mkdir(parents=True, exist_ok=True)
+        self._check_links()
         lock = filelock.FileLock(self.folder / LOCK, timeout=0)
         try:
             lock.acquire()
@@ -60,18 +60,22 @@ class Run:
         finally:
             lock.release()
 
+    def _check_links(self) -> None:
+        """A link to a file is only ever replaced. Any other would be written through."""
+        inside = self.folder.resolve()
+        for path in self.folder.rglob("*"):
+            replaced = path.is_file() and not path.name.startswith(".")
+            if not replaced and not path.resolve().is_relative_to(inside):
+                raise RunError(
+                    f"{path}: is a link out of {self.folder}, and we write only inside that. "
+                    "Remove the link, or put a copy in its place."
+                )
+
     def start(self, configuration: str) -> None:
         """Begin a run in an unused folder. `configuration` is stored, never read."""
         check_unused(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         write_whole(self.config_file, configuration.encode())
-
-    def append_log(self, row: Row) -> None:
-        with self.log_file.open("a", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            if file.tell() == 0:
-                writer.writerow(row)
-            writer.writerow(_cell(value) for value in row.values())
 
     def read_log(self, *columns: str) -> dict[str, np.ndarray]:
         """These columns of the log, or else all of them, with NaN for empty cells."""
@@ -91,10 +95,14 @@ class Run:
         return log
 
 
-def _cell(value: float) -> str:
-    if isinstance(value, int):
-        return str(value)
-    return "" if math.isnan(value) else f"{value:.6g}"
+def log_lines(row: Row, header: bool) -> bytes:
+    """The row as a line of log.csv, after the columns' names if `header` is set."""
+
+    def cell(value: float) -> str:
+        return str(value) if isinstance(value, int) else "" if math.isnan(value) else f"{value:.6g}"
+
+    lines = [*[row] * header, map(cell, row.values())]
+    return "".join(",".join(line) + "\n" for line in lines).encode()
 
 
 def save_arrays(path: Path, arrays: Arrays, epoch: int) -> None:

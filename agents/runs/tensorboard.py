@@ -10,8 +10,8 @@ from agents.runs.run import Row, Run
 
 
 @contextlib.contextmanager
-def tensorboard(run: Run) -> Iterator[Callable[[Row], None]]:
-    """Starts over from log.csv, so that it has each epoch once. Yields a function to add a row."""
+def tensorboard(run: Run, earlier: list[Row]) -> Iterator[Callable[[Row], None]]:
+    """Starts over from the `earlier` rows, to have each epoch once. Yields a way to add a row."""
 
     def add(row: Row) -> None:
         with writer.as_default(step=int(row["epoch"])):
@@ -24,9 +24,8 @@ def tensorboard(run: Run) -> Iterator[Callable[[Row], None]]:
     try:
         writer = tf.summary.create_file_writer(str(run.tensorboard_folder))
         with contextlib.closing(writer):
-            log = run.read_log() if run.log_file.stat().st_size else {}
-            for values in zip(*log.values(), strict=True):
-                add(dict(zip(log, values, strict=True)))
+            for row in earlier:
+                add(row)
             yield add
     except tf.errors.OpError as error:
         if "tensorboard" not in error.message:

@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.framework import tf
 from agents.networks.encoders import Spec
-from agents.runs.run import Arrays
+from agents.parts import Arrays
 from agents.settings import ReplaySettings
 
 # isort: split

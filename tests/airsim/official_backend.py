@@ -5,8 +5,8 @@ import sys
 import airsim
 
 from tracking.config.merge import configure
-from tracking.pilots.baselines import find_baseline
 from tracking.pilots.flights import fly_scenes
+from tracking.pilots.loading import load
 from tracking.worlds import world_for_episodes
 from unreal_blocks.airsim.rpc import OfficialClient
 from unreal_blocks.airsim.settings import AirSimError
@@ -15,9 +15,7 @@ from unreal_blocks.levels import draw_scene
 client = airsim.MultirotorClient(sys.argv[1], int(sys.argv[2]))
 config = configure(steps=40, airsim=client)
 with world_for_episodes(config, 1, client) as world:
-    [(_, flight)] = fly_scenes(
-        find_baseline("pid", config)(config), config, world, [draw_scene("open")]
-    )
+    [(_, flight)] = fly_scenes(load("pid", config).pilot, config, world, [draw_scene("open")])
 assert len(flight) == 40
 assert flight["reward"].mean() > 0.9
 assert not client.simIsPause()

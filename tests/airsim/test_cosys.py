@@ -9,6 +9,7 @@ from simulators import STOCK, WALKER, Simulator, answering, evaluate, run_client
 
 from unreal_blocks.airsim.dialect import Cosys
 from unreal_blocks.airsim.settings import AirSimError
+from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Person
 
 CLIENT = OFFICIAL.parents[2] / ".venv-cosys" / "bin" / "python"
@@ -60,10 +61,16 @@ def start_yaw(world, seed):
 
 def test_staging_is_refused_before_anything_changes():
     simulator = Simulator(cosys=True, simListAssets=answering(["Cube"]))
-    with pytest.raises(AirSimError, match=r"cannot stage scenes.*--target"):
+    with pytest.raises(InputError, match=r"cannot stage scenes.*--target"):
         evaluate(simulator)
 
     assert simulator.calls == ["ping", "getServerVersion", "simGetVehiclePose"]
+
+
+def test_a_segmentation_that_was_turned_off_is_named():
+    simulator = Simulator(WALKER, cosys=True, simListInstanceSegmentationObjects=answering([]))
+    with pytest.raises(AirSimError, match="InitialInstanceSegmentation"):
+        evaluate(simulator, target="Person")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers import OFFICIAL, box, needs_official_client, scene_of, standing
 from PIL import Image
-from simulators import OUR_SETTINGS, Simulator, captures, run_client, world_in
+from simulators import OUR_SETTINGS, STOCK, Simulator, captures, run_client, world_in
 
 import tracking
 from agents.runs.run import load_arrays
@@ -84,6 +84,20 @@ def test_a_vehicle_and_a_camera_by_name():
         world.reset([0], [scene_of(standing(4, 0))], [0])
 
         assert world.sense()[0].camera == Camera(100, 90, 95)
+
+
+@pytest.mark.parametrize(("agent", "settings"), [("dqn", STOCK), ("ppo", OUR_SETTINGS)])
+def test_a_short_training_has_its_curves(tmp_path, agent, settings):
+    brief = {"training.epoch_steps": 160, "follow.steps": 20, f"{agent}.layers": [16]}
+    brief |= {"ppo.rollout": 64, "dqn": {"warm_up": 32, "minibatch": 16}}
+    with Simulator(settings=settings).serving(0) as address:
+        run = tracking.train(brief, agent=agent, airsim=address, epochs=2, out=tmp_path / "run")
+    log = run.read_log()
+
+    assert (log["reward_min"] < log["reward_mean"]).all()
+    assert (log["reward_mean"] < log["reward_max"]).all()
+    assert np.isfinite(log["td_loss" if agent == "dqn" else "value_loss"]).all()
+    assert np.ptp(Image.open(tracking.plot(run, out=tmp_path / "curves.png")))
 
 
 def test_fine_tuning_is_one_call(tmp_path):

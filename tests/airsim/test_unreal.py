@@ -257,8 +257,18 @@ def test_a_contact_that_undoes_a_teleport():
         if simulator.calls.count("simSetKinematics") % 2:
             simulator.drone.teleport(*simulator.drone.drawn[:1], 0)
 
-    with world_in(Simulator(simSetKinematics=undo)) as world:
+    with world_in(simulator := Simulator(simSetKinematics=undo)) as world:
         assert_sees_the_wall_where_it_is(first_frames(world))
+
+    assert simulator.is_left_clean()
+
+
+def test_a_few_bad_depth_pixels_do_not_stop_the_staging():
+    async def speckle(simulator, arguments, images):
+        images[0]["image_data_float"][-3::-20, 40] *= 0.5
+        return images
+
+    assert evaluate(Simulator(simGetImages=speckle))["success"] == 1
 
 
 def test_other_vehicles_are_not_reset():

@@ -16,13 +16,14 @@ from toys import (
     rows,
 )
 
+from agents.algorithms import make_learner
 from agents.errors import RunError
 from agents.framework import tf
 from agents.runs.episodes import EpisodeStatistics
 from agents.runs.files import replacing
 from agents.runs.run import Run, load_arrays, save_arrays
 from agents.settings import TrainingSettings
-from agents.training import make_learner, train
+from agents.training import train
 
 BOTH_STATES = np.eye(2, dtype=np.float32)
 AGENTS = {

@@ -6,11 +6,12 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, QUICK_SAC, echoes
 
+from agents.algorithms import make_learner
 from agents.errors import DivergedError, RunError
 from agents.runs import checkpoints
 from agents.runs.run import Run, load_arrays
 from agents.settings import TrainingSettings
-from agents.training import make_learner, train
+from agents.training import train
 
 SETTINGS = TrainingSettings(epochs=4, epoch_steps=256, validate_every=1)
 

@@ -42,7 +42,7 @@ def test_it_prints_nothing_but_progress_on_standard_error(demo):
 def test_a_run_keeps_its_whole_configuration(demo):
     text = (demo[0] / "dqn" / "config.toml").read_text()
 
-    assert text.startswith("format = 1")
+    assert text.startswith("format = 2")
     assert 'agent = "dqn"' in text
     assert "double = true" in text
 
@@ -136,7 +136,7 @@ def test_commands_side_by_side_get_outputs_of_their_own(monkeypatch, tmp_path):
         ("train --epochs 0", "training.epochs"),
         ("train --out nobody.toml/run", "nobody.toml: is a file"),
         ("evaluate nowhere", "nowhere: is not a run"),
-        ("evaluate pid --level jungle", "blocks, canteen, clutter, corridors, crowd"),
+        ("evaluate pid --level jungle", "open, blocks, clutter, dense, crowd"),
         ("evaluate pid --episodes 0", "episodes: found 0"),
         ("evaluate pid --episodes 20000 --steps 9000", "steps in all"),
         ("watch pid --out clip.avi", ".gif or .mp4"),
@@ -157,7 +157,7 @@ def test_settings_that_do_not_fit_the_policy_are_refused(demo, command):
     status, printed = command("evaluate", demo[0] / "ppo", "--set", "perception.sectors=16")
 
     assert status == 2
-    assert "does not fit the configuration" in printed
+    assert "perception.sectors: this policy was trained with 32" in printed
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -16,6 +17,7 @@ from simulators import Simulator
 
 import tracking
 from agents.runs.run import Run
+from tracking.experiments import trials
 from tracking.experiments.plan import make_plan
 from tracking.experiments.trials import Benchmark
 from unreal_blocks.inputs import InputError
@@ -124,7 +126,7 @@ def test_another_test_needs_no_training_and_may_be_in_airsim(again, tmp_path):
 def test_scores_of_another_backend_at_the_same_address_are_not_reused(tmp_path):
     config = tracking.configure(steps=2, level="open")
     with Simulator().serving(0) as address:
-        benchmark = Benchmark.like(config, None, None, None, 1, address, None)
+        benchmark = Benchmark.like(config, None, None, None, 1, address, None, 1, False)
         dataclasses.replace(benchmark, backend="airsim").summary("hover", tmp_path)
         (tmp_path / "summary.json").write_text('{"backend": "airsim"}')
 
@@ -133,6 +135,21 @@ def test_scores_of_another_backend_at_the_same_address_are_not_reused(tmp_path):
             == benchmark.backend
             == "airsim-stand-in"
         )
+
+
+def test_scores_of_another_version_of_the_code_are_not_reused(tmp_path, monkeypatch):
+    benchmark = Benchmark.like(
+        tracking.configure(steps=2), None, None, None, 1, None, None, 1, False
+    )
+    benchmark.summary("hover", tmp_path)
+    (tmp_path / "summary.json").write_text('{"episodes": "kept"}')
+    assert benchmark.summary("hover", tmp_path)["episodes"] == "kept"
+
+    read = Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda it: read(it) + b"#" * (it.name == "flight.py"))
+    trials._source_code.cache_clear()
+    assert benchmark.summary("hover", tmp_path)["episodes"] == 1
+    trials._source_code.cache_clear()
 
 
 def test_runs_of_other_settings_are_neither_reused_nor_replaced(again):
@@ -197,7 +214,9 @@ def test_a_sweep_wins_over_options_and_applies_only_where_it_is_read():
 def test_one_set_of_rules_scores_all(first):
     run = Run(next(first[0].glob("out/runs/*/seed-0")))
     _, referee = make_plan({"follow.standoff": 7}, (), (), {"follow.standoff": [1, 2]}, seeds=1)
-    summary = Benchmark.like(referee, None, None, 5, 1, None, None).summary(run, first[0] / "other")
+    summary = Benchmark.like(referee, None, None, 5, 1, None, None, 1, False).summary(
+        run, first[0] / "other"
+    )
 
     assert (summary["rules"]["follow"]["standoff"], summary["steps"]) == (7, 5)
 
@@ -206,6 +225,8 @@ def test_one_set_of_rules_scores_all(first):
     ("options", "message"),
     [
         ({"agent": ["ppo", "PPO"]}, "twice"),
+        ({"sweep": {"ppo.clip": [0.1, 0.1]}}, "0.1 twice"),
+        ({"sweep": {"actions": ["auto", "continuous"]}}, "come out the same"),
         ({"sweep": {"ppo.clips": [1]}}, "Did you mean clip"),
         ({"sweep": {"training.epochs": [1, 2]}}, "all combinations share"),
         ({"sweep": {"ppo.clip": []}}, "no values"),
@@ -265,7 +286,9 @@ def test_a_stopped_comparison_leaves_no_process_and_no_half_run(tmp_path, start)
     assert not list(tmp_path.glob("out/runs/*/*"))
 
 
-def test_on_a_cluster_a_killed_worker_costs_only_its_own_run(tmp_path, start):
+@pytest.fixture
+def cluster(tmp_path, start):
+    """Its address, the user's folder and the workers'."""
     (there := tmp_path / "workers").mkdir()
     (here := tmp_path / "user").mkdir()
     prepare(here), shutil.move(here / "mine.py", there)
@@ -278,7 +301,22 @@ def test_on_a_cluster_a_killed_worker_costs_only_its_own_run(tmp_path, start):
         start("dask", "worker", address, *local, "--nthreads", 1, "--no-nanny", **own_disk)
     with Client(address) as client:
         client.wait_for_workers(2, timeout=60)
+    return address, here, there
 
+
+def test_a_stopped_comparison_stops_its_runs_on_a_cluster(cluster, start):
+    address, here, there = cluster
+    line = f"{LINE} --seeds 1 --scheduler {address} --set follow.reward=mine:stuck"
+    comparing, mark = start("tracking", *line.split(), cwd=here), there / "stuck"
+    trainer = psutil.Process(int(until(lambda: mark.exists() and mark.read_text())))
+    comparing.terminate()
+
+    assert comparing.wait(60) == 130
+    assert not psutil.wait_procs([trainer], timeout=20)[1]
+
+
+def test_on_a_cluster_a_killed_worker_costs_only_its_own_run(cluster, start):
+    address, here, there = cluster
     line = f"{LINE} --scenes yard.toml --scheduler {address} --sweep follow.reward=,mine:stuck"
     comparing = start("tracking", *line.split(), "--seeds", 1, cwd=here)
     mark = there / "stuck"

@@ -1,14 +1,16 @@
 import re
+from typing import get_args
 
 import numpy as np
 import pytest
 
-from tracking.config.merge import BUILT_IN, NAMED, configure
-from tracking.config.runs import new_settings
-from tracking.config.schema import TASK_LEVELS, Config
-from tracking.pilots.loading import load
-from unreal_blocks.catalogue import LEVELS
+from tracking.cli import options
+from tracking.config.merge import configure
+from tracking.config.schema import Agent, Config
+from tracking.config.sources import NAMED
+from tracking.tasks import TASKS
 from unreal_blocks.inputs import InputError
+from unreal_blocks.levels import LEVELS
 
 
 def test_later_sources_win_and_the_rest_keeps_its_default(tmp_path):
@@ -29,11 +31,16 @@ def test_a_saved_configuration_loads_the_same(tmp_path):
 
 
 def test_every_level_belongs_to_one_task():
-    named = [
-        configure(task=task, level=levels).scenes.levels for task, levels in TASK_LEVELS.items()
-    ]
+    named = [configure(task=name, level=task.levels).scenes.levels for name, task in TASKS.items()]
 
     assert sorted(sum(named, ())) == sorted(LEVELS)
+
+
+def test_the_help_lists_every_choice():
+    levels = [f"For {name}: {', '.join(task.levels)}." for name, task in TASKS.items()]
+
+    assert " ".join(levels) == options.LEVELS
+    assert (", ".join(get_args(Agent)), ", ".join(NAMED)) == (options.AGENTS, options.NAMED)
 
 
 def test_defaults_follow_the_task_and_yield_to_the_user():
@@ -43,33 +50,6 @@ def test_defaults_follow_the_task_and_yield_to_the_user():
     assert escape.test_levels == ("pillars", "grove")
     assert configure(escape, level="shapes").test_levels == ("pillars", "grove")
     assert configure() == Config()
-
-
-def test_a_whole_configuration_keeps_its_own_values_and_follows_a_new_choice(tmp_path):
-    whole = configure({"dqn.discount": 0.5}, agent="dueling-dqn", epochs=3)
-    (file := tmp_path / "config.toml").write_text(whole.to_toml())
-    choices = {"agent": "rq-dqn", "observation": "pixels"}
-
-    for source in whole, file:
-        assert configure([{"seed": 9}, source]) == whole
-        assert configure(source, **choices) == configure({"dqn.discount": 0.5}, epochs=3, **choices)
-
-
-def test_a_commands_own_defaults_outlast_a_whole_configuration():
-    whole = configure({"ppo.minibatch": 32}, level="dense")
-    in_airsim, tuning = new_settings(None, whole, airsim="127.0.0.1:1"), new_settings(whole, whole)
-
-    assert load("planner", whole).config.control.safety_filter
-    assert (in_airsim.training.epochs, in_airsim.ppo.minibatch) == (16, 32)
-    assert tuning.ppo.learning_rate == 5e-5
-
-
-def test_fine_tuning_inherits_neither_a_budget_nor_a_high_final_rate():
-    from_airsim = new_settings([new_settings(None, None, airsim="127.0.0.1:1"), BUILT_IN], None)
-    from_paper = new_settings("tracking-paper", None).agent_settings
-
-    assert (from_airsim.ppo.rollout, from_airsim.scenes.validation) == (16, 256)
-    assert from_paper.final_learning_rate < from_paper.learning_rate == 5e-5
 
 
 @pytest.mark.parametrize("name", [name for name in NAMED if name.endswith("-paper")])
@@ -89,11 +69,10 @@ def test_a_named_configuration_takes_each_of_its_agents(name):
         ("[control]\nmax_speed = inf", "control.max_speed: Expected"),
         ("[camera]\nwidth = -84", "camera.width: Expected `int` >= 8, found -84"),
         ("[dqn]\nlayers = [8, 0]", "dqn.layers[1]: Expected"),
-        ("[scenes]\nlevels = ['wood']", "scenes.levels[0]: Expected one of blocks, canteen"),
         ("agent = 'a2c'", "agent: Expected one of dqn, dueling-dqn, mb-dqn"),
         ("ppo = 3", "ppo: Expected `object`"),
         ("seed = 2026-01-01", "seed: Expected `int`"),
-        ("format = 2", "format: 2 is newer"),
+        ("format = 3", "format: 3 is newer"),
     ],
 )
 def test_a_bad_file_is_named_with_its_key(tmp_path, text, message):
@@ -116,7 +95,8 @@ def test_a_bad_file_is_named_with_its_key(tmp_path, text, message):
         ({"level": "pillars"}, "pillars is for --task escape"),
         ({"task": "reach", "target": "Man", "airsim": "127.0.0.1:1"}, "stages its own rooms"),
         ({"level": "open", "scenes": "here"}, "only one"),
-        ({"camera": {"width": 4000, "height": 4000}}, "training.batch_size"),
+        ({"level": "wood"}, "no level 'wood'. For follow, choose from open"),
+        ({"task": "race"}, "no task 'race'. Choose from follow"),
     ],
 )
 def test_settings_that_clash(options, message):

@@ -8,6 +8,8 @@ from helpers import python
 
 from tracking.config.merge import configure
 from tracking.config.schema import Config
+from tracking.perception.observer import observation_table
+from tracking.tasks import TASKS
 from unreal_blocks.inputs import read_toml
 from unreal_blocks.scene import load_scene
 
@@ -27,8 +29,16 @@ def test_the_configuration_page_lists_every_key_with_its_default():
     Path("listed.toml").write_text(blocks("configuration.md", "toml")[0], "utf-8")
     Path("defaults.toml").write_text(Config().to_toml(), "utf-8")
 
-    assert read_toml(Path("listed.toml"), 1) == read_toml(Path("defaults.toml"), 1)
+    assert read_toml(Path("listed.toml"), 2) == read_toml(Path("defaults.toml"), 2)
     assert configure("listed.toml") == Config()
+
+
+@pytest.mark.parametrize("observation", ["vector", "pixels"])
+@pytest.mark.parametrize("task", TASKS)
+def test_the_observations_page_is_what_the_terms_say(task, observation):
+    rows = observation_table(configure(task=task, observation=observation)).splitlines()
+
+    assert set(rows) <= set((DOCS / "observations.md").read_text("utf-8").splitlines())
 
 
 def test_the_scenes_page():

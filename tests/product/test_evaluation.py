@@ -131,3 +131,28 @@ def test_the_chart_counts_steps_after_a_failure_as_zero():
     assert figure.axes[1].get_title() == "Mean of 2 episodes, 37.5%"
     assert figure.axes[1].lines[0].get_ydata() == pytest.approx([125 / 3, 37.5, 37.5, 25])
     assert smooth(np.array([0, 3, 6, 0]), 1).tolist() == [1.5, 3, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "touched"),
+    [("[8, 3]", "[0, 0]", r"obstacle\[0\]"), ("[0, 0]", "[0, 0]\nheight = 0.4", "the ground")],
+)
+def test_a_scene_that_starts_inside_something_is_refused(tmp_path, old, new, touched):
+    (tmp_path / "bad.toml").write_text(SCENE_FILE.replace(old, new))
+
+    with pytest.raises(ValueError, match=f"bad.toml: drone: it starts inside {touched}"):
+        tracking.evaluate("pid", scenes=tmp_path)
+
+
+def test_levels_start_the_drone_where_it_is_asked_to_fly():
+    changes = {"control.height": 6, "follow.standoff": 8}
+    result = tracking.evaluate("planner", changes, level=["open", "crowd"], episodes=20, steps=60)
+    first = np.array([flight[0] for flight in result.flights])
+    escape = tracking.evaluate("hover", {"control.height": 2.5}, task="escape", episodes=1, steps=1)
+
+    assert first["height"] == pytest.approx(6, abs=0.1)
+    assert 5.5 < first["distance"].min() < 7 < 9 < first["distance"].max() < 10.5
+    assert result.summary["success"] == 1
+    assert escape.flights[0]["height"] == pytest.approx(2.5)
+    with pytest.raises(ValueError, match=r"control\.height: at 3 m"):
+        tracking.evaluate("blind", {"control.height": 3}, task="reach")

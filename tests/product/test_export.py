@@ -13,7 +13,6 @@ import tracking
 from agents import lite
 from agents.errors import ExportError, RunError
 from agents.parts import map_parts, named_parts
-from tracking.control import actions as control
 from tracking.deploy.follower import STOP
 from tracking.perception.observer import observation_space
 from unreal_blocks.levels import draw_scene
@@ -168,8 +167,8 @@ def test_the_follower_commands_what_training_would(exported):
     follower = tracking.Follower(exported[1], step.truth.target_box[0])
     for _ in range(12):
         action = policy.act(step.observation)
-        sticks = control.to_sticks(action, policy.config)
-        expected = control.to_command(sticks, step.frames.drone, policy.config)
+        sticks = policy.config.action_space.to_sticks(action)
+        expected = policy.config.action_space.to_command(sticks, step.frames.drone)
 
         assert follower.step(**inputs(step)) == (*expected.velocity[0], expected.yaw_rate[0])
         step = task.step(action)
@@ -182,9 +181,9 @@ def test_the_follower_filters_and_reads_colour_and_age_as_evaluation_does():
     follower = tracking.Follower("pretrained", step.truth.target_box[0])
     for _ in range(300):
         before, step = step, task.step(action := policy.act(step.observation))
-        flown = control.to_command(step.sticks, before.frames.drone, policy.config)
+        flown = policy.config.action_space.to_command(step.sticks, before.frames.drone)
         given = inputs(before, colour=before.frames.colour[0], age=before.frames.age[0])
-        filtered += not np.allclose(step.sticks, control.to_sticks(action, policy.config))
+        filtered += not np.allclose(step.sticks, policy.config.action_space.to_sticks(action))
         seen |= before.frames.people.any()
         expected = (*flown.velocity[0], flown.yaw_rate[0]) if seen else STOP
 

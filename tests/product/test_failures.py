@@ -7,9 +7,9 @@ from helpers import box, scene_of, standing
 
 import tracking
 from tracking.envs.scenes import evaluation_scenes
-from tracking.pictures.failures import RecordedPilot
+from tracking.evaluation.failures import RecordedPilot
 from tracking.pilots.flights import fly_scenes
-from tracking.tasks.failures import identity_switches
+from tracking.tasks.follow import identity_switches
 from tracking.worlds import open_world
 from unreal_blocks.scene import Person, save_scene
 

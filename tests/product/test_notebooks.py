@@ -6,7 +6,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+ROOT = Path(__file__).parents[2]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 SMALL = {
     "scenes": {"training": 8, "validation": 2},
     "training": {"epoch_steps": 512, "batch_size": 32},
@@ -14,8 +15,19 @@ SMALL = {
 }
 
 
-def test_there_are_seven():
-    assert len(NOTEBOOKS) == 7
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_it_is_valid_and_names_only_pages_that_exist(path):
+    nbformat.validate(notebook := nbformat.read(path, 4))
+    text = "\n".join(cell.source for cell in notebook.cells)
+
+    assert notebook.cells[0].source.startswith("# ")
+    assert all((ROOT / page).is_file() for page in re.findall(r"docs/[\w-]+\.md", text))
+
+
+def test_the_readme_counts_them():
+    count = re.search(r"opens (\w+) short notebooks", (ROOT / "README.md").read_text("utf-8"))[1]
+
+    assert ["five", "six", "seven", "eight"].index(count) + 5 == len(NOTEBOOKS)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

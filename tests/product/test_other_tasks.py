@@ -72,10 +72,19 @@ def test_the_same_flight_in_airsim(task):
 
 
 def test_a_policy_on_grey_frames_flies_in_airsim(compared):
-    with Simulator().serving(0) as address:
-        flown = tracking.evaluate(compared.runs["rq-dqn"][0], episodes=1, steps=3, airsim=address)
+    def spy(observation):
+        seen.append(observation["grey"][0, -1])
+        return policy.act(observation)
 
-    assert flown.flights[0]["moved"].sum() > 0
+    policy, seen = tracking.load(compared.runs["rq-dqn"][0]), []
+    with Simulator().serving(0) as address:
+        for airsim in None, address:
+            tracking.evaluate(spy, policy.config, episodes=1, steps=1, airsim=airsim)
+    here, there = np.array(seen, float)
+
+    assert there[:-1].std() > 10  # Colours differ, but the room shows.
+    assert there[-1] == pytest.approx(here[-1], abs=4)  # the scan
+    assert np.ptp(here[-1]) > 20
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from helpers import box, python, scene_of, standing
 
 import tracking
-from tracking.config.merge import configure, in_effect
+from tracking.config.merge import configure
+from tracking.config.schema import in_effect
 from tracking.experiments.trials import Benchmark
-from tracking.pilots.exported import export_folder, exported_settings
 from unreal_blocks.scene import Person, save_scene
 
 
@@ -24,7 +24,7 @@ def test_pretrained_still_flies_with_todays_perception(level, noisy, reward):
 
 
 def test_pretrained_came_from_its_named_configuration():
-    assert in_effect(exported_settings(export_folder("pretrained"))) == in_effect(
+    assert in_effect(tracking.load("pretrained").config) == in_effect(
         configure("pretrained", noisy=False)
     )
 
@@ -75,7 +75,9 @@ def test_a_loaded_policy_is_refused_another_task():
 
 
 def test_in_a_comparison_only_the_planner_has_the_filter(tmp_path):
-    benchmark = Benchmark.like(configure("pretrained"), "clutter", None, 100, 6, None, None)
+    benchmark = Benchmark.like(
+        configure("pretrained"), "clutter", None, 100, 6, None, None, 1, False
+    )
     found = {name: benchmark.summary(name, tmp_path / name) for name in ("pid", "planner")}
 
     assert [it["rules"]["control"]["safety_filter"] for it in found.values()] == [False, True]

@@ -6,7 +6,7 @@ from scipy import stats
 
 from tracking.experiments.curves import averaged
 from tracking.experiments.reports import tables
-from tracking.experiments.reports.statistics import (
+from tracking.experiments.statistics import (
     difference,
     estimate,
     interquartile_mean,

@@ -96,7 +96,7 @@ def test_it_resumes_exports_and_flies_in_fresh_processes(killed):
 
 def test_a_resumed_run_keeps_its_settings(killed):
     with pytest.raises(InputError, match=r"dqn\.discount: the run has 0\.95"):
-        tracking.train({"dqn.discount": 0.5}, out=killed / "moved", resume=True)
+        tracking.train({"dqn.discount": 0.5}, out=killed / "moved", resume=True, allow_code=True)
     with pytest.raises(InputError, match="no run to resume"):
         tracking.train(out=killed / "other", resume=True)
 
@@ -112,10 +112,9 @@ def test_a_resume_that_is_refused_leaves_the_configuration_as_it_was(killed):
 def test_a_pilot_of_your_own_by_name(killed):
     assert command(killed, "evaluate mine:pilot --episodes 3 --out own").returncode == 0
     summary = json.loads((killed / "own" / "summary.json").read_text())
+    expected = json.loads(json.dumps(tracking.evaluate("hover", episodes=3).summary))
 
-    assert summary == tracking.evaluate("hover", episodes=3).summary | json.loads(
-        json.dumps({"policy": "mine:pilot", "intervals": summary["intervals"]})
-    )
+    assert summary == expected | {"policy": "mine:pilot"}
 
 
 @pytest.mark.parametrize(

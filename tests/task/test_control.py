@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from tracking.config.merge import configure
-from tracking.control.actions import to_command, to_sticks
 from unreal_blocks.world import DroneState
 
 
@@ -10,8 +9,9 @@ def command_for(action, heading=0.0, height=3.0, climb_rate=0.0, task="follow"):
     config = configure(task=task, actions="discrete" if isinstance(action, int) else "continuous")
     position, velocity = np.array([[0, 0, -height]]), np.array([[0, 0, -climb_rate]])
     drone = DroneState(position, velocity, np.radians([heading]), np.zeros(1))
-    sticks = to_sticks(np.array([action]), config)
-    command = to_command(sticks, drone, config)
+    command = config.action_space.to_command(
+        config.action_space.to_sticks(np.array([action])), drone
+    )
     return [*command.velocity[0], np.degrees(command.yaw_rate[0])]
 
 

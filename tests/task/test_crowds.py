@@ -4,10 +4,9 @@ import dataclasses
 
 import numpy as np
 import pytest
-from helpers import box, command, scene_of, standing, world_of
+from helpers import box, command, scene_of, stack_of, standing, world_of
 
 from tracking.config.schema import Config
-from tracking.perception.pipeline import Perception
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Person
 
@@ -16,11 +15,11 @@ ONE = np.ones(1, bool)
 
 def errors(scene, steps, seed=0, spoil=lambda frames, step: frames):
     """For each step of a hovering drone: metres from the track to the target, NaN while unseen."""
-    world, perception, found = world_of(scene, seeds=[seed]), Perception(Config(), 1), []
+    world, stack, found = world_of(scene, seeds=[seed]), stack_of(Config()), []
     for step in range(steps):
         frames, truth = world.sense(clothes=ONE)
-        perception.observe(spoil(frames, step), ONE & (step == 0), truth.target_box * (step == 0))
-        track = perception.tracks[0]
+        stack.observe(spoil(frames, step), ONE & (step == 0), truth.target_box * (step == 0))
+        track = stack.perception.tracks[0]
         error = np.hypot(*(truth.people[0, 0] - (track["x"], track["y"])))
         found.append(error if track["box"].any() else np.nan)
         world.step(command())
@@ -88,12 +87,12 @@ def test_the_first_box_is_enough_when_the_first_mask_is_empty():
 
 def test_a_late_frame_is_brought_up_to_the_present():
     world = world_of(scene_of(Person(((5, -3), (5, 9)), 1.6, True)))
-    perception, (old, truth) = Perception(Config(), 1), world.sense()
-    perception.observe(old, ONE, truth.target_box)
+    stack, (old, truth) = stack_of(Config()), world.sense()
+    stack.observe(old, ONE, truth.target_box)
     for _ in range(10):
         world.step(command())
         frames, truth = world.sense()
-        seen = perception.observe(dataclasses.replace(old, age=0.25), ~ONE, 0 * truth.target_box)
+        seen = stack.observe(dataclasses.replace(old, age=0.25), ~ONE, 0 * truth.target_box)
         old = frames
 
     assert seen[0, 5:7] * 4 == pytest.approx(truth.people[0, 0], abs=0.15)  # It walks 0.4 m a step.

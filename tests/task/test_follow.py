@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import box, scene_of, standing, task_of
 
-from tracking.tasks.task import ENDINGS
+from tracking.tasks.step import ENDINGS
 
 HOVER, FORWARD = [0.0, 0.0, 0.0], [1.0, 0.0, 0.0]
 
@@ -59,6 +59,23 @@ def test_visible_means_enough_pixels():
 
     assert task_of(scene, **{"follow.visible_pixels": pixels}).reset().visible
     assert not task_of(scene, **{"follow.visible_pixels": pixels + 1}).reset().visible
+
+
+@pytest.mark.parametrize("camera", [{}, {"width": 320, "height": 240, "fov": 69}])
+def test_visibility_is_a_solid_angle_with_any_camera(camera):
+    """A person of 0.5 square metres fills 4 / 42^2 steradians at 15 m."""
+    near, far = (scene_of(standing(distance, 0)) for distance in (10, 25))
+
+    assert task_of(near, far, camera=camera).reset().visible.tolist() == [True, False]
+
+
+def test_the_shaped_reward_is_the_sum_of_its_named_terms():
+    task = task_of(scene_of(standing(6, 0), box(2, 0.9, 1, 1)))
+    terms = {name: it[0] for name, it in episode(task, FORWARD)[-1].reward_terms.items()}
+
+    assert terms == pytest.approx(
+        {"task": -1, "failure": -60, "jerk": 0, "filter": 0, "blind": 0}, abs=0.5
+    )
 
 
 def test_a_collision_earns_nothing_though_the_target_is_in_view():

@@ -8,15 +8,15 @@ from gymnasium.utils.env_checker import check_env
 from helpers import box, scene_of, standing, task_of
 
 import tracking
-from tracking.config.schema import TASK_LEVELS
 from tracking.perception import observation as features
-from tracking.perception import scan
-from tracking.tasks.task import ENDINGS
+from tracking.perception.images import scan
+from tracking.tasks import TASKS
+from tracking.tasks.step import ENDINGS
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Goal, Person, load_scene, save_scene
 
-ROOMS = [(task, level) for task in ("escape", "reach") for level in TASK_LEVELS[task]]
+ROOMS = [(task, level) for task in ("escape", "reach") for level in TASKS[task].levels]
 
 
 def room(*things, goal=(6, 0), height=1.5, **drone):

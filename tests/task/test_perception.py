@@ -2,11 +2,11 @@ import dataclasses
 
 import numpy as np
 import pytest
-from helpers import box, command, scene_of, standing, world_of
+from helpers import box, command, scene_of, stack_of, standing, world_of
 
-from tracking.config.schema import Config, PerceptionSettings
+from tracking.config.schema import Config
 from tracking.perception import observation as features
-from tracking.perception.pipeline import Perception
+from tracking.perception.settings import PerceptionSettings
 from unreal_blocks.camera import Camera
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Obstacle, Person
@@ -17,13 +17,14 @@ class Watcher:
 
     def __init__(self, scene, camera=None, spoil=lambda frames: frames, **settings):
         self.world = world_of(scene, camera=camera)
-        self.perception = Perception(Config(perception=PerceptionSettings(**settings)), 1)
+        self.stack = stack_of(Config(perception=PerceptionSettings(**settings)))
+        self.perception = self.stack.perception
         self.spoil = spoil
         frames, self.truth = self.world.sense()
         self.look(frames, True, self.truth.target_box)
 
     def look(self, frames, first, box):
-        self.observation = self.perception.observe(self.spoil(frames), np.array([first]), box)[0]
+        self.observation = self.stack.observe(self.spoil(frames), np.array([first]), box)[0]
         self.track = self.perception.tracks[0]
 
     def step(self, steps=1, **order):

@@ -8,8 +8,9 @@ import tracking
 from agents.framework import tf
 from agents.settings import DQNSettings
 from agents.storage.replay import Replay
+from tracking.config.checks import check_trainable
 from tracking.config.merge import configure
-from tracking.perception import pixels
+from tracking.perception.images import pixels
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scene
@@ -112,4 +113,4 @@ def test_the_stock_tools_take_it():
 )
 def test_sizes_that_cannot_work_are_refused(changes, key):
     with pytest.raises(InputError, match=key):
-        configure(changes, observation="pixels")
+        check_trainable(configure(changes, observation="pixels"))

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-from helpers import box, scene_of, standing, task_of, world_of
+from helpers import box, scene_of, stack_of, standing, task_of, world_of
 
 from tracking.config.merge import configure
 from tracking.config.schema import Config
 from tracking.perception.maps import occupancy
 from tracking.perception.observation import UNKNOWN
-from tracking.perception.pipeline import Perception
-from unreal_blocks.bodies import distance_to
+from unreal_blocks.bodies import distance_to, layout_of
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Goal, Obstacle
 
@@ -70,7 +69,7 @@ def test_no_place_is_mapped_as_free_that_lies_inside_an_obstacle():
         middle = np.round(last.frames.drone.position[member, :2] * occupancy.PER_METRE)
         free = np.argwhere(task.perception.memories["cells"][member, :, None] >> np.arange(64) & 1)
         places = (middle + (free - middle + 32) % 64 - 32) / occupancy.PER_METRE
-        tall = [it for it in scene.layout.bodies if it["kind"] < 2 and it["half_height"] > 1.75]
+        tall = [it for it in layout_of(scene).bodies if it["kind"] < 2 and it["half_height"] > 1.75]
         for body in tall:
             (core := body.copy())["half_length"] -= 0.15
             core["half_width"] -= 0.15
@@ -101,7 +100,7 @@ def test_the_edge_is_every_unseen_cell_nearby_that_has_a_free_neighbour(place):
 def test_what_gives_no_return_is_not_mapped_as_free():
     frames, truth = world_of(scene_of(box(2.7, 0, 0.4, 20))).sense()
     frames.depth[:] = 0
-    seen = Perception(Config(), 1).observe(frames, np.ones(1, bool), truth.target_box)
+    seen = stack_of(Config()).observe(frames, np.ones(1, bool), truth.target_box)
 
     assert 2.5 * (1 - seen[0, UNKNOWN]) < 1.3
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from unreal_blocks.bodies import layout_of
 from unreal_blocks.builtin.solids import PARTS, solid_of
 
 SHAPES = ("box", "cylinder", "cone", "sphere")
@@ -54,7 +55,7 @@ def solids(scene):
         centre = (*obstacle.position, -obstacle.elevation - obstacle.size[2] / 2)
         axes = (cos, sin, 0), (-sin, cos, 0), (0, 0, -1)
         yield 0, obstacle.shape, centre, axes, np.divide(obstacle.size, 2)
-    for number, body in enumerate(scene.layout.bodies[: len(scene.people)], start=1):
+    for number, body in enumerate(layout_of(scene).bodies[: len(scene.people)], start=1):
         for solid in (solid_of(body, part) for part in range(PARTS)):
             yield number, SHAPES[solid.shape], solid.centre, solid.axes, solid.half
 

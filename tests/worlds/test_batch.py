@@ -5,11 +5,10 @@ from helpers import command, scene_of, standing, world_of
 
 from unreal_blocks.camera import Camera
 from unreal_blocks.levels import draw_scene
-from unreal_blocks.levels.fields import FIELDS
 from unreal_blocks.scene import Obstacle, Person
 from unreal_blocks.world import Command
 
-SCENES = [draw_scene(level) for level in FIELDS]
+SCENES = [draw_scene(level) for level in ("open", "blocks", "clutter", "dense", "crowd")]
 
 
 def everything(world, member):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ray_caster import SHAPES, cast, first_hit, pixel_rays
 
+from unreal_blocks.bodies import layout_of
 from unreal_blocks.builtin.render import render
 from unreal_blocks.builtin.shade import HAZE, HORIZON, TO_SUN
 from unreal_blocks.builtin.solids import part_count, solid_of
@@ -76,7 +77,7 @@ def test_a_rolled_camera():
     scene, camera = draw_scene("clutter"), Camera()
     frames, _ = world_of(scene).sense()
     rotation = frames.rotation @ np.array([[1, 0, 0], [0, 0.8, -0.6], [0, 0.6, 0.8]])
-    bodies = scene.layout.bodies[None]
+    bodies = layout_of(scene).bodies[None]
     names = np.zeros((1, 0, 0), np.int32)
     outputs = frames.depth, frames.people, names, np.zeros(1, int), np.zeros((1, 4), int)
     render(frames.position, rotation, camera.focal, bodies, np.array([bodies.size]), *outputs)
@@ -159,7 +160,7 @@ def test_the_ground_is_dark_just_where_a_ray_to_the_sun_hits_something(level):
     ground = (abs(points[..., 2]) < 1e-4) & (depth < 30)
     lifted = points[ground] - (0, 0, 0.01)
     shaded = np.zeros(len(lifted), bool)
-    for solid in (solid_of(it, n) for it in scene.layout.bodies for n in range(part_count(it))):
+    for solid in (solid_of(it, n) for it in layout_of(scene).bodies for n in range(part_count(it))):
         axes, shape, half = np.array(solid.axes), SHAPES[solid.shape], np.array(solid.half)
         sun, offsets = (axes @ TO_SUN)[None, None], (lifted - solid.centre) @ axes.T
         for index in np.flatnonzero(np.linalg.norm(offsets, axis=1) < 3 * np.linalg.norm(half) + 2):

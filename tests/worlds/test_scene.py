@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import numpy as np
 import pytest
 from helpers import SCENE_FILE, box, scene_of
 
@@ -51,8 +54,6 @@ def test_a_saved_scene_loads_the_same(tmp_path):
             "obstacle[0].size[1]: Expected `float` >= 0.001, found -0.4",
         ),
         ("[8, 3]", "[8, nan]", "obstacle[0].position[1]: Expected"),
-        ("[8, 3]", "[0, 0]", "drone.position: the drone starts inside obstacle[0]"),
-        ("[0, 0]", "[0, 0]\nheight = 0.4", "drone.height"),
         ("position = [8, 3]", "", "obstacle[0]: give either a position, or a route and a speed"),
         ('"box"', '"cube"', "obstacle[0].shape: Expected one of box, cone, cylinder, sphere"),
         ('"box"', '"cone"', "obstacle[0]: the size of a cone is [diameter, diameter, height]"),
@@ -97,3 +98,25 @@ def test_other_encodings_and_empty_folders_are_refused(tmp_path):
     (tmp_path / "wide.toml").write_text(SCENE_FILE, encoding="utf-16")
     with pytest.raises(InputError, match="Save it as UTF-8"):
         load_scene(tmp_path / "wide.toml")
+
+
+def test_a_scene_of_numpys_numbers_is_saved(tmp_path):
+    route = np.array([[1.5, 2], [3, 4]], np.float32)
+    save_scene(scene_of(Person(route, np.float64(1.25)), at=(np.int64(7), 0)), tmp_path / "a.toml")
+
+    assert load_scene(tmp_path / "a.toml") == scene_of(Person(((1.5, 2), (3, 4)), 1.25), at=(7, 0))
+
+
+def test_a_scene_that_cannot_be_saved_leaves_the_old_file(tmp_path, monkeypatch):
+    def run_out_of_space(path, text, encoding):
+        path.write_bytes(text[:9].encode())
+        raise OSError("No space left")
+
+    (file := tmp_path / "a.toml").write_text(SCENE_FILE)
+    with pytest.raises(InputError, match=r"drone\.position"):
+        save_scene(scene_of(at=(np.nan, 0)), file)
+    monkeypatch.setattr(Path, "write_text", run_out_of_space)
+    with pytest.raises(OSError, match="No space"):
+        save_scene(scene_of(), file)
+
+    assert [it.read_text() for it in tmp_path.iterdir()] == [SCENE_FILE]

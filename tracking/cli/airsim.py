@@ -9,8 +9,8 @@ import typer
 from typer import Option
 
 import tracking
+from tracking.cli.console import say
 from tracking.cli.options import AirSim, Changes, ConfigFile, Target, sources
-from tracking.cli.report import say
 from tracking.common.outputs import output_path, save
 from unreal_blocks.airsim.settings import DEFAULT_PORT, settings_json
 from unreal_blocks.inputs import InputError

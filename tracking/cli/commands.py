@@ -14,6 +14,7 @@ import tracking
 from agents.errors import DivergedError, ExportError, RunError
 from tracking.cli.airsim import app as airsim_app
 from tracking.cli.compare import compare
+from tracking.cli.console import say
 from tracking.cli.options import (
     AGENTS,
     AirSim,
@@ -34,9 +35,7 @@ from tracking.cli.options import (
     Task,
     sources,
 )
-from tracking.cli.report import print_comparison, print_summary, say
 from tracking.common.outputs import output_path, release_unused
-from tracking.tasks.scores import FAILURES
 from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.inputs import InputError
 
@@ -60,6 +59,8 @@ def demo(
     changes: Changes = None,
 ) -> None:
     """Train DQN and PPO briefly, test both, and leave plots and a clip."""
+    from tracking.cli.report import print_comparison
+
     result = tracking.demo(sources(config, changes), out=out, seed=seed, epochs=epochs)
     print_comparison({name: each.summary for name, each in result.evaluations.items()})
     say("")
@@ -130,6 +131,9 @@ def evaluate(
     changes: Changes = None,
 ) -> None:
     """Fly test episodes, and print and save the scores."""
+    from tracking.cli.report import print_summary
+    from tracking.evaluation.results import FAILURES
+
     folder = output_path(out, "evaluation")
     evaluation = tracking.evaluate(
         policy,

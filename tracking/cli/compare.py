@@ -6,9 +6,11 @@ from typing import Annotated
 from typer import Exit, Option
 
 import tracking
+from tracking.cli.console import say
 from tracking.cli.options import (
     AGENTS,
     AirSim,
+    AllowCode,
     Changes,
     Episodes,
     Epochs,
@@ -22,7 +24,6 @@ from tracking.cli.options import (
     sources,
     sweeps,
 )
-from tracking.cli.report import print_table, say
 
 Many = list[str] | None
 
@@ -53,6 +54,7 @@ def compare(
         str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")
     ] = None,
     workers: Annotated[int | None, Option(help="Runs at once. Default: one for each core.")] = None,
+    allow_code: AllowCode = False,
     changes: Changes = None,
 ) -> None:
     """Train agents or settings with several seeds, and tabulate their tests with intervals.
@@ -80,7 +82,10 @@ def compare(
         target=target,
         scheduler=scheduler,
         workers=workers,
+        allow_code=allow_code,
     )
+    from tracking.cli.report import print_table
+
     for table in comparison.tables():
         print_table(table)
     say(f"\nThe tables, curves and runs are in {comparison.folder}")

@@ -1,23 +1,26 @@
 """Options that several commands share. Each means the same in all of them."""
 
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tracking.config.merge import NAMED
-from tracking.config.schema import TASK_LEVELS, Agent
 from unreal_blocks.inputs import InputError, parse_value
 
-LEVELS = " ".join(f"For {task}: {', '.join(names)}." for task, names in TASK_LEVELS.items())
-AGENTS = ", ".join(get_args(Agent))
+# Written out, so that --help need not load the simulator. A test compares them with the source.
+LEVELS = (
+    "For follow: open, blocks, clutter, dense, crowd, corridors, forest, pacing. "
+    "For escape: shapes, woodland, moving, pillars, grove. For reach: office, library, canteen."
+)
+AGENTS = "ppo, sac, dqn, nature-dqn, dueling-dqn, mb-dqn, rq-dqn"
+NAMED = "escape-paper, pretrained, revise-q-paper, tracking-paper"
 Policy = Annotated[
     str,
     Argument(
         help="A run, its latest.npz, an export, pretrained, a baseline such as pid, or module:name."
     ),
 ]
-ConfigFile = Annotated[Path | None, Option("--config", help=f"A TOML file, or {', '.join(NAMED)}.")]
+ConfigFile = Annotated[Path | None, Option("--config", help=f"A TOML file, or {NAMED}.")]
 Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change one setting, such as ppo.clip=0.1."),
@@ -33,7 +36,7 @@ Observation = Annotated[str | None, Option(help="vector (the default) or pixels.
 Seed = Annotated[int | None, Option(help="Decides all that is random. Default: 0.")]
 Epochs = Annotated[int | None, Option(help="How many epochs to train for.")]
 Episodes = Annotated[int | None, Option(help="Test scenes. Default: 100, or a few in AirSim.")]
-Task = Annotated[str | None, Option(help="follow (the default), escape or reach.")]
+Task = Annotated[str | None, Option(help="follow (the default), escape, reach, or module:name.")]
 Steps = Annotated[int | None, Option(help="Steps in an episode. Default: 500 to follow, else 200.")]
 NewFolder = Annotated[Path | None, Option(help="A new folder. Default: one in runs/.")]
 AirSim = Annotated[
@@ -44,7 +47,7 @@ Target = Annotated[
     str | None, Option(metavar="NAME", help="With --airsim: follow this character of its level.")
 ]
 AllowCode = Annotated[
-    bool, Option("--allow-code", help="Import the reward or network that a saved run names.")
+    bool, Option("--allow-code", help="Import the Python code that a saved run names.")
 ]
 
 

@@ -1,44 +1,27 @@
-"""What the commands print."""
+"""The tables that the commands print. Importing this loads the simulator, so --help does not."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
+from tracking.cli.console import console, say
 from tracking.experiments.reports import tables
-from tracking.tasks.scores import CAUSES, PERSONAL_SPACE, SCORES, TABULATED, Score, conditions
+from tracking.tasks import find_task
+from tracking.tasks.scores import CAUSES, SCORES, Score, conditions, scores_named
 
 Summary = Mapping[str, Any]
-
-DETAILS = {
-    "distance_error_m": Score("Distance error, mean (m)", 2),
-    "bearing_error_deg": Score("Bearing error, mean (deg)", 2),
-    "closest_approach_m": Score("Closest approach to a person (m)", 2),
-    "too_close_percent": Score(f"Steps within {PERSONAL_SPACE} m of the target (%)", 2),
-    "identity_switches": Score("Identity switches", 0),
-    "speed_change_m_s": Score("Speed command's change per step, mean (m/s)", 2),
-    "yaw_rate_change_deg_s": Score("Turn command's change per step, mean (deg/s)", 2),
-}
-
-console = Console(markup=False, highlight=False, emoji=False)
-if not console.is_terminal:
-    console.width = 200  # A file or a pipe has room for whole rows.
-
-
-def say(text: str) -> None:
-    console.print(text, soft_wrap=True)
 
 
 def print_summary(summary: Summary) -> None:
     table = Table("", "", box=None, show_header=False)
-    for key, score in (SCORES[summary["task"]] | DETAILS).items():
+    for key, score in scores_named([*find_task(summary["task"]).scores, *SCORES]).items():
         if summary.get(key) is not None:
             table.add_row(score.heading, _score(summary, key, score))
     for cause, count in summary["failures"].items():
         if count:
-            table.add_row(CAUSES[cause], f"{count} of {summary['episodes']} episodes")
+            table.add_row(CAUSES.get(cause, cause), f"{count} of {summary['episodes']} episodes")
     say(f"{summary['policy']} on {conditions(summary)}")
     console.print(table)
     _explain_intervals()
@@ -48,7 +31,7 @@ def print_summary(summary: Summary) -> None:
 
 def print_comparison(summaries: Mapping[str, Summary]) -> None:
     first = next(iter(summaries.values()))
-    shown = {key: SCORES[first["task"]][key] for key in TABULATED[first["task"]]}
+    shown = scores_named(find_task(first["task"]).tabulated)
     say(f"\nOn {conditions(first)}")
     _print_grid(
         ["Pilot", *(score.heading for score in shown.values())],

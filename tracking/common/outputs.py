@@ -3,9 +3,10 @@
 import atexit
 import contextlib
 import itertools
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agents.runs.files import write_whole
+from agents.runs.files import replacing, write_whole
 from unreal_blocks.inputs import InputError
 
 DEFAULT_FOLDER = Path("runs")
@@ -64,6 +65,20 @@ def save(path: Path, content: bytes) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content)
     return path
+
+
+def save_together(folder: Path, files: Mapping[str, bytes], stale: Iterable[Path] = ()) -> None:
+    """Replace a set of results, and remove `stale` ones. If one cannot be written, none is.
+
+    The last file is absent while the others are moved into place, so it marks a whole set.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    *_, last = files
+    with contextlib.ExitStack() as drafts:  # They are moved in reverse order.
+        for name in reversed(list(files)):
+            drafts.enter_context(replacing(folder / name)).write_bytes(files[name])
+        for path in folder / last, *stale:
+            path.unlink(missing_ok=True)
 
 
 def inert(cell: str) -> str:

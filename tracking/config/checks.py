@@ -2,7 +2,10 @@
 
 from agents.settings import DQNSettings, PPOSettings, ReplaySettings
 from tracking.config.defaults import DQN_VARIANTS
-from tracking.config.schema import TASK_LEVELS, Config
+from tracking.config.schema import Config
+from tracking.control.actions import FORWARD
+from tracking.perception.observer import check_terms
+from tracking.tasks import TASKS
 from unreal_blocks.airsim.settings import parse_address
 from unreal_blocks.inputs import InputError
 
@@ -11,18 +14,12 @@ MAX_UPDATE_PIXELS = 500_000_000  # that a network sees at once: 4 GB as floats
 MAX_REPLAY_PIXELS = 20_000_000_000  # about 23 GB
 
 
-def check_consistent(config: Config) -> None:
+def check_consistent(config: Config) -> Config:
+    """What must hold for any use of a configuration."""
     _check_agent(config)
-    _check_levels(config)
+    _check_task(config)
     if config.control.safety_filter:
         _check_filter(config)
-    if config.camera.width * config.camera.height * config.training.batch_size > MAX_BATCH_PIXELS:
-        raise InputError(
-            f"training.batch_size: its frames exceed {MAX_BATCH_PIXELS:,} pixels. "
-            "Lower it, or the camera's size."
-        )
-    if config.observation == "pixels":
-        _check_pixels(config)
     airsim = config.airsim
     if len(set(map(parse_address, airsim.addresses))) < len(airsim.addresses):
         raise InputError("airsim: an address is given twice. Each needs a simulator of its own.")
@@ -30,6 +27,24 @@ def check_consistent(config: Config) -> None:
         raise InputError("target: it names a character in AirSim. Add --airsim HOST:PORT.")
     if airsim.target and config.scenes.path:
         raise InputError("target, scenes: a character walks in its own level. Give only one.")
+    return config
+
+
+def check_batch(config: Config) -> Config:
+    """What must hold to step `training.batch_size` worlds together."""
+    if config.camera.width * config.camera.height * config.training.batch_size > MAX_BATCH_PIXELS:
+        raise InputError(
+            f"training.batch_size: its frames exceed {MAX_BATCH_PIXELS:,} pixels. "
+            "Lower it, or the camera's size."
+        )
+    return config
+
+
+def check_trainable(config: Config) -> Config:
+    """The limits that matter only to training."""
+    if config.observation == "pixels":
+        _check_pixels(config)
+    return check_batch(config)
 
 
 def _check_agent(config: Config) -> None:
@@ -54,22 +69,28 @@ def _traits(dqn: DQNSettings) -> dict[str, bool]:
     return kinds | {"branches": dqn.branches > 1, "revise": dqn.revise < 1}
 
 
-def _check_levels(config: Config) -> None:
+def _check_task(config: Config) -> None:
+    task = config.task_class
     for level in *config.scenes.levels, *config.scenes.test_levels:
-        owner = next(task for task, levels in TASK_LEVELS.items() if level in levels)
-        if owner != config.task:
+        if level not in task.levels:
+            owner = next((it.name for it in TASKS.values() if level in it.levels), None)
+            cause = f"{level} is for --task {owner}" if owner else f"there is no level {level!r}"
             raise InputError(
-                f"level: {level} is for --task {owner}. "
-                f"For {config.task}, choose from {', '.join(TASK_LEVELS[config.task])}."
+                f"level: {cause}. For {config.task}, choose from {', '.join(task.levels)}."
             )
-    if config.airsim.target and config.task != "follow":
+    if config.airsim.target and not task.follows:
         raise InputError(f"target: {config.task} stages its own rooms. Leave the target out.")
+    if config.observation not in task.terms and not config.terms:
+        raise InputError(f"observation: {config.task} has no {config.observation}. List `terms`.")
+    check_terms(config, task.follows)
 
 
 def _check_filter(config: Config) -> None:
     camera = config.camera
-    if config.task == "reach":
-        raise InputError("control.safety_filter: in reach the drone cannot brake. Leave it off.")
+    if FORWARD not in config.task_class.controls.sticks:
+        raise InputError(
+            f"control.safety_filter: in {config.task} the drone cannot brake. Leave it off."
+        )
     if abs(camera.pitch) >= camera.half_height:
         raise InputError(
             "control.safety_filter: the camera must see the horizon, or nowhere counts as free. "

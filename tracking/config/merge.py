@@ -1,164 +1,112 @@
-"""The one configuration, from TOML files, names, a command's options and Python arguments."""
+"""The one merge: the defaults, then what a policy saved, then what the user set."""
 
-import functools
-import itertools
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
 
 from tracking.config.checks import check_consistent
 from tracking.config.defaults import defaults_for
-from tracking.config.schema import FAMILIES, TASK_LEVELS, Config
-from unreal_blocks.inputs import InputError, convert, read_toml
-
-FORMAT = 1
-NAMED = {
-    file.stem: file for file in sorted(Path(__file__).parents[1].joinpath("configs").glob("*.toml"))
-}
-
-Changes = Mapping[str, Any]  # nested like the file, or with dotted keys: {"ppo.clip": 0.1}
-ConfigSource = Config | Changes | str | Path | list["ConfigSource"] | None
-Layer = tuple[str, Changes]  # with where it came from, for errors
-AirSims = Any  # "HOST:PORT" or an `airsim.MultirotorClient`, a list of them, or None
-
-CHOICES = ("task", "agent", "observation")  # that other defaults depend on
-BUILT_IN = {"airsim.addresses": [], "airsim.target": ""}
-
-_OPTION_KEYS = {
-    "airsim": "airsim.addresses",
-    "target": "airsim.target",
-    "level": "scenes.levels",
-    "test_level": "scenes.test_levels",
-    "scenes": "scenes.path",
-    "epochs": "training.epochs",
-    "minutes": "training.minutes",
-    "batch_size": "training.batch_size",
-}
+from tracking.config.schema import Config, flatten, schema_for
+from tracking.config.sources import Changes, ConfigSource, Source, option_changes, read_sources
+from tracking.tasks import find_task
+from unreal_blocks.inputs import InputError, convert
 
 
-class Defaults(dict[str, Any]):
-    """A source that a command puts below the user's. Unlike others, it outlasts a whole one."""
-
-
-def configure(source: ConfigSource = None, **options: Any) -> Config:
+def configure(source: ConfigSource = None, *, allow_code: bool = False, **options: Any) -> Config:
     """The defaults, changed by `source` and then by the options that are not None.
 
     A source is a `Config`, a TOML file, the name of a shipped one, a dict, or a list of them to
     apply in turn. An option is a top-level key, or a short name: level, test_level, scenes, airsim,
-    target, epochs, minutes, batch_size or steps.
+    target, epochs, minutes, batch_size or steps. A run's file may name code only with `allow_code`.
     """
-    steps = options.pop("steps", None)
-    config = changes_only([source, option_changes(options)])
-    if steps is not None:
-        config = _apply(config, _layers({f"{config.task}.steps": steps}))
-    check_consistent(config)
+    return check_consistent(merge(user=[source, option_changes(options)], allow_code=allow_code))
+
+
+def merge(
+    *,
+    defaults: Changes | None = None,
+    saved: Source | None = None,
+    user: ConfigSource = None,
+    allow_code: bool = False,
+) -> Config:
+    """`defaults` are a command's own. The result has not been through `check_consistent`."""
+    sources = [*filter(None, [saved]), *read_sources(user)]
+    _check_trust(sources, allow_code)
+    changes = [_set_by_its_maker(source) for source in sources]
+    layers = [Source("defaults", flatten(defaults or {})), *changes]
+    config = _apply([Source("defaults", defaults_for(_apply(layers))), *layers])
+    explicit = {_resolve(key, config.task_class.name) for it in changes for key in it.table}
+    return msgspec.structs.replace(config, explicit=tuple(sorted(explicit)))
+
+
+def _set_by_its_maker(source: Source) -> Source:
+    """Of a whole configuration: the keys that it lists as explicit, and any that is no default."""
+    if "explicit" not in source.table:
+        return source
+    whole = _apply([source])
+    usual = flatten(_apply([Source("", {"task": whole.task} | defaults_for(whole))]))
+    usual["task"] = Config().task
+    values = flatten(whole)
+    keys = (key for key in source.table if key in whole.explicit or values[key] != usual[key])
+    return source._replace(table={key: values[key] for key in keys if key != "explicit"})
+
+
+def _apply(layers: Sequence[Source]) -> Config:
+    """The schema's defaults, with each layer checked and applied in turn."""
+    tasks = [Config().task, *(it.table["task"] for it in layers if "task" in it.table)]
+    task_class = find_task(str(tasks[-1]))
+    config = schema_for(task_class)()
+    for layer in filter(lambda layer: layer.table, layers):
+        table = msgspec.to_builtins(config)
+        for key, value in layer.table.items():
+            _put(table, _resolve(key, task_class.name), value)
+        config = convert(table, type(config), layer.name)
     return config
 
 
-def changes_only(source: ConfigSource) -> Config:
-    """`source` over the defaults, without the checks that need the other sources."""
-    layers: list[Layer] = []
-    for name, changes in _layers(source):
-        if _flat(changes).keys() >= flatten(Config()).keys():
-            # A whole configuration replaces the user's earlier ones. Its values that are mere
-            # defaults still follow the command, and a later choice of task, agent or observation.
-            layers = [layer for layer in layers if isinstance(layer[1], Defaults)]
-            changes = _own_values(_apply(Config(), [(name, changes)]))
-        layers.append((name, changes))
-    return _apply(_defaults(_apply(Config(), layers)), layers)
+def _resolve(key: str, task: str) -> str:
+    return f"{task}.steps" if key == "steps" else key
 
 
-def flatten(config: Config) -> dict[str, Any]:
-    """By dotted keys."""
-    return _flat(msgspec.to_builtins(config))
+def _put(table: dict[str, Any], key: str, value: Any) -> None:
+    name, dot, rest = key.partition(".")
+    if dot and not isinstance(table.get(name), dict):
+        table[name] = {}
+    if dot:
+        _put(table[name], rest, value)
+    else:
+        table[name] = value
 
 
-def in_effect(config: Config) -> dict[str, Any]:
-    """`flatten`, without the settings of other tasks, agents and observations."""
-    tables = {*TASK_LEVELS, *FAMILIES} - {config.task, config.family}
-    unread = [f"{table}." for table in tables]
-    if config.observation != "pixels":
-        unread += ["pixels.", f"{config.family}.convolutions"]
-    return {key: it for key, it in flatten(config).items() if not key.startswith(tuple(unread))}
+def _check_trust(sources: Sequence[Source], allow_code: bool) -> None:
+    """A run may be a stranger's, and must not make us import code or connect somewhere."""
+    own = {name for it in sources if not it.foreign for name in code_in(it.table.items())}
+    for index, source in enumerate(sources):
+        if not source.foreign:
+            continue
+        later = [it for it in sources[index + 1 :] if "explicit" not in it.table]
+        overridden = {key for it in later for key in it.table}
+        if source.table.get("airsim.addresses") and "airsim.addresses" not in overridden:
+            raise InputError(
+                f"{source.name}: this run was trained in AirSim. Say where with --airsim, or add "
+                "--set airsim.addresses=[] for the built-in world."
+            )
+        # A task and terms are imported to read the file. A reward or a network only if it is used.
+        used = [it for it in source.table.items() if "." not in it[0] or it[0] not in overridden]
+        if not allow_code and (names := sorted(code_in(used) - own)):
+            raise InputError(
+                f"{source.name} names Python code to import: {', '.join(names)}. "
+                "If you trust it, add --allow-code (allow_code=True in Python)."
+            )
 
 
-def endpoints_of(airsim: AirSims) -> list[Any]:
-    if airsim is None:
-        return []
-    return list(airsim) if isinstance(airsim, list | tuple) else [airsim]
-
-
-def _defaults(chosen: Config) -> Config:
-    return _apply(Config(), [("defaults", changes) for changes in defaults_for(chosen)])
-
-
-def _own_values(config: Config) -> Changes:
-    usual = flatten(_defaults(config))
-    return {key: it for key, it in flatten(config).items() if it != usual[key] or key in CHOICES}
-
-
-def _flat(changes: Changes) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in changes.items():
-        is_table = isinstance(value, Mapping)
-        flat |= {f"{name}.{key}": value[key] for key in value} if is_table else {name: value}
-    return flat
-
-
-def _layers(source: ConfigSource) -> Iterator[Layer]:
-    if isinstance(source, list):
-        yield from itertools.chain.from_iterable(map(_layers, source))
-    elif isinstance(source, Defaults):
-        yield "defaults", source
-    elif isinstance(source, Config | Mapping):
-        yield "configuration", msgspec.to_builtins(source, enc_hook=_plain)
-    elif source is not None:
-        yield str(source), read_toml(_file(source), FORMAT)
-
-
-def _apply(config: Config, layers: Iterable[Layer]) -> Config:
-    for name, changes in layers:
-        if changes:
-            config = convert(_merge(msgspec.to_builtins(config), changes), Config, name)
-    return config
-
-
-def _file(source: str | Path) -> Path:
-    path = Path(source)
-    if path.is_file() or path.suffix or len(path.parts) > 1:
-        return path
-    if path.name.lower() not in NAMED:
-        raise InputError(f"{source}: no such configuration. Name a file, or {', '.join(NAMED)}.")
-    return NAMED[path.name.lower()]
-
-
-def _plain(value: Any) -> Any:
-    """Paths and NumPy's numbers, as a file would hold them."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def option_changes(options: dict[str, Any]) -> Changes:
-    given = {name: value for name, value in options.items() if value is not None}
-    if levels := given.keys() & {"level", "test_level"}:
-        if "scenes" in given:
-            raise InputError("level, scenes: both choose the scenes. Give only one of them.")
-        given |= {key: [it] if isinstance(it := given[key], str) else list(it) for key in levels}
-        given["scenes"] = ""
-    if "airsim" in given:
-        given["airsim"] = [
-            endpoint if isinstance(endpoint, str) else f"official-client-{number}"
-            for number, endpoint in enumerate(endpoints_of(given["airsim"]))
-        ]
-    return {_OPTION_KEYS.get(name, name): value for name, value in given.items()}
-
-
-def _merge(table: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    for dotted, change in changes.items():
-        key, *inner = dotted.split(".")
-        value = functools.reduce(lambda value, name: {name: value}, reversed(inner), change)
-        if isinstance(value, Mapping) and isinstance(table.get(key), dict):
-            value = _merge(table[key], value)
-        table[key] = value
-    return table
+def code_in(settings: Iterable[tuple[str, Any]]) -> set[str]:
+    """The module:name values among these keys and values."""
+    return {
+        str(name)
+        for key, value in settings
+        if key in ("task", "terms", "extra_terms") or key.endswith((".reward", ".network"))
+        for name in (value if isinstance(value, list | tuple) else [value])
+        if ":" in str(name)
+    }

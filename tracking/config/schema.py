@@ -1,6 +1,8 @@
-"""Every setting, with its type and range. docs/configuration.md explains each."""
+"""The parts' own settings, composed into one configuration. See docs/configuration.md."""
 
-from typing import Annotated, Literal, get_args
+import functools
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, cast
 
 import msgspec
 import tomli_w
@@ -8,111 +10,67 @@ from msgspec import Meta
 
 from agents.settings import (
     AgentSettings,
-    CodeName,
     DQNSettings,
-    Positive,
     PPOSettings,
     SACSettings,
     Settings,
     Share,
     TrainingSettings,
-    Weight,
 )
+from tracking.control.actions import Actions
+from tracking.control.settings import StackConfig
+from tracking.tasks import TASKS, find_task
+from tracking.tasks.follow import FollowSettings
+from tracking.tasks.goals import GoalSettings
+from tracking.tasks.task import Task
 from unreal_blocks.airsim.settings import AirSimSettings
-from unreal_blocks.camera import Camera
-from unreal_blocks.catalogue import AwkwardField, Field, FurnishedRoom, Level, RoomWithExit
+from unreal_blocks.world import Capabilities
 
+FORMAT = 2
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
 FAMILIES = "ppo", "dqn", "sac"  # the tables of agents' settings
-Steps = Annotated[int, Meta(ge=1, le=100_000)]
-Metres = Annotated[float, Meta(gt=0, le=100)]
-
-TASK_LEVELS = {
-    "follow": get_args(Field) + get_args(AwkwardField),
-    "escape": get_args(RoomWithExit),
-    "reach": get_args(FurnishedRoom),
-}
 
 
 class SceneSettings(Settings, frozen=True):
-    levels: Annotated[tuple[Level, ...], Meta(min_length=1)] = ("blocks", "clutter", "dense")
-    test_levels: tuple[Level, ...] = ()  # none: the same
+    levels: Annotated[tuple[str, ...], Meta(min_length=1)] = ("blocks", "clutter", "dense")
+    test_levels: tuple[str, ...] = ()  # none: the same
     path: str = ""  # a scene file or a folder of them, in place of the levels
     training: Annotated[int, Meta(ge=1, le=100_000)] = 1500  # scenes drawn from the levels
     validation: Annotated[int, Meta(ge=1, le=10_000)] = 256
 
-
-class TaskSettings(Settings, frozen=True):
-    steps: Steps = 500
-    reward: CodeName = ""  # training only: takes a `Step`, and replaces the shaped reward
-    failure_penalty: Weight = 60.0  # training only
-    jerk_penalty: Weight = 0.05  # training only, per squared change of the sticks
-    filter_penalty: Weight = 0.3  # training only, per squared change that the safety filter makes
+    def __post_init__(self) -> None:
+        for key in "levels", "test_levels":
+            msgspec.structs.force_setattr(self, key, tuple(map(str.lower, getattr(self, key))))
 
 
-class FollowSettings(TaskSettings, frozen=True):
-    standoff: Metres = 4.0
-    distance_tolerance: Metres = 4.0  # this far from the standoff, the reward reaches 0
-    bearing_tolerance: Annotated[float, Meta(gt=0, le=180)] = 45.0  # degrees
-    visible_pixels: Annotated[int, Meta(ge=1)] = 4
-    lost_steps: Steps = 20
-    blind_penalty: Weight = 0.2  # training only, per (m/s)^2 toward each place never seen
-
-
-class GoalSettings(TaskSettings, frozen=True):
-    steps: Steps = 200
-    failure_penalty: Weight = 30.0  # training only, like the next three in metres of progress
-    jerk_penalty: Weight = 0.02
-    goal_bonus: Weight = 5.0
-    step_cost: Weight = 0.02
-    shaped: bool = True  # or else agents train on the paper's reward
-
-
-class ControlSettings(Settings, frozen=True):
-    step_seconds: Annotated[float, Meta(ge=0.01, le=0.5)] = 0.25
-    max_speed: Annotated[float, Meta(gt=0, le=20)] = 3.0  # m/s
-    max_yaw_rate: Annotated[float, Meta(gt=0, le=360)] = 90.0  # degrees/s
-    max_climb: Annotated[float, Meta(gt=0, le=20)] = 0.6  # m/s, where the pilot sets the height
-    height: Annotated[float, Meta(gt=0.5, le=100)] = 3.0  # m
-    discrete_turn: Positive = 0.5  # share of `max_yaw_rate` in a discrete turn
-    safety_filter: bool = False  # whether commands are bent away from obstacles and the unseen
-
-
-class PerceptionSettings(Settings, frozen=True):
-    sectors: Annotated[int, Meta(ge=8, le=256, multiple_of=8)] = 32
-    reach: Metres = 8.0  # obstacles farther than this are neither seen nor remembered
-    unknown_places: bool = True  # whether the observation tells which were never seen
-    clothes: bool = True  # whether to tell people apart by colour
-    search: bool = True  # whether a hidden target's track leaves places that are seen to be empty
-
-
-class PixelSettings(Settings, frozen=True):
-    size: Annotated[int, Meta(ge=8, le=512)] = 28  # pixels each way
-    frames: Annotated[int, Meta(ge=1, le=16)] = 4  # stacked
-    depth_range: Metres = 12.0  # Anything farther is black.
-
-
-class Config(Settings, frozen=True):
-    format: Literal[1] = 1
-    task: Literal["follow", "escape", "reach"] = "follow"
+class Config(StackConfig, frozen=True):
+    task: str = "follow"  # one of ours, or module:name
     agent: Agent = "ppo"
-    observation: Literal["vector", "pixels"] = "vector"
-    actions: Literal["auto", "continuous", "discrete"] = "auto"
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
+    explicit: tuple[str, ...] = ()  # the keys that its maker set
     scenes: SceneSettings = SceneSettings()
     follow: FollowSettings = FollowSettings()
     escape: GoalSettings = GoalSettings()
     reach: GoalSettings = GoalSettings()
-    camera: Camera = Camera()
-    control: ControlSettings = ControlSettings()
-    perception: PerceptionSettings = PerceptionSettings()
-    pixels: PixelSettings = PixelSettings()
     airsim: AirSimSettings = AirSimSettings()
     training: TrainingSettings = TrainingSettings()
     ppo: PPOSettings = PPOSettings()
     dqn: DQNSettings = DQNSettings()
     sac: SACSettings = SACSettings()
+
+    def __post_init__(self) -> None:
+        if ":" not in self.task:
+            msgspec.structs.force_setattr(self, "task", self.task.lower())
+
+    @property
+    def task_class(self) -> type[Task]:
+        return find_task(self.task)
+
+    @property
+    def rules(self) -> Any:
+        """The task's own table."""
+        return getattr(self, self.task_class.name)
 
     @property
     def family(self) -> str:
@@ -120,25 +78,65 @@ class Config(Settings, frozen=True):
         return self.agent.rpartition("-")[2]
 
     @property
-    def discrete(self) -> bool:
-        return self.family == "dqn" or self.actions == "discrete"
-
-    @property
     def agent_settings(self) -> AgentSettings:
         return getattr(self, self.family)
 
     @property
-    def rules(self) -> TaskSettings:
-        return getattr(self, self.task)
+    def discrete(self) -> bool:
+        return self.family == "dqn" or self.actions == "discrete"
+
+    @property
+    def action_space(self) -> Actions:
+        return Actions(self.task_class.controls, self)
 
     @property
     def test_levels(self) -> tuple[str, ...]:
         return self.scenes.test_levels or self.scenes.levels
 
     @property
-    def history(self) -> int:
-        """How many frames an observation stacks."""
-        return self.pixels.frames if self.observation == "pixels" else 1
+    def capabilities(self) -> Capabilities:
+        """Of the world that `open_world` gives for it."""
+        return self.airsim.capabilities if self.airsim.addresses else Capabilities()
+
+    def to_table(self) -> dict[str, Any]:
+        """As files hold it."""
+        return {"format": FORMAT, "task": self.task, "agent": self.agent} | msgspec.to_builtins(
+            self
+        )
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(msgspec.to_builtins(self))
+        return tomli_w.dumps(self.to_table())
+
+
+@functools.cache
+def schema_for(task: type[Task]) -> type[Config]:
+    """`Config`, with a table for the user's own task."""
+    if task in TASKS.values():
+        return Config
+    table = task.name, task.Settings, task.Settings()
+    return cast(type[Config], msgspec.defstruct("Config", [table], bases=(Config,), frozen=True))
+
+
+def flatten(table: Config | Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """By dotted keys."""
+    flat: dict[str, Any] = {}
+    for name, value in (msgspec.to_builtins(table) if isinstance(table, Config) else table).items():
+        key = f"{prefix}{name}"
+        flat |= flatten(value, f"{key}.") if isinstance(value, Mapping) else {key: value}
+    return flat
+
+
+def in_effect(config: Config) -> dict[str, Any]:
+    """`flatten`, without what makes no difference: other tasks', agents' and observations' keys."""
+    tables = {*TASKS, *FAMILIES} - {config.task_class.name, config.family}
+    unread = ["explicit", *(f"{table}." for table in tables)]
+    if config.observation != "pixels":
+        unread += ["pixels.", f"{config.family}.convolutions"]
+    flat = flatten(config) | {"actions": "discrete" if config.discrete else "continuous"}
+    return {key: value for key, value in flat.items() if not key.startswith(tuple(unread))}
+
+
+def differences(config: Config, other: Config) -> dict[str, Any]:
+    """`config`'s value for each key in effect at which `other` has another."""
+    others = flatten(other) | in_effect(other)
+    return {key: value for key, value in in_effect(config).items() if value != others.get(key)}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracking.config.schema import Config
+from tracking.control.settings import StackConfig
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
 from unreal_blocks.world import Command, DroneState
@@ -21,52 +21,53 @@ MAX_HOLDING_CLIMB = 2.0  # m/s
 
 class Controls(NamedTuple):
     sticks: tuple[int, ...]  # that a continuous action moves, in order
-    table: Sequence[Sequence[int]]  # where each discrete action puts those
+    table: Sequence[Sequence[int]] = ()  # each discrete action; by default all of -1, 0 and 1
     at_rest: tuple[int, ...] = (0, 0, 0, 0)  # all four
 
 
-CONTROLS = {
-    "follow": Controls((FORWARD, RIGHT, TURN), list(itertools.product((-1, 0, 1), repeat=3))),
-    "escape": Controls((FORWARD, RIGHT), [(1, 0), (-1, 0), (0, -1), (0, 1), (0, 0)]),
-    "reach": Controls((TURN, CLIMB), list(itertools.product((-1, 0, 1), repeat=2)), (1, 0, 0, 0)),
-}
+class Actions:
+    """A task's actions, under one configuration's limits."""
 
+    def __init__(self, controls: Controls, config: StackConfig) -> None:
+        self.controls, self.discrete, self._limits = controls, config.discrete, config.control
+        self.shape = () if self.discrete else (len(controls.sticks),)  # of one action
+        # The continuous action that each discrete one stands for.
+        table = controls.table or list(itertools.product((-1, 0, 1), repeat=len(controls.sticks)))
+        self.table = (
+            np.where(np.equal(controls.sticks, TURN), config.control.discrete_turn, 1) * table
+        )
 
-def action_table(config: Config) -> np.ndarray:
-    """The continuous action that each discrete one stands for."""
-    controls = CONTROLS[config.task]
-    shares = np.where(np.equal(controls.sticks, TURN), config.control.discrete_turn, 1)
-    return shares * controls.table
+    def settings(self) -> list[str]:
+        """The keys that give an action its meaning."""
+        turns, climbs = (stick in self.controls.sticks for stick in (TURN, CLIMB))
+        used = {"max_speed": True, "max_yaw_rate": turns, "max_climb": climbs}
+        used["discrete_turn"] = turns and self.discrete
+        return ["actions", *(f"control.{key}" for key in used if used[key])]
 
+    def to_sticks(self, actions: np.ndarray) -> np.ndarray:
+        """(B, 4): forward, right, turn and climb, as shares of their limits and within them."""
+        if not np.isfinite(actions).all():
+            members = np.unique(np.argwhere(~np.isfinite(actions))[:, 0]).tolist()
+            raise InputError(
+                f"The actions of members {members} hold NaN or infinity; none was flown."
+            )
+        if self.discrete:
+            count = len(self.table)
+            if actions.dtype.kind not in "iu" or not 0 <= actions.min() <= actions.max() < count:
+                raise InputError(f"A discrete action is an integer from 0 to {count - 1}.")
+            actions = self.table[actions]
+        sticks = np.full((len(actions), 4), self.controls.at_rest, float)
+        sticks[:, self.controls.sticks] = actions
+        return _limited(sticks)
 
-def action_shape(config: Config) -> tuple[int, ...]:
-    return () if config.discrete else (len(CONTROLS[config.task].sticks),)
-
-
-def to_sticks(actions: np.ndarray, config: Config) -> np.ndarray:
-    """(B, 4): forward, right, turn and climb, as shares of their limits and within them."""
-    if not np.isfinite(actions).all():
-        members = np.unique(np.argwhere(~np.isfinite(actions))[:, 0]).tolist()
-        raise InputError(f"The actions of members {members} hold NaN or infinity; none was flown.")
-    if config.discrete:
-        table = action_table(config)
-        if actions.dtype.kind not in "iu" or not 0 <= actions.min() <= actions.max() < len(table):
-            raise InputError(f"A discrete action is an integer from 0 to {len(table) - 1}.")
-        actions = table[actions]
-    controls = CONTROLS[config.task]
-    sticks = np.full((len(actions), 4), controls.at_rest, float)
-    sticks[:, controls.sticks] = actions
-    return _limited(sticks)
-
-
-def to_command(sticks: np.ndarray, drone: DroneState, config: Config) -> Command:
-    limits = config.control
-    velocity = _velocity(
-        sticks, drone.position, drone.velocity, drone.yaw, limits.max_speed, limits.height
-    )
-    if CLIMB in CONTROLS[config.task].sticks:
-        velocity[:, 2] = -limits.max_climb * sticks[:, CLIMB]
-    return Command(velocity, math.radians(limits.max_yaw_rate) * sticks[:, TURN])
+    def to_command(self, sticks: np.ndarray, drone: DroneState) -> Command:
+        limits = self._limits
+        velocity = _velocity(
+            sticks, drone.position, drone.velocity, drone.yaw, limits.max_speed, limits.height
+        )
+        if CLIMB in self.controls.sticks:
+            velocity[:, 2] = -limits.max_climb * sticks[:, CLIMB]
+        return Command(velocity, math.radians(limits.max_yaw_rate) * sticks[:, TURN])
 
 
 @kernel

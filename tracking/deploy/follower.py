@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracking.control import actions as control
-from tracking.control.safety import filter_sticks
-from tracking.perception.pipeline import Perception
-from tracking.pilots.exported import export_folder, exported_policy, exported_settings
+from tracking.control.stack import Stack
+from tracking.pilots.exported import Export, export_folder
+from tracking.tasks.follow import Follow
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError
 from unreal_blocks.world import DroneState, Frames
@@ -36,13 +35,23 @@ class Follower:
     `export` is a folder, or "pretrained".
     `first_box` is the target's (left, top, right, bottom) in the first frame, in pixel edges.
     `fov` is the camera's horizontal field of view in degrees, if it is not the policy's.
+    `allow_code` lets it import an export's own task or observation terms.
     """
 
-    def __init__(self, export: str | Path, first_box: Sequence[float], fov: float | None = None):
-        self.config = exported_settings(folder := export_folder(export))
-        if self.config.task != "follow":
+    def __init__(
+        self,
+        export: str | Path,
+        first_box: Sequence[float],
+        fov: float | None = None,
+        *,
+        allow_code: bool = False,
+    ) -> None:
+        opened = Export(export_folder(export))
+        self.config = opened.config(allow_code=allow_code)
+        if not issubclass(self.config.task_class, Follow):
             raise InputError(f"{export}: is a policy for {self.config.task}. Fly it with evaluate.")
-        self._policy = exported_policy(folder, self.config)
+        self._policy = opened.policy(self.config)
+        self._patience = self.config.rules.lost_steps * self.step_seconds  # s, until it stops
         self._fov = self.config.camera.fov if fov is None else fov
         if not 0 < self._fov < 180:
             raise ValueError(f"fov is in degrees, between 0 and 180, not {fov}.")
@@ -69,7 +78,7 @@ class Follower:
     @property
     def box(self) -> tuple[int, ...] | None:
         """The target's in the last good frame, if that showed it."""
-        box = self._perception.tracks["box"][0]
+        box = self._stack.perception.tracks["box"][0]
         return tuple(box.tolist()) if box.any() else None
 
     def reset(self, first_box: Sequence[float]) -> None:
@@ -78,7 +87,10 @@ class Follower:
         if box is None or box[0] >= box[2] or box[1] >= box[3]:
             raise ValueError(f"A box is (left, top, right, bottom) in pixels, not {first_box}.")
         self._first_box = np.append(np.floor(box[:2]), np.ceil(box[2:])).astype(np.int64)[None]
-        self._perception, self._started, self._steps = Perception(self.config, 1), False, 0
+        self._stack = Stack(
+            self.config, self.config.task_class.controls, follows=True, batch_size=1
+        )
+        self._started, self._steps = False, 0
         self._lost = self._warned = False
 
     def step(
@@ -125,19 +137,16 @@ class Follower:
         images = depth[None], mask[None] != 0, None if colour is None else _rgb(colour)[None]
         frames = Frames(camera, eye[None], axes[None], drone, *images, age[None])
         first = np.array([not self._started])
-        observation = self._perception.observe(frames, first, self._first_box, self._steps)
+        observation = self._stack.observe(frames, first, self._first_box, self._steps)
         self._started, self._steps = True, 0
 
-        track, settings = self._perception.tracks[0], self.config
-        lost = track["unseen"] >= settings.follow.lost_steps * self.step_seconds
+        track = self._stack.perception.tracks[0]
+        lost = track["unseen"] >= self._patience
         self._lost = lost or (self._lost and colour is None)
         action = self._policy(observation)
         if self._lost or not track["detections"] or not np.isfinite(action).all():
             return STOP
-        sticks = filter_sticks(
-            control.to_sticks(action, settings), self._perception.memories, settings
-        )
-        command = control.to_command(sticks, drone, settings)
+        command = self._stack.decide(action).command
         north, east, down = command.velocity[0].tolist()
         return Velocity(north, east, down, float(command.yaw_rate[0]))
 

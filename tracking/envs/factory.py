@@ -2,21 +2,22 @@
 
 from typing import Any
 
-from tracking.config.merge import AirSims, ConfigSource, configure
-from tracking.envs.scenes import Scenes, at_random, training_scenes
-from tracking.tasks import TASKS, Task
+from tracking.config.checks import check_batch
+from tracking.config.merge import configure
+from tracking.config.sources import AirSims, ConfigSource
+from tracking.envs.scenes import RandomScenes, training_scenes
+from tracking.tasks.task import Task
 from tracking.worlds import open_world
 from unreal_blocks.inputs import InputError
 
 
 def training_task(
     config: ConfigSource, airsim: AirSims = None, **options: Any
-) -> tuple[Task, Scenes]:
-    settings = configure(config, airsim=airsim, **options)
-    size, simulators = settings.training.batch_size, len(settings.airsim.addresses)
-    if simulators and simulators != size:
-        raise InputError(f"batch_size: each AirSim is one member. Make it {simulators}.")
-    scenes = training_scenes(settings)
-    next_scene = at_random(scenes, settings.seed)
+) -> tuple[Task, RandomScenes]:
+    settings = check_batch(configure(config, airsim=airsim, **options))
+    size, copies = settings.training.batch_size, settings.capabilities.copies
+    if copies not in (None, size):
+        raise InputError(f"batch_size: each AirSim is one member. Make it {copies}.")
+    scenes = RandomScenes(training_scenes(settings), settings.seed)
     world = open_world(settings, size, airsim)
-    return TASKS[settings.task](settings, world, next_scene, skip_lone_clothes=True), scenes
+    return settings.task_class(settings, world, scenes, skip_lone_clothes=True), scenes

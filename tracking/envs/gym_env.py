@@ -4,6 +4,8 @@ Each class in `tracking.tasks` has its spec sheet. Running out of time truncates
 other ending terminates it.
 """
 
+import functools
+import numbers
 from typing import Any, ClassVar
 
 import gymnasium
@@ -13,12 +15,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from agents.parts import Observation, map_parts
-from tracking.config.merge import ConfigSource
-from tracking.control.actions import action_shape, action_table
+from tracking.config.sources import ConfigSource
 from tracking.envs.factory import training_task
-from tracking.envs.scenes import at_random
 from tracking.perception.observer import Part, observation_space
-from tracking.tasks.task import FLYING, SUCCESS, Step
+from tracking.tasks.step import FLYING, SUCCESS, Step
 
 METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
 
@@ -36,29 +36,56 @@ class TaskVectorEnv(VectorEnv):
         **options: Any,
     ) -> None:
         self.task, self._scenes = training_task(config, batch_size=num_envs, **options)
-        settings, self.num_envs, self.render_mode = self.task.config, num_envs, render_mode
+        settings, actions = self.task.config, self.task.stack.actions
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self.metadata = self.metadata | {"render_fps": 1 / settings.control.step_seconds}  # type: ignore[misc]
         boxes = map_parts(_box, observation_space(settings))
         self.single_observation_space = spaces.Dict(boxes) if isinstance(boxes, dict) else boxes
-        choices = len(action_table(settings))
         self.single_action_space = (
-            spaces.Discrete(choices)
-            if settings.discrete
-            else spaces.Box(-1.0, 1.0, action_shape(settings))
+            spaces.Discrete(len(actions.table))
+            if actions.discrete
+            else spaces.Box(-1.0, 1.0, actions.shape)
         )
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        self._last: Observation = None
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
-        super().reset(seed=seed)
-        if seed is not None:
-            self.task.next_scene = at_random(self._scenes, seed)
-        step = self.task.reset()
-        return step.observation, _info(step)
+        """As in Gymnasium's own: member i gets `seed` + i, or the ith of a list of seeds.
+
+        With `options={"reset_mask": mask}`, only the members marked in that boolean array restart.
+        """
+        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool or not mask.any():
+            raise ValueError(
+                f"reset_mask is {self.num_envs} booleans, of which one at least is true."
+            )
+        if self._last is None and not mask.all():
+            raise gymnasium.error.ResetNeeded("Reset every member before you use reset_mask.")
+        if isinstance(seed, numbers.Integral):
+            super().reset(seed=int(seed))
+            seed = range(int(seed), int(seed) + self.num_envs)
+        if len(seeds := [None] * self.num_envs if seed is None else seed) != self.num_envs:
+            raise ValueError(f"Give one seed, or {self.num_envs} of them, not {len(seeds)}.")
+        for member in np.flatnonzero(mask).tolist():
+            if seeds[member] is not None:
+                self._scenes.reseed(member, seeds[member])
+
+        step = self.task.reset(mask)
+        if not mask.all():
+            map_parts(functools.partial(_keep_rows, ~mask), step.observation, self._last)
+        self._last = step.observation
+        return step.observation, _info(step, mask)
 
     def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         step = self.task.step(actions)
-        ends = step.terminal, (step.end != FLYING) & ~step.terminal
-        return step.observation, step.shaped_reward, *ends, _info(step)
+        ends, self._last = (step.terminal, (step.end != FLYING) & ~step.terminal), step.observation
+        return (
+            step.observation,
+            step.shaped_reward,
+            *ends,
+            _info(step, np.ones(self.num_envs, bool)),
+        )
 
     def render(self) -> Any:
         return tuple(self.task.picture()) if self.render_mode else None
@@ -72,12 +99,22 @@ def _box(part: Part) -> spaces.Box:
     return spaces.Box(low, high, part.shape, np.dtype(part.dtype).type)
 
 
-def _info(step: Step) -> dict[str, np.ndarray]:
-    return {"unshaped_reward": step.reward, "is_success": step.end == SUCCESS}
+def _keep_rows(rows: np.ndarray, new: np.ndarray, old: np.ndarray) -> None:
+    new[rows] = old[rows]
+
+
+def _info(step: Step, members: np.ndarray) -> dict[str, np.ndarray]:
+    """Gymnasium marks the members that have a value under the key with a leading underscore."""
+    info = {"unshaped_reward": step.reward * members, "is_success": (step.end == SUCCESS) & members}
+    return info | {f"_{key}": members.copy() for key in info}
 
 
 def _only(batch: Observation) -> Observation:
     return map_parts(lambda part: part[0], batch)
+
+
+def _only_info(info: dict[str, np.ndarray]) -> dict[str, Any]:
+    return {key: values.item() for key, values in info.items() if not key.startswith("_")}
 
 
 class TaskGymEnv(gymnasium.Env):
@@ -90,18 +127,18 @@ class TaskGymEnv(gymnasium.Env):
     ) -> None:
         self._batch = TaskVectorEnv(1, config, render_mode, **options)
         self.render_mode = render_mode
+        self.metadata = METADATA | {"render_fps": self._batch.metadata["render_fps"]}
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
         observation, info = self._batch.reset(seed=seed)
-        return _only(observation), {name: values.item() for name, values in info.items()}
+        return _only(observation), _only_info(info)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         observation, reward, ended, cut_short, info = self._batch.step(np.array([action]))
-        details = {name: values.item() for name, values in info.items()}
-        return _only(observation), reward.item(), ended.item(), cut_short.item(), details
+        return _only(observation), reward.item(), ended.item(), cut_short.item(), _only_info(info)
 
     def render(self) -> Any:
         return self._batch.render()[0] if self.render_mode else None

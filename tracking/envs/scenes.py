@@ -3,52 +3,62 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tracking.config.schema import Config
-from tracking.tasks import TASKS
-from tracking.tasks.task import NextScene
+from unreal_blocks.bodies import layout_of, touched_at_start
 from unreal_blocks.inputs import InputError
-from unreal_blocks.levels import draw_scene, draw_scenes
-from unreal_blocks.scene import Scene, load_scene, scene_files
+from unreal_blocks.levels import Stream, draw_scene, draw_scenes
+from unreal_blocks.scene import DRONE_RADIUS, Scene, load_scene, scene_files
 
 HOLD_OUT = 10  # Of a user's own scenes, every tenth is kept back for validation.
 
-# None stands for the level that AirSim has open, with the character that `target` names.
+# None stands for a world's own level, when it stages no scenes.
 Scenes = list[Scene | None]
 Named = list[tuple[str, Scene | None]]
 
 
-def read_scenes(path: str | Path, task: str) -> Named:
+def read_scenes(path: str | Path, config: Config) -> Named:
     named: Named = []
     for file in scene_files(path):
         named.append((file.stem, scene := load_scene(file)))
-        TASKS[task].check_scene(scene, file)
+        config.task_class.check_scene(scene, file)
+        if touched := touched_at_start(scene):
+            raise InputError(
+                f"{file}: drone: it starts inside {touched}. Change its position or its height, "
+                f"to be more than {DRONE_RADIUS} m clear."
+            )
     return named
 
 
-@functools.lru_cache(maxsize=1)  # Gymnasium's users make many environments alike.
-def _drawn_for_training(levels: tuple[str, ...], count: int, seed: int) -> list[Scene]:
-    return draw_scenes(levels, count, "training", seed)
+def level_scenes(config: Config, count: int, stream: Stream, seed: int = 0) -> list[Scene]:
+    """Scenes of the configuration's levels, which start the drone where it is asked to fly."""
+    levels = config.test_levels if stream == "test" else config.scenes.levels
+    draw: Any = _drawn_for_training if stream == "training" else draw_scenes
+    return draw(levels, count, stream, seed, config.task_class.placement(config))
+
+
+_drawn_for_training = functools.lru_cache(1)(draw_scenes)  # Gymnasium makes many envs alike.
 
 
 def training_scenes(config: Config) -> Scenes:
     settings = config.scenes
-    if config.airsim.target:
+    if not config.capabilities.stages_scenes:
         return [None]
     if not settings.path:
-        return [*_drawn_for_training(settings.levels, settings.training, config.seed)]
-    return [scene for _, scene in read_scenes(settings.path, config.task)]
+        return [*level_scenes(config, settings.training, "training", config.seed)]
+    return [scene for _, scene in read_scenes(settings.path, config)]
 
 
 def split_scenes(config: Config) -> tuple[Scenes, Scenes]:
     """The scenes to train on, and those to pick the best policy on."""
     settings, scenes = config.scenes, training_scenes(config)
-    if config.airsim.target:
+    if not config.capabilities.stages_scenes:
         return scenes, scenes * settings.validation
     if not settings.path:
-        return scenes, [*draw_scenes(settings.levels, settings.validation, "validation")]
+        return scenes, [*level_scenes(config, settings.validation, "validation")]
     held_out = scenes[HOLD_OUT - 1 :: HOLD_OUT]
     del scenes[HOLD_OUT - 1 :: HOLD_OUT]
     return scenes, held_out or scenes
@@ -57,11 +67,11 @@ def split_scenes(config: Config) -> tuple[Scenes, Scenes]:
 def evaluation_scenes(config: Config, episodes: int) -> Named:
     """Each of the user's files once, or `episodes` scenes of the levels' test stream."""
     levels = config.test_levels
-    if config.airsim.target:
+    if not config.capabilities.stages_scenes:
         return [(config.airsim.target, None)] * episodes
     if config.scenes.path:
-        return read_scenes(config.scenes.path, config.task)
-    scenes = draw_scenes(levels, episodes, "test", config.seed)
+        return read_scenes(config.scenes.path, config)
+    scenes = level_scenes(config, episodes, "test", config.seed)
     return [(f"{levels[i % len(levels)]}-{i:03}", scene) for i, scene in enumerate(scenes)]
 
 
@@ -71,27 +81,33 @@ def evaluation_scene(config: Config, episode: int) -> Scene | None:
     count = len(scene_files(path)) if path else 2**32
     if not 0 <= episode < count:
         raise InputError(f"episode: found {episode}. Choose from 0 to {count - 1}.")
-    if config.airsim.target:
+    if not config.capabilities.stages_scenes:
         return None
     if path:
-        return read_scenes(scene_files(path)[episode], config.task)[0][1]
-    return draw_scene(levels[episode % len(levels)], "test", config.seed, episode)
+        return read_scenes(scene_files(path)[episode], config)[0][1]
+    placement = config.task_class.placement(config)
+    return draw_scene(levels[episode % len(levels)], "test", config.seed, episode, placement)
 
 
-def at_random(scenes: Sequence[Scene | None], seed: int, start: int = 0) -> NextScene:
-    """Each member picks from `scenes` by a generator of its own, whatever the batch's size.
+class RandomScenes:
+    """A `NextScene` for which each member picks by a generator of its own.
 
-    Another `start` gives other picks, for a run that is resumed.
+    So its picks do not depend on the batch's size. Another `start` gives other picks, for a run
+    that is resumed.
     """
-    for scene in filter(None, scenes):
-        _ = scene.layout  # Work it out now, so that no restart holds up the batch.
 
-    @functools.cache
-    def generator(member: int) -> np.random.Generator:
-        return np.random.default_rng([seed, member, start])
+    def __init__(self, scenes: Sequence[Scene | None], seed: int, start: int = 0) -> None:
+        self._scenes, self._seed, self._start = scenes, seed, start
+        self._generators: dict[int, np.random.Generator] = {}
+        for scene in filter(None, scenes):
+            layout_of(scene)  # Work it out now, so that no restart holds up the batch.
 
-    def next_scene(member: int) -> tuple[Scene | None, int]:
-        episode_seed = int(generator(member).bit_generator.random_raw())
-        return scenes[episode_seed % len(scenes)], episode_seed
+    def reseed(self, member: int, seed: int) -> None:
+        """From now on, the member picks what the only member of a batch with this seed would."""
+        self._generators[member] = np.random.default_rng([seed, 0, 0])
 
-    return next_scene
+    def __call__(self, member: int) -> tuple[Scene | None, int]:
+        if member not in self._generators:
+            self._generators[member] = np.random.default_rng([self._seed, member, self._start])
+        episode_seed = int(self._generators[member].bit_generator.random_raw())
+        return self._scenes[episode_seed % len(self._scenes)], episode_seed

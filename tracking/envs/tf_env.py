@@ -8,12 +8,13 @@ import numpy as np
 
 from agents.framework import tf
 from agents.parts import named_parts
-from tracking.config.merge import AirSims, ConfigSource
-from tracking.config.schema import Config
-from tracking.control.actions import action_shape, action_table
+from tracking.config.sources import AirSims, ConfigSource
+from tracking.control.actions import Actions
 from tracking.envs.factory import training_task
 from tracking.perception.observer import observation_space
-from tracking.tasks.task import SUCCESS, Step, Task
+from tracking.perception.settings import PerceptionConfig
+from tracking.tasks.step import SUCCESS, Step
+from tracking.tasks.task import Task
 
 # isort: split
 from tf_agents.environments import PyEnvironment
@@ -22,7 +23,7 @@ from tf_agents.trajectories import StepType, TimeStep
 
 
 @np.errstate(invalid="ignore")  # TF-Agents casts infinity to bytes, and then does not use it.
-def specs(config: Config) -> tuple[Any, BoundedArraySpec]:
+def specs(config: PerceptionConfig, actions: Actions) -> tuple[Any, BoundedArraySpec]:
     """Of one observation and of one action."""
     space = observation_space(config)
     parts = {
@@ -30,11 +31,9 @@ def specs(config: Config) -> tuple[Any, BoundedArraySpec]:
         for name, it in named_parts(space).items()
     }
     observation = parts if isinstance(space, dict) else parts["observation"]
-    if config.discrete:
-        return observation, BoundedArraySpec(
-            (), np.int32, 0, len(action_table(config)) - 1, "action"
-        )
-    return observation, BoundedArraySpec(action_shape(config), np.float32, -1.0, 1.0, "action")
+    if actions.discrete:
+        return observation, BoundedArraySpec((), np.int32, 0, len(actions.table) - 1, "action")
+    return observation, BoundedArraySpec(actions.shape, np.float32, -1.0, 1.0, "action")
 
 
 class TaskEnv(PyEnvironment):
@@ -46,9 +45,9 @@ class TaskEnv(PyEnvironment):
 
     def __init__(self, task: Task, batched: bool = True) -> None:
         super().__init__()
-        self.task, self.__doc__ = task, task.__doc__
+        self.task, self.__doc__ = task, task.spec_sheet()
         self._batched = batched
-        self._observation_spec, self._action_spec = specs(task.config)
+        self._observation_spec, self._action_spec = specs(task.config, task.stack.actions)
         self._info: dict[str, np.ndarray] = {}
 
     @property

@@ -9,15 +9,14 @@ import numpy as np
 
 from tracking.common.outputs import file_kind, output_path
 from tracking.common.progress import announce_duration, progress_bar
-from tracking.config.merge import AirSims, ConfigSource
 from tracking.config.schema import Config
+from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import evaluation_scene
 from tracking.pictures.panels import SIDE, Panels
 from tracking.pictures.video import ENCODERS, save_video
 from tracking.pilots.flights import episode_seed, fly
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.pilots.pilot import Pilot
-from tracking.tasks import TASKS
 from tracking.worlds import open_world
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
@@ -87,7 +86,7 @@ def film(
         progress_bar("Steps", config.rules.steps, progress) as report,
     ):
         announce_duration(world, 1, config.rules.steps, progress)
-        task = TASKS[config.task](config, world, lambda member: (scene, seed), colour=start < 2)
+        task = config.task_class(config, world, lambda member: (scene, seed), colour=start < 2)
         panels = Panels(scene, task)
 
         def pictures() -> Iterator[np.ndarray]:

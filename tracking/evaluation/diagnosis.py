@@ -8,18 +8,18 @@ import zipfile
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import cast
 
 import cv2
 
 from tracking.common.outputs import file_kind, output_path, save
-from tracking.config.merge import AirSims, ConfigSource, Defaults, configure
+from tracking.config.merge import merge
 from tracking.config.schema import Config
+from tracking.config.sources import AirSims, ConfigSource, option_changes
 from tracking.envs.scenes import evaluation_scene
 from tracking.pictures.panels import Panels
-from tracking.pilots.baselines import SCRIPTED
+from tracking.pilots.baselines import scripted
 from tracking.pilots.pid import pid
-from tracking.tasks.follow import Follow, FollowStep
+from tracking.tasks.follow import Follow
 from tracking.worlds import open_world
 from unreal_blocks.airsim.session import WARNING
 from unreal_blocks.airsim.settings import DEFAULT_PORT, AirSimError
@@ -42,10 +42,9 @@ def doctor(
     `report` hears of each check that passes, and of warnings. The first check that fails raises,
     with its remedy, and leaves a ZIP file for a bug report.
     """
-    usual = Defaults(
-        airsim={"addresses": [f"127.0.0.1:{DEFAULT_PORT}"]}, scenes={"levels": ["blocks"]}
-    )
-    settings = configure([usual, config], airsim=airsim, target=target, task="follow", **SCRIPTED)
+    usual = {"airsim.addresses": [f"127.0.0.1:{DEFAULT_PORT}"], "scenes.levels": ["blocks"]}
+    options = option_changes({"airsim": airsim, "target": target, "task": Follow.name})
+    settings = scripted(merge(defaults=usual, user=[config, options]))
     if not settings.airsim.addresses:
         raise InputError("airsim: there is none to check. Add --airsim HOST:PORT.")
     path = output_path(out, "doctor", ".png")
@@ -63,7 +62,7 @@ def doctor(
         archive = output_path(beside, "doctor-report", ".zip")
         save(archive, _bug_report(error, findings, settings))
         raise AirSimError(
-            f"{error}\nFor a bug report, attach {archive}. It holds your settings.json."
+            f"{error}\nFor a bug report, attach {archive}. It has your settings."
         ) from None
     return path
 
@@ -76,7 +75,7 @@ def _check(config: Config, airsim: AirSims, path: Path, report: Callable[[str, s
         (panels := Panels(scene, task)).add(step)
         picture = cv2.imencode(".png", cv2.cvtColor(panels.draw(step), cv2.COLOR_RGB2BGR))[1]
         save(path, picture.tobytes())
-        if not cast(FollowStep, step).visible.all():
+        if not step.visible.all():
             evidence = {"first-frame.png": picture.tobytes()}
             raise AirSimError(f"The target is not in the first frame. Look at {path}.", evidence)
         report("First frame", f"shows the target, see {path}")

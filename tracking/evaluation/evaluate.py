@@ -1,23 +1,25 @@
 """`evaluate`: fly test episodes, and keep what they show."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from tracking.common.outputs import output_path
 from tracking.common.progress import announce_duration, progress_bar
-from tracking.config.merge import AirSims, ConfigSource
 from tracking.config.schema import Config
+from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import evaluation_scenes
-from tracking.evaluation.results import Evaluation, assess
+from tracking.evaluation.results import FAILURES, SUMMARY, Evaluation, assess
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.loading import AnyPolicy, load
-from tracking.tasks.scores import FAILURES
 from tracking.worlds import world_for_episodes
 from unreal_blocks.inputs import InputError
 
 DEFAULT_EPISODES = 100
-DEFAULT_AIRSIM_STEPS = 1500  # in all, for each simulator: over 6 minutes at 4 steps/s
+DEFAULT_REAL_TIME_STEPS = 1500  # in all, for each simulator: over 6 minutes at 4 steps/s
 MAX_EPISODES = 20_000
 MAX_STEPS = 10_000_000  # over all episodes
 
@@ -44,7 +46,8 @@ def evaluate(
 
     `policy` is anything that `load` takes.
     With `failures`, `out` also gets a map and a clip of each failed episode's last seconds.
-    If the flight is cut short, `out` gets the episodes flown until then.
+    If the flight is cut short, the batches that have ended are saved: in `out`, or in its folder
+    `partial` if `out` holds earlier results.
     """
     loaded = load(
         policy,
@@ -66,33 +69,40 @@ def evaluate(
     named = evaluation_scenes(settings, check_episodes(episodes, settings))
     _check_size(len(named), settings)
 
-    pilot, flown = loaded.pilot, {}
+    pilot, count = loaded.pilot, len(named)
+    flown: dict[int, np.ndarray] = {}
     with (
-        world_for_episodes(settings, len(named), airsim) as world,
-        progress_bar("Episodes", len(named), progress) as report,
+        world_for_episodes(settings, count, airsim) as world,
+        progress_bar("Episodes", count, progress) as report,
     ):
-        announce_duration(world, len(named), len(named) * settings.rules.steps, progress)
-        flights = fly_scenes(
-            pilot, settings, world, [scene for _, scene in named], lambda done: report(done, "")
-        )
+        announce_duration(world, count, count * settings.rules.steps, progress)
+        scenes_in_order = [scene for _, scene in named]
         try:
-            for number, flight in flights:
+            for number, flight in fly_scenes(pilot, settings, world, scenes_in_order, report):
                 flown[number] = flight
-        finally:  # AirSim is slow, so keep what there is, however it ended.
-            if 0 in flown:
-                evaluation = assess(loaded, world, named, flown)
-                if folder is not None:
-                    evaluation.save(folder)
-                    if (kept := len(evaluation.flights)) < len(named):
-                        logging.getLogger(__name__).warning(
-                            f"{folder} has the first {kept} episodes."
-                        )
+        except BaseException:
+            # Failures end first, so only a batch that has ended altogether gives a true score.
+            whole = next(it for it in itertools.count() if it not in flown)
+            if folder is not None and (whole := whole - whole % world.batch_size):
+                _keep(assess(loaded, world, named, [flown[it] for it in range(whole)]), folder)
+            raise
+        evaluation = assess(loaded, world, named, [flown[it] for it in range(count)])
+    if folder is not None:
+        evaluation.save(folder)
     if failures and folder is not None:
-        from tracking.pictures.failures import save_failures  # It loads OpenCV and FFmpeg.
+        from tracking.evaluation.failures import save_failures  # It loads OpenCV and FFmpeg.
 
-        episodes_flown = evaluation.causes, evaluation.flights, [scene for _, scene in named]
+        episodes_flown = evaluation.causes, evaluation.flights, scenes_in_order
         save_failures(folder / FAILURES, *episodes_flown, settings, progress)
     return evaluation
+
+
+def _keep(cut_short: Evaluation, folder: Path) -> None:
+    """Save the start of an evaluation, but never in place of earlier results."""
+    folder = cut_short.save(folder / "partial" if (folder / SUMMARY).exists() else folder)
+    logging.getLogger(__name__).warning(
+        f"{folder} has the first {len(cut_short.flights)} episodes."
+    )
 
 
 def check_episodes(episodes: int | None, config: Config, pilots: int = 1) -> int:
@@ -100,9 +110,10 @@ def check_episodes(episodes: int | None, config: Config, pilots: int = 1) -> int
     if config.scenes.path and episodes is not None:
         raise InputError("episodes, scenes: each scene file is flown once. Leave episodes out.")
     count = DEFAULT_EPISODES if episodes is None else episodes
-    if episodes is None and (simulators := len(config.airsim.addresses)):
+    if episodes is None and (world := config.capabilities).real_time:
         count = min(
-            count, simulators * max(DEFAULT_AIRSIM_STEPS // (pilots * config.rules.steps), 1)
+            count,
+            (world.copies or 1) * max(DEFAULT_REAL_TIME_STEPS // (pilots * config.rules.steps), 1),
         )
     if not config.scenes.path:
         _check_size(count, config)

@@ -14,17 +14,17 @@ import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
-from tracking.common.outputs import inert, save
+from tracking.common.outputs import inert, save_together
 from tracking.envs.scenes import Named
 from tracking.evaluation.metrics import summarise
 from tracking.pictures.paths import MAPS, paths_chart
-from tracking.pictures.plots import reward_chart, save_figure
+from tracking.pictures.plots import figure_bytes, reward_chart
 from tracking.pilots.loading import Policy
-from tracking.tasks.failures import cause_of, count_causes
-from tracking.tasks.scores import CAUSES, FAILURES
-from tracking.tasks.task import ENDINGS
+from tracking.tasks.scores import CAUSES
+from tracking.tasks.step import ENDINGS
 from unreal_blocks.world import World
 
+SUMMARY, FAILURES = "summary.json", "failures"  # The second is the folder of their pictures.
 FORMAT = 1
 
 
@@ -35,20 +35,22 @@ class Evaluation:
     flights: list[np.ndarray] = field(repr=False)  # each episode's rows of steps.csv
     causes: list[str | None] = field(repr=False)  # why each failed, if it did
     chart: Callable[[], Figure] = field(repr=False)  # draws it anew
-
-    @property
-    def chart_name(self) -> str:
-        return "reward.png" if self.summary["task"] == "follow" else "paths.png"
+    chart_name: str = field(repr=False)  # of its file
 
     def save(self, folder: str | Path) -> Path:
-        """Write steps.csv, the chart and summary.json."""
+        """Write steps.csv, the chart and summary.json, in place of any earlier results."""
         folder = Path(folder)
-        for cause, kind in itertools.product(CAUSES, ("png", "gif")):  # of the results it replaces
-            for picture in (folder / FAILURES).glob(f"[0-9][0-9][0-9]*-{cause}.{kind}"):
-                picture.unlink()
-        save(folder / "steps.csv", self._steps_table().encode(errors="backslashreplace"))
-        save_figure(self.chart(), folder / self.chart_name)
-        save(folder / "summary.json", json.dumps(self.summary, indent=2).encode() + b"\n")
+        files = {
+            "steps.csv": self._steps_table().encode(errors="backslashreplace"),
+            self.chart_name: figure_bytes(self.chart(), "png"),
+            SUMMARY: json.dumps(self.summary, indent=2).encode() + b"\n",
+        }
+        stale = [folder / f"{chart}.png" for chart in ("reward", "paths")] * (
+            folder / SUMMARY
+        ).exists()
+        for cause, kind in itertools.product({*CAUSES, *self.summary["failures"]}, ("png", "gif")):
+            stale += (folder / FAILURES).glob(f"[0-9][0-9][0-9]*-{cause}.{kind}")
+        save_together(folder, files, stale)
         return folder
 
     def _steps_table(self) -> str:
@@ -71,12 +73,11 @@ def read_flights(folder: Path) -> list[np.ndarray]:
     return np.split(rows, np.flatnonzero(rows["end"])[:-1] + 1)
 
 
-def assess(policy: Policy, world: World, named: Named, flown: dict[int, np.ndarray]) -> Evaluation:
-    """`flown` holds the flights that have ended, by their number in `named`."""
-    # Failures end first, so episodes after one that is still in the air would bias the score.
-    count = next(number for number in itertools.count() if number not in flown)
-    flights, config = [flown[number] for number in range(count)], policy.config
-    causes = [cause_of(it, scene, config) for it, (_, scene) in zip(flights, named, strict=False)]
+def assess(policy: Policy, world: World, named: Named, flights: list[np.ndarray]) -> Evaluation:
+    """`flights` are those of the first scenes of `named`, or of all."""
+    config, task, count = policy.config, policy.config.task_class, len(flights)
+    names, scenes = map(list, zip(*named[:count], strict=True))
+    causes = [task.cause_of(it, scene, config) for it, scene in zip(flights, scenes, strict=True)]
     summary = {
         "format": FORMAT,
         "policy": policy.name,
@@ -89,21 +90,18 @@ def assess(policy: Policy, world: World, named: Named, flown: dict[int, np.ndarr
         "episodes_asked_for": len(named),
         "steps": config.rules.steps,
         **summarise(flights, config),
-        "failures": count_causes(causes, config.task),
+        "failures": {cause: causes.count(cause) for cause in task.causes},
         "notes": world.notes,
         "rules": {
             name: msgspec.to_builtins(getattr(config, name))
-            for name in (config.task, "camera", "control")
+            for name in (task.name, "camera", "control")
         },
     }
-    names = [name for name, _ in named[:count]]
-    if config.task == "follow":
-        return Evaluation(
-            summary, names, flights, causes, partial(reward_chart, summary, names, flights)
-        )
-    summary["training_loss"] = policy.training_loss()
-    mapped = [scene for _, scene in named[: min(count, MAPS)]]
+    if "training_loss" in task.scores:
+        summary["training_loss"] = policy.training_loss()
     pilots = {f"{policy.name} ({world.backend} backend)": flights}
-    return Evaluation(
-        summary, names, flights, causes, partial(paths_chart, mapped, pilots, config.control)
-    )
+    charts = {
+        "reward": partial(reward_chart, summary, names, flights),
+        "paths": partial(paths_chart, scenes[:MAPS], pilots, config),
+    }
+    return Evaluation(summary, names, flights, causes, charts[task.chart], f"{task.chart}.png")

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from agents import check_keras
 from agents.runs.run import Run, check_unused
 from tracking.common.outputs import output_path, save
 from tracking.common.progress import progress_bar
-from tracking.config.merge import AirSims, ConfigSource
+from tracking.config.sources import AirSims, ConfigSource
 from tracking.experiments.plan import Configs, Sweep, make_plan
 from tracking.experiments.reports.results import Comparison
 from tracking.experiments.trials import Benchmark, Summary, Trial, scene_files_for_job
@@ -43,6 +44,7 @@ def compare(
     target: str | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
+    allow_code: bool = False,
     progress: bool = True,
 ) -> Comparison:
     """Train every combination of `configs`, `agent` and `sweep` with each seed, and test them.
@@ -57,7 +59,15 @@ def compare(
     options = {"task": task, "observation": observation, "level": level, "scenes": scenes}
     configs = [configs] if isinstance(configs, str | Path) else configs
     chosen, first = make_plan(
-        config, configs, agents, sweep or {}, seeds, epochs=epochs, noisy=noisy, **options
+        config,
+        configs,
+        agents,
+        sweep or {},
+        seeds,
+        allow_code,
+        epochs=epochs,
+        noisy=noisy,
+        **options,
     )
     test = Benchmark.like(
         first,
@@ -71,7 +81,7 @@ def compare(
         progress,
     )
     own_scenes = {
-        path: scene_files_for_job(path, first.task)
+        path: scene_files_for_job(path, first)
         for path in {it.scenes.path for it in chosen.values()}
     }
     folder = output_path(out, "comparison")
@@ -96,7 +106,8 @@ def compare(
             failures[str(trial)] = str(error) or type(error).__name__
             logging.getLogger(__name__).warning(f"{trial} failed: {failures[str(trial)]}")
 
-    with open_executor(scheduler, workers or cores()) as executor, Run(folder).locked():
+    owner = uuid.uuid4().hex
+    with open_executor(scheduler, workers or cores(), owner) as executor, Run(folder).locked():
         save(folder / MARKER, MARK)
         missing = [trial for trial in trials if not trial.is_trained()]
         # The baselines go first: whatever is wrong with the test shows before any training.
@@ -105,7 +116,8 @@ def compare(
 
         threads = 1 if scheduler else max(cores() // min(workers or cores(), len(missing) or 1), 1)
         jobs = {
-            it: Job(it.inputs(own_scenes[chosen[it.label].scenes.path]), threads) for it in missing
+            it: Job(it.inputs(own_scenes[chosen[it.label].scenes.path]), threads, owner)
+            for it in missing
         }
         # Tests wait: they can take hours in AirSim, and until a run is kept it is only in memory.
         with progress_bar("Runs", len(jobs), progress and bool(jobs)) as report:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from agents.runs.run import Run
-from tracking.experiments.reports.statistics import estimate
+from tracking.experiments.statistics import estimate
 from tracking.pictures.plots import CURVES, add_legend, curve_panels, style
 
 MAX_POINTS = 100  # Beyond that, neighbouring epochs are averaged.

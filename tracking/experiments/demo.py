@@ -5,7 +5,8 @@ from pathlib import Path
 
 from agents.runs.run import check_unused
 from tracking.common.outputs import output_path
-from tracking.config.merge import ConfigSource, Defaults, configure
+from tracking.config.merge import configure
+from tracking.config.sources import ConfigSource
 from tracking.evaluation.clips import watch
 from tracking.evaluation.evaluate import evaluate
 from tracking.evaluation.results import Evaluation
@@ -14,7 +15,7 @@ from tracking.pilots.loading import load
 from tracking.training import train
 from unreal_blocks.inputs import InputError
 
-BRIEF = Defaults(training={"epochs": 20, "validate_every": 20}, scenes={"training": 600})
+BRIEF = {"training": {"epochs": 20, "validate_every": 20}, "scenes.training": 600}
 LEVEL = "blocks"
 CLIP_STEPS = 160
 
@@ -36,9 +37,9 @@ def demo(
     """Everything goes into the new folder `out`."""
     brief: ConfigSource = [BRIEF, config]
     settings = configure(brief, seed=seed, epochs=epochs)
-    if settings.task != "follow":
+    if LEVEL not in settings.task_class.levels:
         raise InputError(f"task: the demo follows. For {settings.task}, use train or compare.")
-    steps = min(CLIP_STEPS, settings.follow.steps)
+    steps = min(CLIP_STEPS, settings.rules.steps)
     folder = output_path(out, "demo")
     check_unused(folder)
 
@@ -49,7 +50,7 @@ def demo(
         for agent in ("dqn", "ppo")
     }
     pictures = {"Training curves": plot(*runs.values(), out=folder / "training.png")}
-    trained = {agent.upper(): load(run, [config, {"agent": agent}]) for agent, run in runs.items()}
+    trained = {agent.upper(): load(run, config, agent=agent) for agent, run in runs.items()}
     evaluations = {}
     for name, policy in (trained | {it: load(it, config) for it in ("pid", "hover")}).items():
         results = folder / "tests" / name.lower()

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from tracking.config.merge import ConfigSource, changes_only, configure, in_effect, option_changes
-from tracking.config.schema import Config
+from tracking.config.checks import check_trainable
+from tracking.config.merge import configure, merge
+from tracking.config.schema import Config, in_effect
+from tracking.config.sources import ConfigSource, option_changes
 from unreal_blocks.inputs import InputError
 
 MAX_RUNS = 2000
@@ -32,6 +34,7 @@ def make_plan(
     agents: Sequence[str],
     sweep: Sweep,
     seeds: int,
+    allow_code: bool = False,
     **options: Any,
 ) -> Plan:
     """Each of `configs`, changed by `config` and `options`, with each agent and swept value."""
@@ -52,7 +55,8 @@ def make_plan(
         sources.append([source, config, option_changes(options | {"agent": agent or None})])
         swept: dict[str, Config] = {}
         for values in itertools.product(*sweep.values()):
-            settings = configure([sources[-1], changes := dict(zip(sweep, values, strict=True))])
+            changes = dict(zip(sweep, values, strict=True))
+            settings = check_trainable(configure([sources[-1], changes], allow_code=allow_code))
             # DQN is trained once, however many values of PPO's clip are tried beside it.
             read = [key for key in sweep if key in in_effect(settings)]
             unread -= set(read)
@@ -64,7 +68,9 @@ def make_plan(
     _check_distinct(chosen)
     combinations = _with_one_budget(dict(chosen))
     budget = next(iter(combinations.values())).training
-    return Plan(combinations, replace(changes_only(sources[0]), training=budget))
+    return Plan(
+        combinations, replace(merge(user=sources[0], allow_code=allow_code), training=budget)
+    )
 
 
 def _check_size(bases: int, sweep: Sweep, seeds: int) -> None:
@@ -81,6 +87,9 @@ def _check_size(bases: int, sweep: Sweep, seeds: int) -> None:
             f"seeds, sweep: found {count:,} combinations of {seeds:,} seeds. Choose at most "
             f"{MAX_COMBINATIONS} combinations, and from 1 to {MAX_RUNS:,} runs in all."
         )
+    for key, values in sweep.items():
+        if twice := [one for one, other in itertools.combinations(values, 2) if one == other]:
+            raise InputError(f"sweep: {key} has {twice[0]!r} twice. Leave one out.")
 
 
 def _check_distinct(chosen: list[tuple[str, Config]]) -> None:

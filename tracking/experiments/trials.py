@@ -1,10 +1,12 @@
 """A trial is one combination with one seed. Its run and its test are each made once, and kept."""
 
+import dataclasses
+import functools
 import hashlib
+import importlib.util
 import json
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +14,23 @@ from agents.runs.files import DRAFT
 from agents.runs.run import Run
 from tracking.common.outputs import save
 from tracking.common.progress import announce_duration
-from tracking.config.merge import BUILT_IN, AirSims, ConfigSource, configure, in_effect
-from tracking.config.runs import differences
-from tracking.config.schema import Config
+from tracking.config.merge import code_in, configure, merge
+from tracking.config.schema import Config, differences, flatten, in_effect
+from tracking.config.sources import AirSims, run_source
 from tracking.envs.scenes import read_scenes
 from tracking.evaluation.evaluate import check_episodes, evaluate
 from tracking.experiments.plan import folder_name
 from tracking.experiments.workers.job import Files, unpack
 from tracking.pilots.baselines import baselines_for
 from tracking.pilots.loading import load
-from tracking.pilots.trained import NOT_INHERITED, TRAINING_ONLY
 from tracking.worlds import world_for_episodes
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import scene_files
 
 Summary = dict[str, Any]
+
+PACKAGES = "agents", "tracking", "unreal_blocks"
+BUILT_IN = {"airsim.addresses": [], "airsim.target": ""}
 
 
 class Trial:
@@ -44,7 +48,11 @@ class Trial:
     def is_trained(self) -> bool:
         if not self.run.folder.exists():
             return False
-        changed = list(differences(configure(self.run.config_file), self._config))
+        saved = run_source(self.run)
+        # Reading it imports its task and its terms, so those are compared as text first.
+        ours = code_in(flatten(self._config).items())
+        changed = [key for key, it in saved.table.items() if code_in([(key, it)]) - ours]
+        changed = changed or list(differences(merge(saved=saved, allow_code=True), self._config))
         copies = self._scenes and self.run.folder / "scenes"
         if not changed and _contents(self._scenes) != _contents(copies):
             changed = ["set of scenes"]
@@ -67,10 +75,10 @@ class Trial:
             Path(scratch, "run").rename(self.run.folder)
 
 
-def scene_files_for_job(path: str, task: str) -> Files:
+def scene_files_for_job(path: str, config: Config) -> Files:
     """The user's training scenes, checked, as a job takes them."""
     if path:
-        read_scenes(path, task)
+        read_scenes(path, config)
     return {f"scenes/{number:06}.toml": it for number, it in enumerate(_contents(path))}
 
 
@@ -78,7 +86,7 @@ def _contents(scenes: str | Path) -> list[bytes]:
     return [file.read_bytes() for file in scene_files(scenes)] if scenes else []
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Benchmark:
     """The episodes that every pilot flies, and the one set of rules that scores them."""
 
@@ -109,27 +117,32 @@ class Benchmark:
             "airsim": airsim or config.airsim.addresses or None,
             "target": target or config.airsim.target,
         }
-        baseline = configure([config, NOT_INHERITED, TRAINING_ONLY], **options)
+        training_only = {"seed": 0, "scenes.path": "", f"{config.task_class.name}.reward": ""}
+        baseline = configure([config, training_only, BUILT_IN], **options)
         pilots = runs + len(baselines_for(baseline))
         count = check_episodes(episodes, baseline, pilots)
         flights = pilots * (len(scene_files(scenes)) if scenes else count)
-        with world_for_episodes(baseline, max(len(baseline.airsim.addresses), 1), airsim) as world:
+        with world_for_episodes(baseline, baseline.capabilities.copies or 1, airsim) as world:
             announce_duration(world, flights, flights * baseline.rules.steps, progress)
             return cls(baseline, options, None if scenes else count, world.backend)
 
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
-        task = self.config.task
-        own: ConfigSource = {task: self.config.rules}
+        rules = {self.config.task_class.name: self.config.rules}
         if isinstance(policy, str):  # The filter is part of a pilot, and not of the test.
-            own = configure([self.config, {"control.safety_filter": False}])
-        # A run's settings are the user's own here: `is_trained` has checked that.
-        loaded = load(policy, own, **self.options, allow_code=True)
-        asked = hashlib.sha256(
-            repr((in_effect(loaded.config), self.episodes, self.backend)).encode()
-        )
+            unfiltered = flatten(self.config)
+            del unfiltered["control.safety_filter"]
+            loaded = load(policy, unfiltered, **self.options)
+        else:  # Its code is the user's own: `is_trained` has checked that.
+            loaded = load(policy, **self.options, allow_code=True)
+            # One set of rules scores every run, also one that was trained for others.
+            loaded = dataclasses.replace(loaded, config=configure([loaded.config, rules]))
+        settings = in_effect(loaded.config)
+        asked = hashlib.sha256(repr((settings, self.episodes, self.backend)).encode())
         weights = [] if isinstance(policy, str) else [policy.best_file.read_bytes()]
-        for content in *weights, *_contents(loaded.config.scenes.path):
+        modules = {*PACKAGES, *(name.partition(":")[0] for name in code_in(settings.items()))}
+        code = map(_source_code, sorted(modules))
+        for content in *code, *weights, *_contents(loaded.config.scenes.path):
             asked.update(content)
 
         stamp, summary = folder / ".asked", folder / "summary.json"
@@ -139,3 +152,13 @@ class Benchmark:
             evaluate(loaded, airsim=airsim, episodes=self.episodes, out=folder, progress=False)
             save(stamp, asked.digest())
         return json.loads(summary.read_bytes())
+
+
+@functools.cache
+def _source_code(module: str) -> bytes:
+    """A digest of a module's or a package's files. Another version may score differently."""
+    spec = importlib.util.find_spec(module)
+    folders = (spec and spec.submodule_search_locations) or ()
+    files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
+    files = files or [Path(spec.origin)] if spec and spec.origin and spec.has_location else files
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()

@@ -127,7 +127,7 @@ def _work(
 def update(
     memories: np.ndarray, tracks: np.ndarray, outfits: np.ndarray, given: Inputs, out: np.ndarray
 ) -> None:
-    """Also fills `out` (B, features) with the vector observation."""
+    """Also fills `out` (B, features) with `observation.FEATURES`."""
     claimed = new_counter()
     for _ in numba.prange(len(out)):
         _work(claimed, memories, tracks, outfits, given, out)

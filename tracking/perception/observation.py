@@ -1,5 +1,6 @@
-"""The observation vector. `Follow`'s docstring has its table."""
+"""The features that describe the target, the drone's motion and its surroundings."""
 
+import itertools
 import math
 from typing import Any
 
@@ -11,15 +12,40 @@ from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import WIDTH, larger, load, smaller, sqrt, store, where
 from unreal_blocks.scene import DRONE_RADIUS
 
-# Where each feature starts. Pairs are (forward, right) in the drone's level frame.
-SEEN, HIDDEN_FOR, DISTANCE, DIRECTION, TARGET, TARGET_VELOCITY = 0, 1, 2, 3, 5, 7
-VELOCITY, ACCELERATION, YAW_RATE, HEIGHT, NEAREST, UNKNOWN = 9, 11, 13, 14, 15, 18
-PROBES = 16  # directions in which it tells of unseen places
-RING = UNKNOWN + PROBES
-
 METRES, METRES_PER_SECOND, SECONDS = 4.0, 2.0, 5.0  # what reads as 1
 LIMIT = 5.0  # Every feature is clipped to this.
 CLOSE = 3.0  # m: the gap at which closeness has fallen to a quarter
+CLOSENESS = f"closeness: ({CLOSE:g} m / ({CLOSE:g} m + gap))^2"
+PROBES = 16  # directions in which it tells of unseen places
+_PROBE_RANGE = EDGE_RANGE - DRONE_RADIUS
+
+_METRES, _SPEED = f"{METRES:g} m", f"{METRES_PER_SECOND:g} m/s"
+# In order: each one's size, its meaning, and what a value of 1 stands for. Pairs are in the drone's
+# level frame. A goal counts as a target that stands still and is never seen.
+FEATURES = {
+    "seen": (1, "target seen in this frame", "yes"),
+    "hidden_for": (1, "time since the target was seen", f"{SECONDS:g} s"),
+    "distance": (1, "horizontal distance to the target", _METRES),
+    "direction": (2, "direction of the target (forward, right)", "unit vector"),
+    "target": (2, "position of the target (forward, right)", _METRES),
+    "target_velocity": (2, "velocity of the target (forward, right)", _SPEED),
+    "velocity": (2, "velocity of the drone (forward, right)", _SPEED),
+    "acceleration": (2, "acceleration of the drone (forward, right)", f"{_SPEED}^2"),
+    "yaw_rate": (1, "rate of turn to the right", "1 rad/s"),
+    "height": (1, "height above the one it holds", "1 m"),
+    "nearest": (3, "nearest obstacle: closeness, then that times (forward, right)", CLOSENESS),
+    "unseen": (
+        PROBES,
+        "places never seen along straight paths, clockwise from ahead",
+        f"1 - gap / {_PROBE_RANGE:g} m, or 0",
+    ),
+    # Its size is `perception.sectors`, so it comes last.
+    "obstacles": (0, "obstacles along straight paths, clockwise from ahead", CLOSENESS),
+}
+_SIZES = [size for size, _, _ in FEATURES.values()]
+STARTS = dict(zip(FEATURES, itertools.accumulate(_SIZES, initial=0), strict=False))
+SEEN, HIDDEN_FOR, DISTANCE, DIRECTION, TARGET, TARGET_VELOCITY, *_REST = STARTS.values()
+VELOCITY, ACCELERATION, YAW_RATE, HEIGHT, NEAREST, UNKNOWN, RING = _REST
 
 
 def directions(count: int) -> np.ndarray:
@@ -29,40 +55,20 @@ def directions(count: int) -> np.ndarray:
 
 
 _PROBES = directions(PROBES)
-_PROBE_RANGE = EDGE_RANGE - DRONE_RADIUS
 
 
 def feature_table(sectors: int) -> list[dict[str, Any]]:
-    """The observation's parts in order, each with what a value of 1 stands for."""
-    close = f"closeness: ({CLOSE:g} m / ({CLOSE:g} m + gap))^2"
-    metres, speed = f"{METRES:g} m", f"{METRES_PER_SECOND:g} m/s"
-    unseen = f"1 - gap / {_PROBE_RANGE:g} m, or 0"
-    parts = [
-        (SEEN, "target seen in this frame", "yes"),
-        (HIDDEN_FOR, "time since the target was seen", f"{SECONDS:g} s"),
-        (DISTANCE, "horizontal distance to the target", metres),
-        (DIRECTION, "direction of the target (forward, right)", "unit vector"),
-        (TARGET, "position of the target (forward, right)", metres),
-        (TARGET_VELOCITY, "velocity of the target (forward, right)", speed),
-        (VELOCITY, "velocity of the drone (forward, right)", speed),
-        (ACCELERATION, "acceleration of the drone (forward, right)", f"{speed}^2"),
-        (YAW_RATE, "rate of turn to the right", "1 rad/s"),
-        (HEIGHT, "height above the one it holds", "1 m"),
-        (NEAREST, "nearest obstacle: closeness, then that times (forward, right)", close),
-        (UNKNOWN, "places never seen along straight paths, clockwise from ahead", unseen),
-        (RING, "obstacles along straight paths, clockwise from ahead", close),
-    ]
-    ends = [start for start, _, _ in parts[1:]] + [RING + sectors]
+    """The features in order, each with its place and what a value of 1 stands for."""
     return [
-        {"start": start, "size": end - start, "meaning": meaning, "unit": unit}
-        for (start, meaning, unit), end in zip(parts, ends, strict=True)
+        {"start": STARTS[name], "size": size or sectors, "meaning": meaning, "unit": unit}
+        for name, (size, meaning, unit) in FEATURES.items()
     ]
 
 
-def blind_speed(observation: np.ndarray) -> np.ndarray:
+def blind_speed(features: np.ndarray) -> np.ndarray:
     """(B,) (m/s)^2: the drone's squared speed toward places never seen, the nearer the more."""
-    toward = observation[:, VELOCITY : VELOCITY + 2] @ _PROBES * METRES_PER_SECOND
-    return np.square(np.maximum(toward, 0) * observation[:, UNKNOWN:RING]).sum(axis=1)
+    toward = features[:, VELOCITY : VELOCITY + 2] @ _PROBES * METRES_PER_SECOND
+    return np.square(np.maximum(toward, 0) * features[:, UNKNOWN:RING]).sum(axis=1)
 
 
 @inline_kernel

@@ -1,23 +1,21 @@
-"""What a configuration's policy observes, in terms that every framework can take up."""
+"""The observation that a list of terms makes: its values, its layout and its description.
 
+A vector observation joins the terms into one array. A pixel observation is a dict, in which each
+term stacks its last frames, oldest first.
+"""
+
+import functools
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from agents.parts import Observation, map_parts
-from tracking.config.schema import Config
-from tracking.perception.observation import (
-    HIDDEN_FOR,
-    LIMIT,
-    RING,
-    SEEN,
-    TARGET_VELOCITY,
-    feature_table,
-)
-from tracking.perception.people import bystanders
-from tracking.perception.pixels import GOAL_FAR, GOAL_HIGH, WHITE
-from tracking.perception.scan import BEAMS, HEIGHT_FEATURES
+from tracking.perception.pipeline import GOAL, Perception
+from tracking.perception.settings import PerceptionConfig
+from tracking.perception.terms import FEATURE_TERMS, terms_of
+from unreal_blocks.inputs import InputError
 
 
 @dataclass(frozen=True)
@@ -27,57 +25,110 @@ class Part:
     shape: tuple[int, ...]
     dtype: str
     bounds: tuple[float, float]
-    meaning: str | list[dict[str, Any]]  # for a vector, of each feature
 
 
-def observation_space(config: Config) -> Any:
+class Observer:
+    def __init__(self, config: PerceptionConfig, batch_size: int) -> None:
+        self._terms = terms_of(config)
+        self.needs = {need for term in self._terms for need in term.needs}
+        self._is_vector = config.observation == "vector"
+        self._functions = [term.function for term in self._terms]
+        # One kernel fills these side by side, and copying them at once is quicker.
+        if self._is_vector and self._terms[: len(FEATURE_TERMS)] == FEATURE_TERMS:
+            self._functions[: len(FEATURE_TERMS)] = [lambda seen: seen.features]
+        self._stacks = {} if self._is_vector else blank_observations(config, batch_size)
+
+    def state(self) -> list[np.ndarray]:
+        """The frames that it has stacked, as arrays over the batch."""
+        return list(self._stacks.values())
+
+    def observe(self, perception: Perception, first: np.ndarray) -> Observation:
+        values = [function(perception) for function in self._functions]
+        if self._is_vector:
+            return np.concatenate(values, axis=1, dtype=np.float32)
+        self._stacks = {
+            name: _stacked(stack, newest, first)
+            for (name, stack), newest in zip(self._stacks.items(), values, strict=True)
+        }
+        return self._stacks
+
+
+def _stacked(stack: np.ndarray, newest: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """A new (B, frames, ...) stack. An episode's first frame fills all of its own."""
+    stack = np.concatenate([stack[:, 1:], newest[:, None]], axis=1, dtype=stack.dtype)
+    stack[first] = newest[first, None]
+    return stack
+
+
+def check_terms(config: PerceptionConfig, follows: bool) -> None:
+    terms = terms_of(config)
+    if not terms or len({term.name for term in terms}) < len(terms):
+        raise InputError("terms: list one at least, and each name once.")
+    for term in terms:
+        if follows and GOAL in term.needs:
+            raise InputError(f"terms: {term.name} needs a goal, and this task has none. Remove it.")
+        if config.observation == "vector" and len(term.shape_in(config)) != 1:
+            raise InputError(f'terms: {term.name} is no vector. Use observation = "pixels".')
+
+
+@functools.lru_cache(maxsize=16)
+def columns_of(config: PerceptionConfig) -> dict[str, slice]:
+    """Where each term lies in a vector observation, by name."""
+    terms = terms_of(config)
+    ends = itertools.accumulate((term.shape_in(config)[0] for term in terms), initial=0)
+    spans = itertools.starmap(slice, itertools.pairwise(ends))
+    return {term.name: span for term, span in zip(terms, spans, strict=True)}
+
+
+def observation_space(config: PerceptionConfig) -> Any:
     """A `Part`, or a dict of them."""
-    return _vector(config) if config.observation == "vector" else _pixels(config)
+    terms = terms_of(config)
+    if config.observation == "vector":
+        low, high = zip(*(term.bounds for term in terms), strict=True)
+        return Part((columns_of(config)[terms[-1].name].stop,), "float32", (min(low), max(high)))
+    return {
+        term.name: Part((config.history, *term.shape_in(config)), term.dtype, term.bounds)
+        for term in terms
+    }
 
 
-def _vector(config: Config) -> Part:
-    features = feature_table(config.perception.sectors)
-    if config.task != "follow":
-        for feature in features:
-            unused = feature["start"] in (SEEN, HIDDEN_FOR, TARGET_VELOCITY)
-            feature["meaning"] = (
-                "always 0" if unused else feature["meaning"].replace("target", "goal")
-            )
-    if config.task == "reach":
-        start, closeness = RING + config.perception.sectors, features[-1]["unit"]
-        beams = f"{BEAMS} beams from left to right: above, level and below"
-        features += [
-            {"start": start, "size": 1, "meaning": "height of the goal above it", "unit": "1 m"},
-            {"start": start + 1, "size": 1, "meaning": "rate of climb", "unit": "1 m/s"},
-            {"start": start + 2, "size": HEIGHT_FEATURES - 2, "meaning": beams, "unit": closeness},
-        ]
-    if config.task != "follow":
-        start, size = sum(it["size"] for it in features), bystanders.TOLD * bystanders.FEATURES
-        people = "the two nearest people: closeness, position and velocity (forward, right)"
-        features.append({"start": start, "size": size, "meaning": people, "unit": "4 m, 1 m/s"})
-    return Part((sum(it["size"] for it in features),), "float32", (-LIMIT, LIMIT), features)
-
-
-def _pixels(config: Config) -> dict[str, Part]:
-    frames, size = config.pixels.frames, config.pixels.size
-
-    def part(shape: tuple[int, ...], dtype: str, low: float, high: float, meaning: str) -> Part:
-        return Part((frames, *shape), dtype, (low, high), f"each frame, oldest first: {meaning}")
-
-    fading = f"from {WHITE} at 0 m to 0 at {config.pixels.depth_range:g} m"
-    depth = part((size, size), "uint8", 0, WHITE, f"the nearest depth in a cell, {fading}")
-    if config.task == "follow":
-        box = "the target's left, top, right and bottom, from -1 to 1 across the view; 0 if hidden"
-        people = part((size, size), "uint8", 0, 1, "whether a cell shows any person")
-        return {"depth": depth, "people": people, "box": part((4,), "float32", -1, 1, box)}
-    units = f"distance in {GOAL_FAR:g} m, and height above the drone in {GOAL_HIGH:g} m"
-    goal = part((4,), "float32", -LIMIT, LIMIT, f"the goal's direction (forward, right), {units}")
-    if config.task == "escape":
-        return {"depth": depth, "goal": goal}
-    grey = f"the grey image, then a row of {BEAMS} level beams, interpolated, {fading}"
-    return {"grey": part((size + 1, size), "uint8", 0, WHITE, grey), "goal": goal}
-
-
-def blank_observations(config: Config, count: int) -> Observation:
+def blank_observations(config: PerceptionConfig, count: int) -> Observation:
     space = observation_space(config)
     return map_parts(lambda part: np.zeros((count, *part.shape), part.dtype), space)
+
+
+def describe_inputs(config: PerceptionConfig) -> dict[str, Any]:
+    """Each input of the policy, as policy.json has it."""
+    space = observation_space(config)
+    words = {it.name: {"meaning": it.meaning, "unit": it.unit} for it in terms_of(config)}
+
+    def described(part: Part) -> dict[str, Any]:
+        return {"dtype": part.dtype, "shape": ["batch", *part.shape], "range": part.bounds}
+
+    if isinstance(space, dict):
+        stacking = {"frames": "oldest first"}
+        return {name: described(part) | words[name] | stacking for name, part in space.items()}
+    parts = [
+        {"name": name, "start": span.start, "size": span.stop - span.start} | words[name]
+        for name, span in columns_of(config).items()
+    ]
+    return {"observation": described(space) | {"parts": parts}}
+
+
+def observation_table(config: PerceptionConfig) -> str:
+    """The same in Markdown, for spec sheets and the docs."""
+    inputs = describe_inputs(config)
+    if config.observation == "vector":
+        where, terms = "Index", {it["name"]: it for it in inputs["observation"]["parts"]}
+        places = [
+            f"{it['start']}" + f"-{it['start'] + it['size'] - 1}" * (it["size"] > 1)
+            for it in terms.values()
+        ]
+    else:
+        where, terms = "Array", inputs
+        places = [f"{it['dtype']} {tuple(it['shape'][1:])}" for it in terms.values()]
+    rows = [
+        f"| `{name}` | {place} | {it['meaning']} | {it['unit']} |"
+        for (name, it), place in zip(terms.items(), places, strict=True)
+    ]
+    return "\n".join([f"| Term | {where} | Meaning | Unit |", "|---|---|---|---|", *rows])

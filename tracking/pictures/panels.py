@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from tracking.pictures.maps import GOAL_COLOUR, INK, outlines
-from tracking.tasks.task import ENDINGS, Step, Task
+from tracking.tasks.step import ENDINGS, Step
+from tracking.tasks.task import Task
+from unreal_blocks.bodies import layout_of
 from unreal_blocks.scene import DRONE_RADIUS, Drone, Scene
 
 SIDE = 320  # pixels: each panel's height
@@ -25,8 +27,9 @@ class Panels:
 
     def __init__(self, scene: Scene | None, task: Task) -> None:
         scene = scene or Scene(Drone((0, 0)))
-        self._layout = scene.layout
-        self._goal = None if task.config.task == "follow" else scene.goal
+        self._layout = layout_of(scene)
+        self._goal = None if task.follows else scene.goal
+        self._aim, self._in_percent = task.aim_name(), "reward_percent" in task.scores
         self._perception, self._config = task.perception, task.config
         self._drone_trail: list[np.ndarray] = []
         self._target_trail: list[np.ndarray] = []
@@ -41,7 +44,7 @@ class Panels:
         camera = step.frames.camera
         size = 2 * round(SIDE * camera.width / camera.height / 2), SIDE  # Video wants it even.
         height = -step.frames.drone.position[0, 2]
-        status = f"height {height:.1f} m" if self._goal else f"reward {step.reward[0]:.0%}"
+        status = f"reward {step.reward[0]:.0%}" if self._in_percent else f"height {height:.1f} m"
         status = ENDINGS[step.end[0]] or ("" if step.first[0] else status)
         return np.hstack(
             [
@@ -93,7 +96,7 @@ class Panels:
             cv2.polylines(image, [line], False, colour, 1, cv2.LINE_AA, _FRACTION)
             disc(trail[-1], DRONE_RADIUS if colour == DRONE else 0.35, colour)
         _write(image, "drone", 8, SIDE - 10, DRONE)
-        _write(image, "goal" if self._goal else "target", 60, SIDE - 10, TARGET)
+        _write(image, self._aim, 60, SIDE - 10, TARGET)
         return image
 
 

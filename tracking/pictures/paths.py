@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from tracking.config.schema import ControlSettings
-from tracking.evaluation.metrics import per_episode, successes
+from tracking.config.schema import Config
 from tracking.pictures.maps import GOAL_COLOUR, draw_bodies
-from tracking.pictures.plots import Q_CURVES, add_legend, style
-from tracking.tasks.goals import goal_of
-from unreal_blocks.scene import Scene
+from tracking.pictures.plots import add_legend, style
+from tracking.tasks.scores import Q_CURVES, successes
+from unreal_blocks.bodies import layout_of
+from unreal_blocks.scene import Drone, Scene
 
 MAPS = 6
 MEASURES = {  # title, and what the axis shows
@@ -26,7 +26,7 @@ Flights = Sequence[np.ndarray]
 
 
 def paths_chart(
-    scenes: Sequence[Scene | None], pilots: Mapping[str, Flights], control: ControlSettings
+    scenes: Sequence[Scene | None], pilots: Mapping[str, Flights], config: Config
 ) -> Figure:
     """A map for each of `scenes`, the first episodes'. Below, how all episodes are distributed."""
     figure = Figure((13, 6.6), layout="constrained")
@@ -35,11 +35,11 @@ def paths_chart(
     lines = []
     for episode, scene in enumerate(scenes):
         axes = above.add_subplot(1, len(scenes), episode + 1)
-        _draw_room(axes, scene, control.height)
+        _draw_room(axes, scene, config.control.height)
         axes.set_title(f"Episode {episode}", fontsize="medium")
         lines = [_draw_path(axes, flights[episode]) for flights in pilots.values()]
 
-    measured = [_measures(flights, control.step_seconds) for flights in pilots.values()]
+    measured = [_measures(flights, config) for flights in pilots.values()]
     shown = [key for key in MEASURES if any(len(each.get(key, ())) for each in measured)]
     for place, key in enumerate(shown, start=1):
         axes = below.add_subplot(1, len(shown), place)
@@ -54,18 +54,18 @@ def paths_chart(
     return figure
 
 
-def _measures(flights: Flights, step_seconds: float) -> dict[str, np.ndarray]:
+def _measures(flights: Flights, config: Config) -> dict[str, np.ndarray]:
     valued = [name for name in flights[0].dtype.names or () if name.startswith("q_")]
     means = {name: np.array([flight[name].mean() for flight in flights]) for name in valued}
-    return per_episode(flights, step_seconds) | means
+    return config.task_class.measure(flights, config).each | means
 
 
 def _draw_room(axes: Any, scene: Scene | None, height: float) -> None:
     """North is up. What moves is shown where it starts, on its dotted route."""
-    assert scene is not None
-    goal = goal_of(scene)
-    axes.add_patch(Circle(goal.position[::-1], goal.radius, color=np.divide(GOAL_COLOUR, 255)))
-    draw_bodies(axes, scene.layout.bodies, height)
+    scene = scene or Scene(Drone((0, 0)))
+    if goal := scene.goal:
+        axes.add_patch(Circle(goal.position[::-1], goal.radius, color=np.divide(GOAL_COLOUR, 255)))
+    draw_bodies(axes, layout_of(scene).bodies, height)
     for route in [it.route for it in scene.people] + [it.route for it in scene.obstacles]:
         axes.plot(*np.reshape(route, (-1, 2)).T[::-1], ":", color="grey", lw=1)
     axes.set(aspect="equal", xticks=[], yticks=[])

@@ -13,18 +13,13 @@ from matplotlib.ticker import MaxNLocator
 
 from agents.runs.run import Run
 from tracking.common.outputs import file_kind, output_path, save
-from tracking.config.merge import configure
-from tracking.config.schema import Config
-from tracking.tasks.task import ENDINGS
+from tracking.config.sources import run_source
+from tracking.tasks import TASKS
+from tracking.tasks.scores import CURVES
+from tracking.tasks.step import ENDINGS
+from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
 
-CURVES = {
-    "reward_min": "Minimum episode reward",
-    "reward_max": "Maximum episode reward",
-    "reward_mean": "Mean episode reward",
-}
-GOAL_CURVES = {"success": "Goals reached", "length_mean": "Steps flown"}
-Q_CURVES = {"q_mean": "Mean Q", "q_variance": "Variance of Q across actions", "td_loss": "Loss"}
 KINDS = ("png", "pdf", "svg")
 MAX_RUNS = 50
 
@@ -38,17 +33,18 @@ def plot(*runs: str | os.PathLike[str], out: str | Path | None = None) -> Path:
 
 
 def save_figure(figure: Figure, path: Path) -> Path:
-    content = io.BytesIO()
-    figure.savefig(content, format=file_kind(path, KINDS), dpi=120)
-    return save(path, content.getvalue())
+    return save(path, figure_bytes(figure, file_kind(path, KINDS)))
 
 
-def curves_of(config: Config) -> dict[str, str]:
-    """The log's columns to draw, with their titles: what the task's paper draws."""
-    if config.task == "follow":
-        return CURVES
-    curves = {"reward_mean": CURVES["reward_mean"]} | GOAL_CURVES
-    return curves | Q_CURVES if config.task == "reach" else curves
+def figure_bytes(figure: Figure, kind: str) -> bytes:
+    figure.savefig(content := io.BytesIO(), format=kind, dpi=120)
+    return content.getvalue()
+
+
+def _curves_of(run: Run) -> dict[str, str]:
+    """The log's columns that its task draws. A user's own task is not imported for that."""
+    saved = run_source(run).table if run.config_file.exists() else {}
+    return TASKS.get(str(saved.get("task")), Task).curves
 
 
 def curve_panels(count: int) -> tuple[Figure, Any]:
@@ -60,8 +56,7 @@ def curve_panels(count: int) -> tuple[Figure, Any]:
 
 def training_curves(runs: Sequence[Run]) -> Figure:
     logs = [run.read_log() | run.read_log("epoch", *CURVES) for run in runs]
-    saved = runs[0].config_file
-    curves = curves_of(configure(saved)) if saved.exists() else CURVES
+    curves = _curves_of(runs[0])
     figure, panels = curve_panels(len(curves))
     for axes, (column, title) in zip(panels, curves.items(), strict=True):
         lines = []

@@ -3,26 +3,26 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from tracking.config.merge import Defaults
+from tracking.config.merge import configure, merge
 from tracking.config.schema import Config
-from tracking.control.actions import action_shape
-from tracking.perception import observation as features
+from tracking.config.sources import Changes, ConfigSource
+from tracking.control.actions import CLIMB
+from tracking.perception.observer import columns_of
 from tracking.pilots.pid import pid
 from tracking.pilots.pilot import Pilot, StatelessPilot
 from tracking.pilots.planning.oracle import Oracle
 from tracking.pilots.planning.planner import Planner
+from tracking.tasks import TASKS
 from unreal_blocks.inputs import InputError
-
-SCRIPTED = {"agent": "ppo", "actions": "continuous", "observation": "vector"}  # what they fly with
-OWN_SETTINGS = {"planner": Defaults(control={"safety_filter": True})}
 
 
 class RandomPilot:
     def __init__(self, config: Config) -> None:
-        self._shape = action_shape(config)
+        self._shape = config.action_space.shape
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._generators = [np.random.default_rng(seed) for seed in seeds]
@@ -33,45 +33,55 @@ class RandomPilot:
 
 def blind(observation: np.ndarray, config: Config) -> np.ndarray:
     """Straight at the goal, at full speed."""
-    forward, right = observation[:, features.DIRECTION : features.DIRECTION + 2].T
-    if config.task == "escape":
+    columns = columns_of(config)
+    forward, right = observation[:, columns["direction"]].T
+    if CLIMB not in config.task_class.controls.sticks:
         return np.column_stack([forward, right])
     turn = np.arctan2(right, forward) / math.radians(config.control.max_yaw_rate)
-    return np.column_stack([turn, observation[:, features.RING + config.perception.sectors]])
+    return np.column_stack([turn, observation[:, columns["goal_height"]]])
 
 
 def hover(observation: np.ndarray, config: Config) -> np.ndarray:
-    return np.zeros((len(observation), *action_shape(config)))
+    return np.zeros((len(observation), len(config.task_class.controls.sticks)))
 
 
-MakePilot = Callable[[Config], Pilot]
+class Baseline(NamedTuple):
+    make: Callable[[Config], Pilot]
+    defaults: Changes = {}  # noqa: RUF012 - never changed
+    predicts: bool = False  # It needs a world that repeats its own simulation.
 
 
-def _stateless(rule: Callable[..., np.ndarray]) -> MakePilot:
+def _stateless(rule: Callable[..., np.ndarray]) -> Callable[[Config], Pilot]:
     return lambda config: StatelessPilot(functools.partial(rule, config=config))
 
 
-BASELINES: dict[str, tuple[MakePilot, tuple[str, ...]]] = {  # and the tasks that each can fly
-    "hover": (_stateless(hover), ("follow", "escape")),
-    "random": (RandomPilot, ("follow", "escape", "reach")),
-    "pid": (_stateless(pid), ("follow",)),
-    "planner": (Planner, ("follow",)),
-    "blind": (_stateless(blind), ("escape", "reach")),
-    "oracle": (Oracle, ("escape", "reach")),
+BASELINES = {  # Each task lists those that can fly it.
+    "hover": Baseline(_stateless(hover)),
+    "random": Baseline(RandomPilot),
+    "pid": Baseline(_stateless(pid)),
+    "planner": Baseline(Planner, {"control.safety_filter": True}),
+    "blind": Baseline(_stateless(blind)),
+    "oracle": Baseline(Oracle, predicts=True),
 }
 
 
 def baselines_for(config: Config) -> list[str]:
-    names = [name for name, (_, tasks) in BASELINES.items() if config.task in tasks]
-    return [name for name in names if name != "oracle" or not config.airsim.addresses]
+    repeatable = config.capabilities.repeatable
+    return [it for it in config.task_class.baselines if repeatable or not BASELINES[it].predicts]
 
 
-def find_baseline(name: str, config: Config) -> MakePilot:
-    make, tasks = BASELINES[name]
-    if config.task not in tasks:
-        raise InputError(
-            f"{name}: does not fly {config.task}. Add --task {' or --task '.join(tasks)}."
-        )
+def scripted(config: Config) -> Config:
+    """With continuous actions and the task's own vector, which scripted pilots fly by."""
+    terms = config.task_class.terms["vector"]
+    choices = {"agent": "ppo", "actions": "continuous", "observation": "vector"}
+    return configure([config, choices], terms=terms, extra_terms=())
+
+
+def baseline_config(name: str, user: ConfigSource, allow_code: bool = False) -> Config:
+    config = scripted(merge(defaults=BASELINES[name].defaults, user=user, allow_code=allow_code))
+    if name not in config.task_class.baselines:
+        tasks = " or ".join(f"--task {it.name}" for it in TASKS.values() if name in it.baselines)
+        raise InputError(f"{name}: does not fly {config.task}. Add {tasks}.")
     if name not in baselines_for(config):
         raise InputError(f"{name}: plans in the built-in world's physics. Leave --airsim out.")
-    return make
+    return config

@@ -1,4 +1,4 @@
-"""Reading an export. It needs no TensorFlow, and imports none of the user's code."""
+"""Reading an export. It needs no TensorFlow, and neither the user's reward nor their network."""
 
 import json
 import os
@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from agents.parts import Observation, named_parts
-from tracking.config.schema import Config
+from tracking.config.saved import flying_config
+from tracking.config.schema import FAMILIES, Config
+from tracking.config.sources import ConfigSource, saved_source
 from tracking.perception.observer import blank_observations
-from unreal_blocks.inputs import InputError, convert, read_text
+from unreal_blocks.inputs import InputError, read_text
 
-FORMAT = 1
-DESCRIPTION = "policy.json"
+FORMAT = 2  # Format 1 had no checksums.
+DESCRIPTION, LITE = "policy.json", "policy.tflite"
 PRETRAINED = "pretrained"  # the export that ships in the package
 
 
@@ -22,27 +24,33 @@ def export_folder(name: str | os.PathLike[str]) -> Path:
     return Path(__file__).parents[1] / PRETRAINED if shipped else Path(name)
 
 
-def exported_settings(folder: Path) -> Config:
-    path = folder / DESCRIPTION
-    text = read_text(path)
-    try:
-        description = json.loads(text)
-        newer, table = description["format"] > FORMAT, description["configuration"]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(f"{path}: is not as `export` wrote it. Export the run again.") from None
-    if newer:
-        raise InputError(f"{path}: format: newer than this version reads. Upgrade tracking-drone.")
-    return convert(table, Config, path)
+class Export:
+    def __init__(self, folder: Path) -> None:
+        self._folder, path = folder, folder / DESCRIPTION
+        text = read_text(path)
+        try:
+            description = json.loads(text)
+            if not (newer := description["format"] > FORMAT):
+                table = dict(description["configuration"])
+                self._sha256 = description["sha256"][LITE] if description["format"] > 1 else None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise InputError(
+                f"{path}: is not as `export` wrote it. Export the run again."
+            ) from None
+        if newer:
+            raise InputError(
+                f"{path}: format: newer than this version reads. Upgrade tracking-drone."
+            )
+        self._saved = saved_source(str(path), table).without(*(f"{it}.network" for it in FAMILIES))
 
+    def config(self, user: ConfigSource = None, allow_code: bool = False) -> Config:
+        return flying_config(self._saved, user, allow_code)
 
-def exported_policy(folder: Path, config: Config) -> Callable[[Observation], np.ndarray]:
-    from agents.lite import LitePolicy
+    def policy(self, config: Config) -> Callable[[Observation], np.ndarray]:
+        from agents.lite import LitePolicy
 
-    policy, blank = LitePolicy(folder / "policy.tflite"), blank_observations(config, 1)
-    fits = policy.shapes == {name: part.shape[1:] for name, part in named_parts(blank).items()}
-    if not fits or (policy(blank).ndim == 1) != config.discrete:
-        raise InputError(
-            f"{folder}: does not fit the configuration. "
-            "Keep the agent, its actions and its observation as they were in training."
-        )
-    return policy
+        policy, blank = LitePolicy(self._folder / LITE, self._sha256), blank_observations(config, 1)
+        fits = policy.shapes == {name: part.shape[1:] for name, part in named_parts(blank).items()}
+        if not fits or (policy(blank).ndim == 1) != config.discrete:
+            raise InputError(f"{self._folder}: {LITE} does not fit {DESCRIPTION}. Export it again.")
+        return policy

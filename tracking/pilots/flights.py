@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from tracking.config.schema import Config
+from tracking.control.actions import CLIMB
 from tracking.pilots.pilot import MapPilot, Pilot, PrivilegedPilot, QPilot
-from tracking.tasks import TASKS
-from tracking.tasks.task import FLYING, Step, Task
+from tracking.tasks.step import FLYING, Step
+from tracking.tasks.task import Task
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import World
 
@@ -36,7 +37,7 @@ def fly_scenes(
     config: Config,
     world: World,
     scenes: Sequence[Scene | None],
-    report: Callable[[float], None] = lambda episodes_done: None,
+    report: Callable[[float, str], None] = lambda episodes_done, status: None,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each scene's number and its flight, as `record`'s rows, as soon as that has ended."""
     size = world.batch_size
@@ -45,7 +46,7 @@ def fly_scenes(
         numbers = [min(start + member, len(scenes) - 1) for member in range(size)]
         seeds = [episode_seed(config, number) for number in numbers]
         starts = [(scenes[number], seed) for number, seed in zip(numbers, seeds, strict=True)]
-        task = TASKS[config.task](config, world, starts.__getitem__)
+        task = config.task_class(config, world, starts.__getitem__)
         flying = np.arange(size) < len(scenes) - start
         last, steps = start + flying.sum(), config.rules.steps
         pairs = itertools.pairwise(fly(pilot, task, seeds))
@@ -57,7 +58,7 @@ def fly_scenes(
             for member in np.flatnonzero(flying & (step.end != FLYING)):
                 flying[member] = False
                 yield numbers[member], rows[:age, member].copy()
-            report(last - flying.sum() * (1 - age / steps))
+            report(last - flying.sum() * (1 - age / steps), "")
 
 
 def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
@@ -68,6 +69,8 @@ def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
         "y": drone.position[:, 1],
         "height": -drone.position[:, 2],
         "heading": np.degrees(drone.yaw) % 360,
+        f"{task.aim_name()}_x": step.aim[:, 0],
+        f"{task.aim_name()}_y": step.aim[:, 1],
         **task.columns(step),
         "reward": step.reward,
         "distance": step.distance,
@@ -76,6 +79,8 @@ def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
         "right": step.sticks[:, 1] * limits.max_speed,
         "yaw_rate": step.sticks[:, 2] * limits.max_yaw_rate,
     }
+    if CLIMB in task.controls.sticks:
+        columns.setdefault("climb", step.sticks[:, CLIMB] * limits.max_climb)
     if isinstance(pilot, QPilot):
         values = pilot.action_values(before.observation)  # what the action was chosen by
         columns |= {"q_mean": values.mean(axis=1), "q_variance": values.var(axis=1)}

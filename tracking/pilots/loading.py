@@ -5,40 +5,42 @@ import math
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from agents.parts import Observation, map_parts, named_parts
 from agents.runs.run import Run
 from tracking.common.plugins import import_named
-from tracking.config.merge import ConfigSource, configure
+from tracking.config.checks import check_consistent
+from tracking.config.merge import configure, merge
+from tracking.config.saved import check_honoured, flying_config
 from tracking.config.schema import Config
+from tracking.config.sources import ConfigSource, option_changes
 from tracking.perception.observer import observation_space
-from tracking.pilots.baselines import BASELINES, OWN_SETTINGS, SCRIPTED, find_baseline
-from tracking.pilots.exported import DESCRIPTION, export_folder, exported_policy, exported_settings
+from tracking.pilots.baselines import BASELINES, baseline_config
+from tracking.pilots.exported import DESCRIPTION, Export, export_folder
 from tracking.pilots.pilot import Pilot, QPilot, StatelessPilot
-from tracking.pilots.trained import (
-    NOT_INHERITED,
-    PolicyName,
-    changed_settings,
-    open_learner,
-    trained_settings,
-)
+from tracking.pilots.trained import PolicyName, find_policy, open_learner
 from unreal_blocks.inputs import InputError
 
 AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]
 
 
+@dataclass(frozen=True, repr=False)
 class Policy:
     """A pilot with its name and configuration. It loads when first used, which may take seconds."""
 
-    def __init__(
-        self, name: str, config: Config, make_pilot: Callable[[], Pilot], run: Run | None = None
-    ) -> None:
-        self.name, self.config, self._make_pilot, self.run = name, config, make_pilot, run
-        self._space = observation_space(config)
+    name: str
+    kind: Literal["baseline", "trained", "own"]
+    config: Config
+    make_pilot: Callable[[Config], Pilot]
+    run: Run | None = None
+
+    def __repr__(self) -> str:
+        return f"Policy({self.name!r})"
 
     def training_loss(self) -> float | None:
         """DQN's, in the last epoch of its run."""
@@ -49,7 +51,11 @@ class Policy:
 
     @functools.cached_property
     def pilot(self) -> Pilot:
-        return self._make_pilot()
+        return self.make_pilot(self.config)
+
+    @functools.cached_property
+    def _space(self) -> Any:
+        return observation_space(self.config)
 
     def reset(self, seeds: Sequence[int]) -> None:
         self.pilot.reset(seeds)
@@ -69,42 +75,54 @@ def load(
     """A run, an export, "pretrained", a baseline's name, or a pilot or function of your own.
 
     A run or export starts from its saved configuration, which `config` and `options` may change.
-    A network that a run names as module:function is imported only with `allow_code`.
+    Code that it names as module:name is imported only with `allow_code`.
     """
+    user: ConfigSource = [config, option_changes(options)]
     if isinstance(policy, Policy):
-        settings = changed_settings(policy.config, config, options)
-        return Policy(policy.name, settings, lambda: policy.pilot, policy.run)
+        return _changed(policy, user, allow_code)
     if not isinstance(policy, str | os.PathLike):
-        return _own(getattr(policy, "__name__", type(policy).__name__), policy, config, options)
+        return _own(getattr(policy, "__name__", type(policy).__name__), policy, user, allow_code)
 
     name, path = os.fspath(policy), export_folder(policy)
     if isinstance(policy, str) and name.lower() in BASELINES:
-        settings = configure([OWN_SETTINGS.get(name.lower()), config], **options | SCRIPTED)
-        baseline = find_baseline(name.lower(), settings)
-        return Policy(name, settings, lambda: baseline(settings))
+        settings = baseline_config(name.lower(), user, allow_code)
+        return Policy(name, "baseline", settings, BASELINES[name.lower()].make)
     if re.fullmatch(r"[\w.]{2,}:[\w.]+", name) and not path.exists():
-        return _own(name, import_named(name, "policy"), config, options)
+        return _own(name, import_named(name, "policy", object), user, allow_code)
     if (path / DESCRIPTION).is_file():
-        saved = exported_settings(path)
-        settings = changed_settings([saved, NOT_INHERITED], config, options)
-        return Policy(name, settings, lambda: StatelessPilot(exported_policy(path, settings)))
+        export = Export(path)
+        settings = export.config(user, allow_code)
+        return Policy(name, "trained", settings, lambda it: StatelessPilot(export.policy(it)))
 
-    settings, weights_file = trained_settings(path, config, allow_code, **options)
-    return Policy(
-        name, settings, lambda: _trained(settings, weights_file), Run(weights_file.parent)
+    saved, weights_file = find_policy(path)
+    settings, make = (
+        flying_config(saved, user, allow_code),
+        functools.partial(_trained, weights_file),
     )
+    return Policy(name, "trained", settings, make, Run(weights_file.parent))
 
 
-def _trained(config: Config, weights_file: Path) -> Pilot:
+def _changed(policy: Policy, user: ConfigSource, allow_code: bool) -> Policy:
+    """A baseline is made anew for the new settings. Any other pilot stays the same."""
+    user = [policy.config, user]
+    if policy.kind == "baseline":
+        return replace(policy, config=baseline_config(policy.name.lower(), user, allow_code))
+    config = merge(user=user, allow_code=allow_code)
+    if policy.kind == "trained":
+        check_honoured(policy.config, config)
+    return replace(policy, config=check_consistent(config), make_pilot=lambda _: policy.pilot)
+
+
+def _trained(weights_file: Path, config: Config) -> Pilot:
     learner: Any = open_learner(config, weights_file)
-    if config.family == "dqn" and config.task != "follow":  # Their papers measure Q.
+    if config.family == "dqn" and "q_mean" in config.task_class.scores:
         return QPilot(learner.act, learner.action_values)
     return StatelessPilot(learner.act)
 
 
-def _own(name: str, pilot: Any, config: ConfigSource, options: dict[str, Any]) -> Policy:
+def _own(name: str, pilot: Any, user: ConfigSource, allow_code: bool) -> Policy:
     pilot = pilot() if isinstance(pilot, type) else pilot
     if not isinstance(pilot, Pilot) and not callable(pilot):
         raise InputError(f"policy: {name} is no function, and has no `reset` and `act`.")
     ready = pilot if isinstance(pilot, Pilot) else StatelessPilot(pilot)
-    return Policy(name, configure(config, **options), lambda: ready)
+    return Policy(name, "own", configure(user, allow_code=allow_code), lambda _: ready)

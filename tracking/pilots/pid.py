@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from tracking.config.schema import Config
-from tracking.perception import observation as features
+from tracking.perception.observation import METRES, METRES_PER_SECOND
+from tracking.perception.observer import columns_of
 
 RANGE_GAIN = 1.2  # m/s per m of distance error
 RANGE_DAMPING = 1.0  # m/s per m/s at which the error grows
@@ -19,19 +20,20 @@ def pid(observation: np.ndarray, config: Config) -> np.ndarray:
     The target's velocity is fed forward, which removes the lag that an integral term would.
     """
 
-    def pair(start: int) -> np.ndarray:  # forward + i * right
-        return observation[:, start] + 1j * observation[:, start + 1]
+    def term(name: str) -> np.ndarray:  # A pair becomes forward + i * right.
+        values = observation[:, columns[name]].T
+        return values[0] if len(values) == 1 else values[0] + 1j * values[1]
 
-    direction = pair(features.DIRECTION)
-    distance = observation[:, features.DISTANCE] * features.METRES
+    columns = columns_of(config)
+    direction, distance = term("direction"), term("distance") * METRES
     # From here on, the real part is along the line of sight and the imaginary part across it.
-    target = pair(features.TARGET_VELOCITY) * features.METRES_PER_SECOND * direction.conj()
-    relative = target - pair(features.VELOCITY) * features.METRES_PER_SECOND * direction.conj()
+    target = term("target_velocity") * METRES_PER_SECOND * direction.conj()
+    relative = target - term("velocity") * METRES_PER_SECOND * direction.conj()
 
-    error = distance - config.follow.standoff
+    error = distance - config.rules.standoff
     speed = target.real + RANGE_GAIN * error + RANGE_DAMPING * relative.real
     move = speed * direction / config.control.max_speed
     sweep = relative.imag / np.maximum(distance, 1)
-    slip = sweep - observation[:, features.YAW_RATE]
+    slip = sweep - term("yaw_rate")
     turn = sweep + TURN_GAIN * np.angle(direction) + TURN_DAMPING * slip
     return np.column_stack([move.real, move.imag, turn / math.radians(config.control.max_yaw_rate)])

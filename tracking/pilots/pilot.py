@@ -1,4 +1,4 @@
-"""The `Pilot` protocol."""
+"""The `Pilot` protocol, and the kinds of pilot."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -34,7 +34,7 @@ class StatelessPilot:
 
 
 class QPilot(StatelessPilot):
-    """A pilot that also tells what it thinks each discrete action is worth."""
+    """A pilot that also gives the Q-value of each discrete action."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class MapPilot(ABC):
 
     @abstractmethod
     def attach(self, perception: Perception) -> None:
-        """After `reset`."""
+        """It is called after `reset`."""
 
 
 class PrivilegedPilot(ABC):
@@ -58,4 +58,4 @@ class PrivilegedPilot(ABC):
 
     @abstractmethod
     def show_scenes(self, scenes: Sequence[Scene | None]) -> None:
-        """After `reset`: the scene of each episode."""
+        """It is called after `reset`, with the scene of each episode."""

@@ -1,24 +1,42 @@
 """The Follow task: keep a walking person in view, ahead and at a set distance."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from msgspec import Meta
 
-from tracking.config.schema import FollowSettings
-from tracking.perception.observation import blind_speed
-from tracking.tasks.task import COLLISION, LOST, SUCCESS, Step, Task, range_and_bearing
-from unreal_blocks.inputs import InputError
-from unreal_blocks.scene import Scene
-from unreal_blocks.world import Truth
+from agents.settings import Weight
+from tracking.control.actions import FORWARD, RIGHT, TURN, Controls
+from tracking.perception.observation import FEATURES, blind_speed
+from tracking.perception.people.search import CHEST
+from tracking.perception.settings import Metres
+from tracking.tasks.failures import in_view
+from tracking.tasks.scores import PERSONAL_SPACE, Measures, mean_of, successes
+from tracking.tasks.step import COLLISION, LOST, SUCCESS, Outcome, Step
+from tracking.tasks.task import Steps, Task, TaskSettings
+from unreal_blocks.camera import Camera
+from unreal_blocks.scene import Placement, Scene
 
 SAME_PERSON = 1.0  # m: a track that is farther than this from the target may be on someone else
+SILHOUETTE = 0.35  # m^2: of a person seen from the side
+BENCHMARK_FOCAL = Camera().focal  # pixels
 
 
-@dataclass(frozen=True)
-class FollowStep(Step):
-    visible: np.ndarray  # (B,) bool
+class FollowSettings(TaskSettings, frozen=True):
+    standoff: Metres = 4.0
+    distance_tolerance: Metres = 4.0  # this far from the standoff, the reward reaches 0
+    bearing_tolerance: Annotated[float, Meta(gt=0, le=180)] = 45.0  # degrees
+    visible_pixels: Annotated[int, Meta(ge=1)] = 4  # of the benchmark's camera: a solid angle
+    lost_steps: Steps = 20
+    blind_penalty: Weight = 0.2  # training only, per (m/s)^2 toward each place never seen
+
+
+def identity_switches(flight: np.ndarray) -> int:
+    """How often the track went from the target to someone else."""
+    on_other = flight["tracked"][flight["tracked"] >= 0] > 0
+    return int((np.diff(on_other.astype(int), prepend=0) > 0).sum())
 
 
 def framing(distance: np.ndarray, bearing: np.ndarray, rules: FollowSettings) -> np.ndarray:
@@ -43,45 +61,17 @@ class Follow(Task):
 
     The drone holds its height of 3 m by itself. NaN or infinity raises ValueError.
 
-    ## Observation
-
-    float32 (66,) in [-5, 5], made from the frames and the drone's own motion alone. A pair is
-    (forward, right). Closeness is (3 m / (3 m + gap))^2: 1 at contact, 0 with nothing there.
-
-    | Index | Feature                                                      | 1 stands for |
-    |-------|--------------------------------------------------------------|--------------|
-    | 0     | whether the target is seen in this frame                     | yes          |
-    | 1     | time since it was last seen                                  | 5 s          |
-    | 2     | its horizontal distance, estimated like all about it         | 4 m          |
-    | 3-4   | its direction                                                | unit vector  |
-    | 5-6   | its position                                                 | 4 m          |
-    | 7-8   | its velocity over the ground                                 | 2 m/s        |
-    | 9-10  | the drone's velocity                                         | 2 m/s        |
-    | 11-12 | the drone's acceleration over the last step                  | 2 m/s^2      |
-    | 13    | its rate of turn                                             | 1 rad/s      |
-    | 14    | its height above the one it holds                            | 1 m          |
-    | 15    | closeness of the nearest remembered obstacle                 | contact      |
-    | 16-17 | that obstacle's direction, times its closeness               | contact      |
-    | 18-33 | unseen space along 16 straight paths, clockwise; 0 at 2.5 m  | contact      |
-    | 34-65 | closeness along 32 straight paths, clockwise from ahead      | contact      |
-
-    By default 18-33 stay 0 for DQN and SAC (`perception.unknown_places`).
-    With `observation = "pixels"` it is a dict instead, of the last 4 frames, oldest first:
-
-    | `depth`  | uint8 (4, 28, 28) | 254 at the lens, 0 from 12 m on                            |
-    | `people` | uint8 (4, 28, 28) | 1 on any person                                            |
-    | `box`    | float32 (4, 4)    | the target's left, top, right, bottom in [-1, 1]; 0 if hidden |
-
     ## Reward
 
     With d the true horizontal distance to the target and b its angle off the heading:
 
         unshaped = visible * max(0, 1 - (b / 45 deg)^2) * max(0, 1 - ((d - 4 m) / 4 m)^2)
 
-    Visible means 4 pixels or more, and a collision earns 0. Agents train on the shaped reward:
+    Visible means that it covers the solid angle of 4 pixels of the default camera. A collision
+    earns 0. Agents train on the shaped reward:
 
         unshaped - 1 - 0.05 * |change of the continuous action|^2 - 60 if the episode failed
-        - 0.2 * sum over features 18-33 of (the feature * the speed along its path)^2
+        - 0.2 * sum over the term `unseen` of (its value * the speed along its path)^2
 
     ## Start and end
 
@@ -91,25 +81,61 @@ class Follow(Task):
     ended restarts on its next step, which ignores its action.
     """
 
-    @staticmethod
-    def check_scene(scene: Scene, source: object) -> None:
-        if scene.target is None:
-            raise InputError(
-                f"{source}: person.target: there is nobody to follow. "
-                "Add a [[person]] with target = true."
-            )
+    name = "follow"
+    Settings = FollowSettings
+    durations = "steps", "lost_steps"
+    unobserved = ("standoff",)
+    defaults: ClassVar = {
+        "": {"scenes.levels": ["blocks", "clutter", "dense"]},
+        "dqn": {"perception.unknown_places": False},
+        "sac": {"perception.unknown_places": False},
+        "pixels": {
+            "follow": {"failure_penalty": 20.0, "blind_penalty": 0.0},
+            "ppo.discount": 0.95,
+            "dqn.discount": 0.9,
+            "sac.discount": 0.9,
+        },
+    }
+    levels = "open", "blocks", "clutter", "dense", "crowd", "corridors", "forest", "pacing"
+    controls = Controls((FORWARD, RIGHT, TURN))
+    terms: ClassVar = {"vector": tuple(FEATURES), "pixels": ("depth", "people", "box")}
+    follows = True
+    state_fields: ClassVar = [("unseen", np.int64)]  # steps in a row
+    at_time_limit = SUCCESS
 
-    def columns(self, step: FollowStep) -> dict[str, np.ndarray]:
+    baselines = "hover", "random", "pid", "planner"
+    scores = tabulated = "success", "collision", "lost", "reward_percent"
+    causes = (
+        *("hit_in_view", "hit_out_of_view"),
+        *("lost_behind_obstacle", "lost_out_of_view", "lost_far_away", "switched_person"),
+    )
+    chart = "reward"
+
+    def judge(self, step: Step) -> Outcome:
+        rules, truth = self.rules, step.truth
+        finer = (step.frames.camera.focal / BENCHMARK_FOCAL) ** 2
+        visible = truth.target_pixels >= rules.visible_pixels * finer
+        self.state["unseen"] = unseen = (self.state["unseen"] + 1) * ~(step.first | visible)
+        end = np.where(truth.collided, COLLISION, LOST * (unseen >= rules.lost_steps))
+        reward = framing(step.distance, step.bearing, rules) * (visible & ~truth.collided)
+        return Outcome(end, reward, {"visible": visible})
+
+    def reward_terms(self, step: Step) -> dict[str, np.ndarray]:
+        # A perfect step earns 0, which keeps values near 0, where networks start.
+        terms = super().reward_terms(step) | {"task": step.reward - 1}
+        if penalty := self.rules.blind_penalty:
+            terms["blind"] = -penalty * blind_speed(self.perception.features)
+        return terms
+
+    def columns(self, step: Step) -> dict[str, np.ndarray]:
         gaps = np.linalg.norm(step.truth.people - step.frames.drone.position[:, None, :2], axis=2)
         return {
-            "target_x": step.aim[:, 0],
-            "target_y": step.aim[:, 1],
             "visible": step.visible.astype(np.int8),
             "nearest_person": np.fmin.reduce(gaps, axis=1),
             "tracked": self._tracked(step),
         }
 
-    def _tracked(self, step: FollowStep) -> np.ndarray:
+    def _tracked(self, step: Step) -> np.ndarray:
         """(B,) whom perception has in its box: 0 for the target, more for another, -1 for none."""
         tracks = self.perception.tracks
         north, east = (tracks[axis] + tracks[f"v{axis}"] * step.frames.age for axis in "xy")
@@ -118,38 +144,42 @@ class Follow(Task):
         nearest = np.nan_to_num(gaps, nan=np.inf).argmin(axis=1)
         return np.where(tracks["box"][:, 2], nearest, -1)
 
-    def _prepare(self, batch_size: int) -> None:
-        self._unseen = np.zeros(batch_size, np.int64)  # steps in a row
+    @classmethod
+    def placement(cls, config: Any) -> Placement:
+        return Placement(config.control.height, config.rules.standoff)
 
-    def _cue(self, truth: Truth, first: np.ndarray) -> np.ndarray:
-        return truth.target_box * first[:, None]
+    @classmethod
+    def measure(cls, flights: Sequence[np.ndarray], config: Any) -> Measures:
+        rows, rules = np.concatenate(flights), config.rules
+        percents = np.array([100 * flight["reward"].sum() / rules.steps for flight in flights])
+        overall = {
+            "distance_error_m": mean_of(abs(rows["distance"] - rules.standoff)),
+            "bearing_error_deg": mean_of(abs(rows["bearing"])),
+            "closest_approach_m": float(rows["nearest_person"].min()),
+            "too_close_percent": 100 * float(np.mean(rows["distance"] < PERSONAL_SPACE)),
+            "identity_switches": sum(map(identity_switches, flights)),
+        }
+        return Measures({"reward_percent": percents}, overall)
 
-    def _judge(self, out_of_time: np.ndarray, cost: np.ndarray, **known: Any) -> FollowStep:
-        rules, frames, truth = self.config.follow, known["frames"], known["truth"]
-        distance, bearing = range_and_bearing(frames.drone, aim := truth.people[:, 0])
-        finer = (frames.camera.focal / self.config.camera.focal) ** 2  # AirSim's camera may be.
-        visible = truth.target_pixels >= rules.visible_pixels * finer
-        flown = ~known["first"]
-        reward = framing(distance, bearing, rules) * (visible & flown & ~truth.collided)
+    @classmethod
+    def validation_score(cls, flights: Sequence[np.ndarray], config: Any) -> float:
+        """The mean of success and reward, in percent. Reward alone barely minds a late crash."""
+        reward = cls.measure(flights, config).each["reward_percent"].mean()
+        return float(100 * successes(flights).mean() + reward) / 2
 
-        self._unseen = (self._unseen + 1) * (flown & ~visible)
-        end = out_of_time * SUCCESS
-        end[self._unseen >= rules.lost_steps] = LOST
-        end[truth.collided & flown] = COLLISION
-        failed = end > SUCCESS
+    @classmethod
+    def status(cls, row: dict[str, float], config: Any) -> str:
+        return f"reward {row['reward_mean']:.0f}/{config.rules.steps}"
 
-        # A perfect step earns 0, which keeps values near 0, where networks start.
-        cost = 1 + cost + rules.failure_penalty * failed
-        if rules.blind_penalty:
-            cost += rules.blind_penalty * blind_speed(self.perception.features)
-        return FollowStep(
-            **known,
-            end=end,
-            terminal=failed,
-            reward=reward,
-            shaped_reward=reward - cost * flown,
-            aim=aim,
-            distance=distance,
-            bearing=bearing,
-            visible=visible,
-        )
+    @classmethod
+    def cause_of(cls, flight: np.ndarray, scene: Scene | None, config: Any) -> str | None:
+        end, tracked = flight["end"][-1], flight["tracked"][flight["tracked"] >= 0]
+        if end != SUCCESS and len(tracked) and tracked[-1] > 0:
+            return "switched_person"
+        if end != LOST:
+            return super().cause_of(flight, scene, config)
+        first = flight[-config.rules.lost_steps :][:1]  # step without the target
+        if not in_view(np.array([*first["target_x"], *first["target_y"], -CHEST]), first, config):
+            return "lost_out_of_view"
+        pixels = SILHOUETTE * (BENCHMARK_FOCAL / first["distance"][0]) ** 2
+        return "lost_far_away" if pixels < config.rules.visible_pixels else "lost_behind_obstacle"

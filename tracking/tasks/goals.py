@@ -1,22 +1,38 @@
 """The tasks of the two obstacle-avoidance papers: fly to a goal without touching anything."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from tracking.config.schema import GoalSettings
-from tracking.tasks.task import COLLISION, SUCCESS, TIMEOUT, Step, Task, range_and_bearing
+from agents.settings import Weight
+from tracking.control.actions import CLIMB, FORWARD, RIGHT, TURN, Controls
+from tracking.perception.observation import FEATURES
+from tracking.tasks.scores import CURVES, Q_CURVES, Measures, mean_of, successes
+from tracking.tasks.step import COLLISION, SUCCESS, Outcome, Step
+from tracking.tasks.task import Steps, Task, TaskSettings
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Goal, Scene
-from unreal_blocks.world import Truth
+
+_ROOM = {
+    "camera.pitch": 0.0,
+    "control.height": 1.5,
+    "training.epochs": 96,
+    "scenes.training": 10_000,
+    "ppo": {"discount": 0.98, "gae_lambda": 0.9, "entropy": 0.003},
+    "dqn.discount": 0.98,
+    "sac": {"discount": 0.985, "n_step": 5},
+}
 
 
-@dataclass(frozen=True)
-class GoalStep(Step):
-    moved: np.ndarray  # (B, 3) m, world, during this step
-    progress: np.ndarray  # (B,) m by which this step has brought the goal nearer
+class GoalSettings(TaskSettings, frozen=True):
+    steps: Steps = 200
+    failure_penalty: Weight = 30.0  # training only, like the next three in metres of progress
+    jerk_penalty: Weight = 0.02
+    goal_bonus: Weight = 5.0
+    step_cost: Weight = 0.02
+    shaped: bool = True  # or else agents train on the paper's reward
 
 
 def goal_of(scene: Scene | None) -> Goal:
@@ -31,17 +47,26 @@ def goal_point(goal: Goal) -> tuple[float, float, float]:
 
 
 class GoalTask(Task):
+    """It succeeds within the radius of the scene's goal, and fails on a collision."""
+
     AXES: int  # that count toward the distance to the goal: 2 or 3
 
-    @staticmethod
-    def check_scene(scene: Scene, source: object) -> None:
-        if scene.goal is None:
-            raise InputError(f"{source}: goal: there is none. Add a [goal] with a position.")
-
-    @classmethod
-    def gaps(cls, positions: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """(B,) m from the drones to their goals' centres."""
-        return np.linalg.norm((goals - positions)[:, : cls.AXES], axis=1)
+    Settings = GoalSettings
+    state_fields: ClassVar = [  # m
+        ("position", float, 3),  # world
+        ("gap", float),  # to the goal's centre
+        ("first_gap", float),
+        ("radius", float),  # the goal's
+    ]
+    scores = (
+        *("success", "collision", "timeout", "seconds_to_goal", "distance_flown_m"),
+        *("episode_reward", "reward_per_step", "q_mean", "q_variance", "training_loss"),
+    )
+    curves: ClassVar = {
+        "reward_mean": CURVES["reward_mean"],
+        "success": "Goals reached",
+        "length_mean": "Steps flown",
+    }
 
     @abstractmethod
     def _published(
@@ -52,57 +77,69 @@ class GoalTask(Task):
         `gained` (m) is the progress since the start.
         """
 
-    def columns(self, step: GoalStep) -> dict[str, np.ndarray]:
-        return {
-            "goal_x": step.aim[:, 0],
-            "goal_y": step.aim[:, 1],
-            "moved": np.linalg.norm(step.moved, axis=1),
-            "climb": step.sticks[:, 3] * self.config.control.max_climb,
+    def goal(self, scene: Scene | None) -> tuple[float, float, float]:
+        return goal_point(goal_of(scene))
+
+    def judge(self, step: Step) -> Outcome:
+        """Its details are `moved` (B, 3) m, world, and the `progress` (B,) m toward the goal."""
+        state, position = self.state, step.frames.drone.position
+        gaps = self.gaps(position, self.goals)
+        for member in np.flatnonzero(step.first).tolist():
+            radius = goal_of(self.scenes[member]).radius
+            state[member] = position[member], gaps[member], gaps[member], radius
+        moved, progress = position - state["position"], state["gap"] - gaps
+        state["position"], state["gap"] = position, gaps
+
+        end = np.where(step.truth.collided, COLLISION, SUCCESS * (gaps <= state["radius"]))
+        usual, stake = self._published(moved, progress, state["first_gap"] - gaps, -position[:, 2])
+        reward = np.select([end == SUCCESS, end == COLLISION], [stake, -stake], usual)
+        return Outcome(end, reward, {"moved": moved, "progress": progress})
+
+    def reward_terms(self, step: Step) -> dict[str, np.ndarray]:
+        if not self.rules.shaped:
+            return {"task": step.reward}
+        return super().reward_terms(step) | {
+            "task": step.progress - self.rules.step_cost,
+            "goal": self.rules.goal_bonus * (step.end == SUCCESS),
         }
 
-    def _prepare(self, batch_size: int) -> None:
-        self._goals, self._positions = np.zeros((2, batch_size, 3))
-        self._radii, self._gaps, self._first_gaps = np.zeros((3, batch_size))
+    def columns(self, step: Step) -> dict[str, np.ndarray]:
+        return {
+            "moved": np.linalg.norm(step.moved, axis=1),
+            "climb": step.sticks[:, CLIMB] * self.config.control.max_climb,
+        }
 
-    def _cue(self, truth: Truth, first: np.ndarray) -> np.ndarray:
-        self._goals = self._goals.copy()  # Earlier steps keep theirs.
-        for member in np.flatnonzero(first).tolist():
-            goal = goal_of(self.scenes[member])
-            self._goals[member], self._radii[member] = goal_point(goal), goal.radius
-        return self._goals
+    @classmethod
+    def gaps(cls, positions: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        """(B,) m from the drones to their goals' centres."""
+        return np.linalg.norm((goals - positions)[:, : cls.AXES], axis=1)
 
-    def _judge(self, out_of_time: np.ndarray, cost: np.ndarray, **known: Any) -> GoalStep:
-        rules, drone, flown = self.config.rules, known["frames"].drone, ~known["first"]
-        assert isinstance(rules, GoalSettings)
-        gaps = self.gaps(drone.position, self._goals)
-        moved = (drone.position - self._positions) * flown[:, None]
-        progress = (self._gaps - gaps) * flown
-        self._first_gaps = np.where(flown, self._first_gaps, gaps)
-        self._positions, self._gaps = drone.position, gaps
+    @classmethod
+    def check_scene(cls, scene: Scene, source: object) -> None:
+        if scene.goal is None:
+            raise InputError(f"{source}: goal: there is none. Add a [goal] with a position.")
 
-        end = out_of_time * TIMEOUT
-        end[(gaps <= self._radii) & flown] = SUCCESS
-        end[known["truth"].collided & flown] = COLLISION
-        won, crashed = end == SUCCESS, end == COLLISION
+    @classmethod
+    def measure(cls, flights: Sequence[np.ndarray], config: Any) -> Measures:
+        """Only the flights that reached the goal have a time."""
+        rows, won = np.concatenate(flights), successes(flights)
+        valued = "q_mean" in (rows.dtype.names or ())
+        each = {
+            "seconds_to_goal": config.control.step_seconds * np.array([*map(len, flights)])[won],
+            "distance_flown_m": np.array([flight["moved"].sum() for flight in flights]),
+        }
+        overall = {
+            "goals_reached": int(won.sum()),
+            "reward_per_step": mean_of(rows["reward"]),
+            **{name: mean_of(rows[name]) if valued else None for name in ("q_mean", "q_variance")},
+        }
+        return Measures(each | super().measure(flights, config).each, overall)
 
-        gained, height = self._first_gaps - gaps, -drone.position[:, 2]
-        on_the_way, stake = self._published(moved, progress, gained, height)
-        reward = np.select([won, crashed], [stake, -stake], on_the_way) * flown
-        cost = cost + rules.step_cost + rules.failure_penalty * crashed
-        shaped = (progress + rules.goal_bonus * won - cost) * flown
-        distance, bearing = range_and_bearing(drone, aim := self._goals[:, :2])
-        return GoalStep(
-            **known,
-            end=end,
-            terminal=won | crashed,
-            reward=reward,
-            shaped_reward=shaped if rules.shaped else reward,
-            aim=aim,
-            distance=distance,
-            bearing=bearing,
-            moved=moved,
-            progress=progress,
-        )
+    @classmethod
+    def validation_score(cls, flights: Sequence[np.ndarray], config: Any) -> float:
+        """Success in percent. The metres that were left settle ties."""
+        left = np.mean([flight["distance"][-1] for flight in flights])
+        return float(100 * successes(flights).mean() - left / 100)
 
 
 class Escape(GoalTask):
@@ -114,15 +151,6 @@ class Escape(GoalTask):
 
     Continuous: float32 (2,) in [-1, 1]: forward and right speed in shares of 2 m/s, together at
     most that. Discrete: int32 0 to 4: forward, back, left, right, idle.
-
-    ## Observation
-
-    float32 (76,): `Follow`'s 66 features, with the goal as a target that stands still. Then five
-    for each of the two nearest people: closeness, position / 4 m, velocity in m/s; 0 for nobody.
-    With `observation = "pixels"` it is a dict instead, of the last 4 frames, oldest first:
-
-    | `depth` | uint8 (4, 28, 28) | 254 at the lens, 0 from 12 m on                            |
-    | `goal`  | float32 (4, 4)    | direction (forward, right), distance / 20 m, rise / 2 m    |
 
     ## Reward
 
@@ -138,6 +166,22 @@ class Escape(GoalTask):
     """
 
     AXES = 2
+
+    name = "escape"
+    defaults: ClassVar = {
+        "": _ROOM
+        | {
+            "scenes.levels": ["shapes", "woodland", "moving"],
+            "scenes.test_levels": ["pillars", "grove"],
+            "control.max_speed": 2.0,
+            "escape.step_cost": 0.1,  # It can stand still, and must not like to.
+        }
+    }
+    levels = "shapes", "woodland", "moving", "pillars", "grove"
+    controls = Controls((FORWARD, RIGHT), [(1, 0), (-1, 0), (0, -1), (0, 1), (0, 0)])
+    terms: ClassVar = {"vector": (*FEATURES, "bystanders"), "pixels": ("depth", "goal")}
+    baselines = "hover", "random", "blind", "oracle"
+    tabulated = "episode_reward", "seconds_to_goal", "collision", "success"
 
     def _published(
         self, moved: np.ndarray, progress: np.ndarray, gained: np.ndarray, height: np.ndarray
@@ -156,16 +200,6 @@ class Reach(GoalTask):
     and of climb in shares of 0.6 m/s. Discrete: int32 3 * t + c, where t and c are 0, 1 or 2 for
     left, straight or right at 45 degrees/s; and down, level or up.
 
-    ## Observation
-
-    float32 (126,): `Escape`'s first 66 features, for the obstacles at the drone's present height;
-    the goal's height above the drone, in metres; the rate of climb in m/s; the closeness along 16
-    beams from left to right, in three bands (above, level, below); and `Escape`'s ten about people.
-    With `observation = "pixels"` it is a dict instead, of the last 4 frames, oldest first:
-
-    | `grey` | uint8 (4, 29, 28) | the grey image, and as its last row the level scan, near = 254 |
-    | `goal` | float32 (4, 4)    | direction (forward, right), distance / 20 m, rise / 2 m        |
-
     ## Reward
 
     Unshaped, the paper's, with weights of our choice: +1.5 at the goal, -1.5 for a collision, else
@@ -181,6 +215,26 @@ class Reach(GoalTask):
     """
 
     AXES = 3
+
+    name = "reach"
+    defaults: ClassVar = {
+        "": _ROOM
+        | {
+            "scenes.levels": ["office"],
+            "scenes.test_levels": ["library", "canteen"],
+            "control.max_speed": 1.0,
+            "dqn": {"discount": 0.97, "n_step": 5, "replay_ratio": 3.0, "final_epsilon": 0.01},
+        }
+    }
+    levels = "office", "library", "canteen"
+    controls = Controls((TURN, CLIMB), at_rest=(1, 0, 0, 0))
+    terms: ClassVar = {
+        "vector": (*FEATURES, "goal_height", "climb_rate", "beams", "bystanders"),
+        "pixels": ("grey", "goal"),
+    }
+    baselines = "random", "blind", "oracle"
+    tabulated = "reward_per_step", "q_mean", "q_variance", "success"
+    curves: ClassVar = GoalTask.curves | Q_CURVES
 
     def _published(
         self, moved: np.ndarray, progress: np.ndarray, gained: np.ndarray, height: np.ndarray

@@ -1,8 +1,12 @@
 """The scores that tables show."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
+
+from tracking.tasks.step import SUCCESS
 
 PERSONAL_SPACE = 1.5  # m, horizontal
 
@@ -19,10 +23,20 @@ class Score(NamedTuple):
         return value_text + (f" [{', '.join(bounds)}]" if low <= high else "")
 
 
+class Measures(NamedTuple):
+    """By their keys in summary.json."""
+
+    each: dict[str, np.ndarray]  # a value for each episode; their mean gets an interval
+    overall: dict[str, Any] = {}  # noqa: RUF012 - never changed
+
+
 _ANY = -math.inf, math.inf
-_ENDS = {"success": Score("Success", 2, (0, 1)), "collision": Score("Collision", 2, (0, 1))}
-_TO_GOAL = _ENDS | {
+SCORES = {  # by their keys in summary.json; a task lists those that it has
+    "success": Score("Success", 2, (0, 1)),
+    "collision": Score("Collision", 2, (0, 1)),
+    "lost": Score("Lost", 2, (0, 1)),
     "timeout": Score("Timeout", 2, (0, 1)),
+    "reward_percent": Score("Reward %", 1, (0, 100)),
     "seconds_to_goal": Score("Seconds to the goal", 1),
     "distance_flown_m": Score("Metres flown", 1),
     "episode_reward": Score("Episode reward", 1, _ANY),
@@ -30,19 +44,20 @@ _TO_GOAL = _ENDS | {
     "q_mean": Score("Mean Q", 2, _ANY),
     "q_variance": Score("Variance of Q", 3),
     "training_loss": Score("Training loss", 4),
+    "distance_error_m": Score("Distance error, mean (m)", 2),
+    "bearing_error_deg": Score("Bearing error, mean (deg)", 2),
+    "closest_approach_m": Score("Closest approach to a person (m)", 2),
+    "too_close_percent": Score(f"Steps within {PERSONAL_SPACE} m of the target (%)", 2),
+    "identity_switches": Score("Identity switches", 0),
+    "speed_change_m_s": Score("Speed command's change per step, mean (m/s)", 2),
+    "yaw_rate_change_deg_s": Score("Turn command's change per step, mean (deg/s)", 2),
 }
-SCORES = {  # by task, then by summary.json's key
-    "follow": _ENDS
-    | {"lost": Score("Lost", 2, (0, 1)), "reward_percent": Score("Reward %", 1, (0, 100))},
-    "escape": _TO_GOAL,
-    "reach": _TO_GOAL,
+CURVES = {  # the log's columns, with their titles
+    "reward_min": "Minimum episode reward",
+    "reward_max": "Maximum episode reward",
+    "reward_mean": "Mean episode reward",
 }
-TABULATED = {  # A comparison's table has room for these, and ranks by the last.
-    "follow": ("success", "collision", "lost", "reward_percent"),
-    "escape": ("episode_reward", "seconds_to_goal", "collision", "success"),
-    "reach": ("reward_per_step", "q_mean", "q_variance", "success"),
-}
-FAILURES = "failures"  # the folder of their pictures
+Q_CURVES = {"q_mean": "Mean Q", "q_variance": "Variance of Q across actions", "td_loss": "Loss"}
 CAUSES = {  # of failures
     "hit_in_view": "Hit something in view",
     "hit_out_of_view": "Hit something out of view",
@@ -52,6 +67,19 @@ CAUSES = {  # of failures
     "switched_person": "Switched to another person",
     "timeout": "Ran out of time",
 }
+
+
+def scores_named(keys: Iterable[str]) -> dict[str, Score]:
+    """A key that only the user's own task has is its own heading."""
+    return {key: SCORES.get(key, Score(key, 2, _ANY)) for key in keys}
+
+
+def successes(flights: Sequence[np.ndarray]) -> np.ndarray:
+    return np.array([flight["end"][-1] == SUCCESS for flight in flights])
+
+
+def mean_of(values: np.ndarray) -> float | None:
+    return float(values.mean()) if len(values) else None
 
 
 def conditions(summary: Mapping[str, Any]) -> str:

@@ -1,69 +1,142 @@
 """What all tasks share: a batch of episodes, each flown from its start to an ending."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from msgspec import Meta
 
-from agents.parts import Observation
+from agents.settings import CodeName, Settings, Weight
 from tracking.common.plugins import import_named
-from tracking.config.schema import Config
-from tracking.control import actions as control
-from tracking.control.safety import filter_sticks
-from tracking.perception.pipeline import Perception
+from tracking.control.actions import Controls
+from tracking.control.settings import StackConfig
+from tracking.control.stack import Stack
+from tracking.perception.observer import observation_table
+from tracking.perception.pipeline import COLOUR
+from tracking.tasks.failures import collision_cause
+from tracking.tasks.scores import CURVES, Measures, successes
+from tracking.tasks.step import COLLISION, FLYING, SUCCESS, TIMEOUT, Outcome, Step
 from unreal_blocks.inputs import InputError
-from unreal_blocks.scene import Scene
-from unreal_blocks.world import DroneState, Frames, Truth, World
-
-ENDINGS = ("", "success", "collision", "lost", "timeout")
-FLYING, SUCCESS, COLLISION, LOST, TIMEOUT = range(len(ENDINGS))
+from unreal_blocks.scene import Placement, Scene
+from unreal_blocks.world import Truth, World
 
 NextScene = Callable[[int], tuple[Scene | None, int]]  # a member -> its next scene and seed
+Steps = Annotated[int, Meta(ge=1, le=100_000)]
+
+_EPISODE = [
+    ("age", np.int64),  # steps flown
+    ("limit", np.int64),  # steps
+    ("ended", bool),
+    ("wanted", float, 4),  # the last sticks
+]
 
 
-@dataclass(frozen=True)
-class Step:
-    """One step of every member. A policy sees `observation`, and nothing else.
-
-    The aim is the person to follow, or the goal.
-    """
-
-    observation: Observation  # see `spaces.py`
-    first: np.ndarray  # (B,) bool: the member has just started; its action was ignored
-    end: np.ndarray  # (B,) index into ENDINGS
-    terminal: np.ndarray  # (B,) bool: it has ended, and not merely for want of time
-    partial: np.ndarray  # (B,) bool: `stagger` gave this episode less than the full time
-    reward: np.ndarray  # (B,) what logs and reports show
-    shaped_reward: np.ndarray  # (B,) what agents train on
-    aim: np.ndarray  # (B, 2) m, world, true
-    distance: np.ndarray  # (B,) m to the aim, horizontal
-    bearing: np.ndarray  # (B,) rad; positive when the aim is to the right
-    sticks: np.ndarray  # (B, 4) forward, right, turn and climb as flown, in shares of their limits
-    frames: Frames
-    truth: Truth
-
-
-def range_and_bearing(drone: DroneState, aim: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    north, east = (aim - drone.position[:, :2]).T
-    bearing = (np.arctan2(east, north) - drone.yaw + math.pi) % math.tau - math.pi
-    return np.hypot(north, east), bearing
+class TaskSettings(Settings, frozen=True):
+    steps: Steps = 500
+    reward: CodeName = ""  # training only: takes a `Step`, and replaces the shaped reward
+    failure_penalty: Weight = 60.0  # training only
+    jerk_penalty: Weight = 0.05  # training only, per squared change of the sticks
+    filter_penalty: Weight = 0.3  # training only, per squared change that the safety filter makes
 
 
 class Task(ABC):
-    """A member whose episode has ended restarts on its next step, as in TF-Agents.
+    """A subclass declares what is its own, in the attributes and class methods below.
 
-    With `stagger`, the members' whole episodes start at evenly spread turns, so they never end in
-    waves. A member that is out of turn, at the start or after a failure, flies a partial episode
-    until its turn comes. `colour` adds the whole colour image to each step's frames.
-    With `skip_lone_clothes`, clothes are left uncoloured in scenes that have only one person.
+    A member whose episode has ended restarts on its next step, as in TF-Agents. With `stagger`,
+    whole episodes start at evenly spread turns, so that they never end in waves. A member that is
+    out of turn flies a partial episode until its turn comes. `colour` adds the whole colour image
+    to each step's frames. With `skip_lone_clothes`, a scene's only person is left uncoloured.
     """
+
+    name: ClassVar[str]  # of its table in the configuration
+    Settings: ClassVar[type[TaskSettings]] = TaskSettings  # that table
+    durations: ClassVar[tuple[str, ...]] = ("steps",)  # its keys that count steps of time
+    unobserved: ClassVar[tuple[str, ...]] = ()  # its keys that a trained policy cannot adapt to
+    # Changes to the configuration's defaults: under "" always, else for that agent or observation.
+    defaults: ClassVar[dict[str, dict[str, Any]]] = {}
+    levels: ClassVar[tuple[str, ...]]
+    controls: ClassVar[Controls]
+    terms: ClassVar[dict[str, tuple[str, ...]]]  # for "vector", and perhaps for "pixels"
+    follows: ClassVar[bool] = False  # whether its aim is a person; if not, it is a goal
+    state_fields: ClassVar[list[Any]] = []  # of `state`, a NumPy record for each member
+    at_time_limit: ClassVar[int] = TIMEOUT
+
+    baselines: ClassVar[tuple[str, ...]] = ("hover", "random")
+    # Keys of `scores.SCORES`. A comparison's table has room for `tabulated`, and ranks by the last.
+    scores: ClassVar[tuple[str, ...]] = ("success", "collision", "timeout", "episode_reward")
+    tabulated: ClassVar[tuple[str, ...]] = scores
+    causes: ClassVar[tuple[str, ...]] = ("hit_in_view", "hit_out_of_view", "timeout")
+    curves: ClassVar[dict[str, str]] = CURVES  # the log's columns to plot, with their titles
+    chart: ClassVar[Literal["paths", "reward"]] = "paths"  # of an evaluation
+
+    @abstractmethod
+    def judge(self, step: Step) -> Outcome:
+        """The endings and the unshaped reward. Those of members in `step.first` are ignored."""
+
+    def reward_terms(self, step: Step) -> dict[str, np.ndarray]:
+        """What agents train on: named, weighted terms, each (B,), which are summed."""
+        rules, change = self.rules, step.wanted - self._episodes["wanted"]
+        return {
+            "task": step.reward,
+            "failure": -rules.failure_penalty * (step.terminal & (step.end != SUCCESS)),
+            "jerk": -rules.jerk_penalty * np.square(change).sum(axis=1),
+            "filter": -rules.filter_penalty * np.square(step.wanted - step.sticks).sum(axis=1),
+        }
+
+    def goal(self, scene: Scene | None) -> tuple[float, float, float]:
+        """Where an episode in this scene aims (m, world), unless the task `follows`."""
+        return 0.0, 0.0, -self.config.control.height
+
+    def columns(self, step: Step) -> dict[str, np.ndarray]:
+        """What steps.csv has for this task alone."""
+        return {}
+
+    @classmethod
+    def aim_name(cls) -> str:
+        return "target" if cls.follows else "goal"
+
+    @classmethod
+    def placement(cls, config: Any) -> Placement:
+        """Where levels start the drone."""
+        return Placement(config.control.height)
+
+    @classmethod
+    def check_scene(cls, scene: Scene, source: object) -> None:
+        """Raise an InputError unless the scene has what this task needs."""
+        if cls.follows and scene.target is None:
+            raise InputError(
+                f"{source}: person.target: there is nobody to follow. "
+                "Add a [[person]] with target = true."
+            )
+
+    @classmethod
+    def measure(cls, flights: Sequence[np.ndarray], config: Any) -> Measures:
+        """The figures of an evaluation, from each flight's rows of steps.csv."""
+        return Measures({"episode_reward": np.array([it["reward"].sum() for it in flights])})
+
+    @classmethod
+    def validation_score(cls, flights: Sequence[np.ndarray], config: Any) -> float:
+        """Training keeps the policy that scores highest."""
+        return float(np.mean([flight["reward"].sum() for flight in flights]))
+
+    @classmethod
+    def status(cls, row: dict[str, float], config: Any) -> str:
+        """What a progress bar says of a row of the log in which episodes ended."""
+        return f"success {row['success']:.2f}"
+
+    @classmethod
+    def cause_of(cls, flight: np.ndarray, scene: Scene | None, config: Any) -> str | None:
+        """Why a flight failed, as one of `causes`. None for a success."""
+        if flight["end"][-1] == COLLISION:
+            return collision_cause(flight, scene, config)
+        return None if successes([flight])[0] else "timeout"
 
     def __init__(
         self,
-        config: Config,
+        config: StackConfig,
         world: World,
         next_scene: NextScene,
         *,
@@ -71,58 +144,51 @@ class Task(ABC):
         colour: bool = False,
         skip_lone_clothes: bool = False,
     ) -> None:
-        self.config, self.world = config, world
-        self.perception = Perception(config, world.batch_size)
+        size, self.config, self.world = world.batch_size, config, world
+        self.rules: Any = getattr(config, self.name)
+        self.stack = Stack(config, self.controls, self.follows, size)
+        self.perception = self.stack.perception
         self.next_scene, self._stagger, self.colour = next_scene, stagger, colour
-        self.scenes: list[Scene | None] = [None] * world.batch_size  # being flown
-        self._skip_lone_clothes, self._clothes = skip_lone_clothes, np.zeros(world.batch_size, bool)
-        self._own_reward = import_named(config.rules.reward, f"{config.task}.reward")
-        self._age = np.zeros(world.batch_size, np.int64)  # steps flown in this episode
-        self._limit = np.zeros_like(self._age)  # steps
-        self._sticks = np.zeros((world.batch_size, 4))
-        self._ended = np.ones(world.batch_size, bool)
+        self.scenes: list[Scene | None] = [None] * size  # being flown
+        self.state, self.goals = np.zeros(size, self.state_fields), np.zeros((size, 3))
+        self._skip_lone_clothes, self._clothes = skip_lone_clothes, np.zeros(size, bool)
+        self._own_reward = import_named(self.rules.reward, f"{self.name}.reward")
+        self._episodes = np.zeros(size, _EPISODE)
         self._clock = 0  # steps of the batch
-        self._prepare(world.batch_size)
 
-    @staticmethod
-    @abstractmethod
-    def check_scene(scene: Scene, source: object) -> None:
-        """Raise an InputError unless the scene has what this task needs."""
+    def spec_sheet(self) -> str:
+        """The class's docstring, with this configuration's observation."""
+        return f"{inspect.getdoc(self)}\n\n## Observation\n\n{observation_table(self.config)}"
 
-    @abstractmethod
-    def columns(self, step: Any) -> dict[str, np.ndarray]:
-        """What steps.csv has for this task alone."""
+    def reset(self, members: np.ndarray | None = None) -> Step:
+        """Restart all members, or those marked in `members` (B,).
 
-    @abstractmethod
-    def _prepare(self, batch_size: int) -> None:
-        """Make the task's own state."""
+        The others fly on at the next step as if nothing had happened. Their rows of this step mean
+        nothing, except for the frames.
+        """
+        size = self.world.batch_size
+        if members is None:
+            members, self._clock = np.ones(size, bool), 0
+        kept = [array[~members] for array in self._member_state()]
+        self._restart(members)
+        step = self._observe(members, still := np.zeros((size, 4)), still)
+        for array, rows in zip(self._member_state(), kept, strict=True):
+            array[~members] = rows
+        return step
 
-    @abstractmethod
-    def _cue(self, truth: Truth, first: np.ndarray) -> np.ndarray:
-        """All that perception is told beyond the frames."""
-
-    @abstractmethod
-    def _judge(self, out_of_time: np.ndarray, cost: np.ndarray, **known: Any) -> Step:
-        """Add the rewards and endings to the `known` fields. `cost` is that of the sticks."""
-
-    def reset(self) -> Step:
-        everyone = np.ones(self.world.batch_size, bool)
-        self._clock = 0
-        self._restart(everyone)
-        return self._observe(everyone, still := np.zeros_like(self._sticks), still)
+    def _member_state(self) -> list[np.ndarray]:
+        return [self._episodes, self.state, *self.stack.state()]
 
     def step(self, actions: np.ndarray) -> Step:
-        actions = np.asarray(actions)
-        if actions.shape != (shape := (self.world.batch_size, *control.action_shape(self.config))):
+        actions, ended = np.asarray(actions), self._episodes["ended"].copy()
+        if actions.shape != (shape := (self.world.batch_size, *self.stack.actions.shape)):
             raise InputError(f"The actions must have the shape {shape}, not {actions.shape}.")
-        wanted = control.to_sticks(actions, self.config)
-        sticks = filter_sticks(wanted, self.perception.memories, self.config)
-        sticks[self._ended] = wanted[self._ended] = 0
-        self.world.step(control.to_command(sticks, self._drone, self.config))
+        wanted, sticks, command = self.stack.decide(actions, idle=ended)
+        self.world.step(command)
         self._clock += 1
-        if self._ended.any():
-            self._restart(self._ended)
-        return self._observe(self._ended, wanted, sticks)
+        if ended.any():
+            self._restart(ended)
+        return self._observe(ended, wanted, sticks)
 
     def picture(self) -> np.ndarray:
         """(B, H, W, 3) uint8 RGB: what the cameras see now."""
@@ -132,44 +198,69 @@ class Task(ABC):
 
     def abandon(self) -> None:
         """Someone else has used the world: every member restarts on its next step."""
-        self._ended = np.ones_like(self._ended)
+        self._episodes["ended"] = True
 
     def _restart(self, chosen: np.ndarray) -> None:
         members = chosen.nonzero()[0].tolist()
         scenes, seeds = zip(*map(self.next_scene, members), strict=True)
         self.world.reset(members, scenes, seeds)
-        steps = self.config.rules.steps
+        steps, limits = self.rules.steps, self._episodes["limit"]
         for member, scene in zip(members, scenes, strict=True):
             turn = member * (steps + 1) // self.world.batch_size  # The restart takes a step too.
             until_turn = (turn - self._clock - 1) % (steps + 1)
-            self._limit[member] = until_turn if self._stagger and until_turn else steps
+            limits[member] = until_turn if self._stagger and until_turn else steps
             self.scenes[member] = scene
             alone = self._skip_lone_clothes and scene is not None and len(scene.people) < 2
             self._clothes[member] = self.perception.reads_clothes and not alone
+            if not self.follows:
+                self.goals[member] = self.goal(scene)
+
+    def _aim_and_cue(self, truth: Truth, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The aim is the truth. The cue is all that perception is told beyond the frames."""
+        if self.follows:
+            return truth.people[:, 0], truth.target_box * first[:, None]
+        goals = self.goals.copy()  # Earlier steps keep theirs.
+        return goals[:, :2], goals
 
     def _observe(self, first: np.ndarray, wanted: np.ndarray, sticks: np.ndarray) -> Step:
-        rules = self.config.rules
-        frames, truth = self.world.sense(self.colour or self.perception.needs_colour, self._clothes)
-        self._age = (self._age + 1) * ~first
-        step = self._judge(
-            out_of_time=self._age >= self._limit,
-            cost=rules.jerk_penalty * np.square(wanted - self._sticks).sum(axis=1)
-            + rules.filter_penalty * np.square(wanted - sticks).sum(axis=1),
-            observation=self.perception.observe(frames, first, self._cue(truth, first)),
+        episodes, flown = self._episodes, ~first
+        frames, truth = self.world.sense(
+            self.colour or COLOUR in self.perception.needs, self._clothes
+        )
+        aim, cue = self._aim_and_cue(truth, first)
+        north, east = (aim - frames.drone.position[:, :2]).T
+        step = Step(
+            observation=self.stack.observe(frames, first, cue),
             first=first,
-            partial=self._limit < rules.steps,
+            partial=episodes["limit"] < self.rules.steps,
+            aim=aim,
+            distance=np.hypot(north, east),
+            bearing=(np.arctan2(east, north) - frames.drone.yaw + math.pi) % math.tau - math.pi,
+            wanted=wanted,
             sticks=sticks,
             frames=frames,
             truth=truth,
         )
-        self._drone, self._ended, self._sticks = frames.drone, step.end != FLYING, wanted
-        return self._with_own_reward(step) if self._own_reward else step
+        end, reward, step.details = self.judge(step)
+        episodes["age"] = age = (episodes["age"] + 1) * flown
+        step.reward, step.terminal = reward * flown, (end != FLYING) & flown
+        step.end = np.where(step.terminal, end, self.at_time_limit * (age >= episodes["limit"]))
+        terms = self.reward_terms(step)
+        rewards = np.array(list(terms.values())) * flown
+        step.reward_terms, step.shaped_reward = (
+            dict(zip(terms, rewards, strict=True)),
+            rewards.sum(0),
+        )
+        if self._own_reward:
+            step.shaped_reward = self._checked(self._own_reward(step)) * flown
+        episodes["ended"], episodes["wanted"] = step.end != FLYING, wanted
+        return step
 
-    def _with_own_reward(self, step: Step) -> Step:
-        reward = np.asarray(self._own_reward(step), float)
-        if reward.shape != step.reward.shape or not np.isfinite(reward).all():
+    def _checked(self, own_reward: Any) -> np.ndarray:
+        reward, size = np.asarray(own_reward, float), self.world.batch_size
+        if reward.shape != (size,) or not np.isfinite(reward).all():
             raise InputError(
-                f"{self.config.task}.reward: {self.config.rules.reward} must return a finite "
-                f"number for each of the {len(step.reward)} worlds."
+                f"{self.name}.reward: {self.rules.reward} must return a finite number for each of "
+                f"the {size} worlds."
             )
-        return replace(step, shaped_reward=reward * ~step.first)
+        return reward

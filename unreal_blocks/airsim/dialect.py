@@ -59,6 +59,10 @@ class Cosys(Dialect):
         """
         actors = set(self.rpc.call("simListSceneObjects", ".*", returns=list[str]))
         meshes = self.rpc.call("simListInstanceSegmentationObjects", returns=list[str])
+        if not meshes:  # [SimModeBase.cpp:237]
+            raise AirSimError(
+                'it segments nothing. Remove "InitialInstanceSegmentation" from settings.json.'
+            )
 
         def owner(name: str) -> str:
             while name and name not in actors:

@@ -19,7 +19,8 @@ from unreal_blocks.airsim.scenarios.segmentation import BYSTANDER, TARGET, Segme
 from unreal_blocks.airsim.settings import AirSimError, AirSimSettings
 from unreal_blocks.airsim.vehicle import Vehicle
 from unreal_blocks.camera import Camera
-from unreal_blocks.scene import Scene
+from unreal_blocks.inputs import InputError
+from unreal_blocks.scene import Placement, Scene
 from unreal_blocks.world import DroneState, Frames, Truth
 
 MAX_DISAGREEMENT = 1.0  # m between the target's pose and where the images show it
@@ -40,12 +41,12 @@ class Session:
         settings: AirSimSettings,
         camera: Camera,
         step_seconds: float,
-        height: float,
+        placement: Placement,
     ) -> None:
         """`endpoint` is HOST:PORT or an official `MultirotorClient`. `prepare` comes next."""
         self.name = endpoint if isinstance(endpoint, str) else "the given client"
         self._endpoint, self._settings, self._step_seconds = endpoint, settings, step_seconds
-        self._wanted, self._height = camera, height
+        self._wanted, self._placement = camera, placement
         self._undo: list[Callable[[], None]] = []
         self._rpc: Rpc | None = None
 
@@ -71,9 +72,9 @@ class Session:
         self._dialect = dialect = find_dialect(rpc)
         yield "Protocol", f"{dialect.name}'s"
         if not (settings.target or dialect.marks_everything):
-            raise AirSimError(
-                f"{dialect.name} leaves spawned objects out of its segmentation, so we cannot "
-                "stage scenes in it. Follow one of its level's people, with --target NAME."
+            raise InputError(
+                f"target: {dialect.name} leaves spawned objects out of its segmentation, so we "
+                "cannot stage scenes in it. Follow one of its level's people, with --target NAME."
             )
 
         self._vehicle = vehicle = Vehicle(dialect, settings.vehicle)
@@ -113,7 +114,7 @@ class Session:
         self._segmentation = segmentation = Segmentation(self._dialect)
         self.scenario: Scenario
         if target:
-            self.scenario = Character(vehicle, camera, segmentation, target, self._height)
+            self.scenario = Character(vehicle, camera, segmentation, target, self._placement)
             self.scenario.begin(None, seed=0)
             yield "Target", f"{target} has a pose, shows in the mask, and has room"
             return

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError
+from unreal_blocks.world import Capabilities
 
 DEFAULT_PORT = 41451
 SCENE, DEPTH_PLANAR, DEPTH_PERSPECTIVE, DEPTH_VIS, SEGMENTATION = 0, 1, 2, 3, 5  # image types
@@ -40,6 +41,11 @@ class AirSimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     vehicle: str = ""  # the first, if not named
     camera: str = "front_center"
     timeout: Annotated[float, Meta(gt=0, le=3600)] = 10.0  # s for each call
+
+    @property
+    def capabilities(self) -> Capabilities:
+        copies = len(self.addresses)
+        return Capabilities(not self.target, repeatable=False, copies=copies, real_time=True)
 
 
 def parse_address(address: str) -> tuple[str, int]:

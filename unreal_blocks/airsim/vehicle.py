@@ -79,7 +79,10 @@ class Vehicle:
     def drawn_pose(self) -> tuple[np.ndarray, np.ndarray]:
         """Position (3,) and rotation (3, 3) in the last frame, which can trail the state."""
         pose = self.call("simGetVehiclePose", returns=wire.Pose)
-        return pose.position.array() + self.origin, pose.orientation.matrix()
+        position, rotation = pose.position.array() + self.origin, pose.orientation.matrix()
+        if not math.isfinite(position.sum() + rotation.sum()):
+            raise AirSimError("the drone's pose is NaN. Restart the simulator.")
+        return position, rotation
 
     def take_over(self) -> None:
         """Pause, measure the clock, park, and find the vehicle's frame."""
@@ -117,8 +120,9 @@ class Vehicle:
         """Repeat it until it shows: a frame may be slow, or a contact may pull the drone back."""
         pose = wire.Pose.of(position - self.origin, wire.rotation_of(yaw))
         for seconds in DRAW_SECONDS.tolist():
-            self.call("simGetCollisionInfo")  # Once read, a contact no longer reaches the physics.
-            self._set_pose(pose)
+            self.call("simGetCollisionInfo")  # Once it is read, no frame passes it on to physics.
+            # simSetVehiclePose would keep the velocity.
+            self.call("simSetKinematics", wire.Kinematics(pose.position, pose.orientation), True)
             self.command(np.zeros(3), 0.0)
             self._deadline = self._now()
             self.advance(seconds)
@@ -128,10 +132,6 @@ class Vehicle:
             "the drone does not appear where it was put. Keep the simulator's window open and "
             'not minimised, and use "VehicleType": "SimpleFlight".'
         )
-
-    def _set_pose(self, pose: wire.Pose) -> None:
-        """At rest. simSetVehiclePose would keep the velocity."""
-        self.call("simSetKinematics", wire.Kinematics(pose.position, pose.orientation), True)
 
     def command(self, velocity: np.ndarray, yaw_rate: float) -> None:
         """m/s in world axes, and rad/s."""
@@ -201,11 +201,11 @@ class Vehicle:
             )
 
     def release(self) -> None:
-        """Leave it hovering where we found it, in a running simulator."""
+        """Leave it holding still where we found it, in a running simulator."""
+        self._move = None  # Its reply went with the old connection.
+        with contextlib.suppress(AirSimError):  # The simulator must be unpaused all the same.
+            yaw = wire.yaw_of(self._found.orientation.matrix())
+            self._teleport(self.origin + self._found.position.array(), yaw)
         self.call("cancelLastTask")
-        with contextlib.suppress(Refusal):  # An older version must be unpaused all the same.
-            self.call("simGetCollisionInfo")
-            level = wire.rotation_of(wire.yaw_of(self._found.orientation.matrix()))
-            self._set_pose(wire.Pose.of(self._found.position.array(), level))
         self.rpc.send("hover", self.name)
         self.rpc.call("simPause", False)

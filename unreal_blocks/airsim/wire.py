@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 PACKED_FLOAT = np.dtype([("tag", "u1"), ("value", ">f4")])  # one element of a float image
 FLOAT32_TAG = 0xCA
@@ -34,39 +35,20 @@ class Quaternion(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, rotation: np.ndarray) -> "Quaternion":
-        (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
-        # Each row is the quaternion times four times one of its parts. The largest is the safest.
-        rows = [
-            (1 + xx + yy + zz, zy - yz, xz - zx, yx - xy),
-            (zy - yz, 1 + xx - yy - zz, xy + yx, xz + zx),
-            (xz - zx, xy + yx, 1 - xx + yy - zz, yz + zy),
-            (yx - xy, xz + zx, yz + zy, 1 - xx - yy + zz),
-        ]
-        row = rows[max(range(4), key=lambda index: rows[index][index])]
-        return cls(*(part / math.hypot(*row) for part in row))
+        x, y, z, w = Rotation.from_matrix(rotation).as_quat().tolist()
+        return cls(w, x, y, z)
 
     def matrix(self) -> np.ndarray:
-        w, x, y, z = self.w_val, self.x_val, self.y_val, self.z_val
-        s = 2 / (w * w + x * x + y * y + z * z or 1)
-        return np.array(
-            [
-                [1 - s * (y * y + z * z), s * (x * y - w * z), s * (x * z + w * y)],
-                [s * (x * y + w * z), 1 - s * (x * x + z * z), s * (y * z - w * x)],
-                [s * (x * z - w * y), s * (y * z + w * x), 1 - s * (x * x + y * y)],
-            ]
-        )
+        """All NaN if it is no rotation, as in the pose of an unknown object."""
+        parts = self.x_val, self.y_val, self.z_val, self.w_val
+        if not 0 < math.hypot(*parts) < math.inf:
+            return np.full((3, 3), math.nan)
+        return Rotation.from_quat(parts).as_matrix()
 
 
 def rotation_of(yaw: float, pitch: float = 0.0, roll: float = 0.0) -> np.ndarray:
     """Body to world, from radians. Nose up and right side down are positive."""
-    (cy, sy), (cp, sp), (cr, sr) = ((math.cos(a), math.sin(a)) for a in (yaw, pitch, roll))
-    return np.array(
-        [
-            [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
-            [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
-            [-sp, cp * sr, cp * cr],
-        ]
-    )
+    return Rotation.from_euler("ZYX", (yaw, pitch, roll)).as_matrix()
 
 
 def yaw_of(rotation: np.ndarray) -> float:

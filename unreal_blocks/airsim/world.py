@@ -10,7 +10,7 @@ import numpy as np
 from unreal_blocks.airsim.session import Session
 from unreal_blocks.airsim.settings import AirSimError, AirSimSettings
 from unreal_blocks.camera import Camera
-from unreal_blocks.scene import Scene
+from unreal_blocks.scene import Placement, Scene
 from unreal_blocks.world import Command, Frames, Truth
 
 Result = TypeVar("Result")
@@ -21,7 +21,7 @@ class AirSimWorld:
 
     Opening it runs every check of `airsim doctor`, and tells `report` of each that passes.
     `camera` is the policy's: frames have the simulator's own size and field of view.
-    `height` (m) is where episodes without a scene start.
+    `placement` is where episodes without a scene start.
     """
 
     def __init__(
@@ -30,11 +30,14 @@ class AirSimWorld:
         settings: AirSimSettings,
         camera: Camera,
         step_seconds: float,
-        height: float = 3.0,
+        placement: Placement = Placement(),  # noqa: B008 - immutable
         report: Callable[[str, str], None] = lambda check, finding: None,
     ) -> None:
         self.batch_size = len(endpoints)
-        self._sessions = [Session(it, settings, camera, step_seconds, height) for it in endpoints]
+        self.capabilities = settings.capabilities._replace(copies=len(endpoints))
+        self._sessions = [
+            Session(it, settings, camera, step_seconds, placement) for it in endpoints
+        ]
         self._notes: set[str] = set()
         # Official clients share one event loop, which only one thread may run.
         side_by_side = len(endpoints) > 1 and all(isinstance(it, str) for it in endpoints)

@@ -1,4 +1,4 @@
-"""How AirSim's simple_flight answers a velocity command, and what the drone runs into."""
+"""Flying a drone for one step, and finding what it runs into."""
 
 import math
 from typing import Any
@@ -9,16 +9,10 @@ import numpy as np
 from unreal_blocks.bodies import distance_to, move, move_all
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.kernels.vectors import Vector, vector
-from unreal_blocks.scene import DRONE_RADIUS, Drone
+from unreal_blocks.scene import Drone
+from unreal_blocks.vehicle import Vehicle, accelerate, slowed
 from unreal_blocks.world import DroneState
 
-# Fitted to recordings of AirSim 1.8.1's own controller and physics.
-SPEED_GAIN = 1.14  # 1/s: thrust acceleration per m/s of speed error
-THRUST_LAG = 0.18  # s
-CLIMB_LAG = 0.17  # s
-YAW_LAG = 0.28  # s
-DRAG = 0.011  # 1/m
-CLIMB_COUPLING = 0.9 / 9.81  # s^2/m: speeding up or braking makes the drone climb
 MAX_SUBSTEP = 0.025  # s
 
 DRONE = np.dtype(
@@ -29,7 +23,7 @@ DRONE = np.dtype(
         ("yaw", float),  # rad
         ("yaw_rate", float),  # rad/s
         ("time", float),  # s since its reset
-        ("extra_lag", float),  # the share by which its time constants exceed those above
+        ("extra_lag", float),  # the share by which its time constants exceed the vehicle's
         ("collided", bool),  # during the last step
     ],
     align=True,
@@ -48,18 +42,20 @@ def state_of(drones: np.ndarray) -> DroneState:
 
 
 @kernel
-def _respond(drone: DroneRecord, velocity: Vector, yaw_rate: float, seconds: float) -> None:
-    drag = DRAG * math.sqrt(drone.velocity[0] ** 2 + drone.velocity[1] ** 2)
-    quickness, effort = 1 / (1 + drone.extra_lag), 0.0
-    gain, settling = SPEED_GAIN * quickness, seconds * quickness
+def _respond(
+    drone: DroneRecord, vehicle: Vehicle, command: Vector, yaw_rate: float, seconds: float
+) -> None:
+    velocity, thrust, effort = drone.velocity, drone.thrust, 0.0
+    speed = math.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
     for axis in range(2):
-        error = velocity[axis] - drone.velocity[axis]
-        drone.thrust[axis] += settling * (gain * error - drone.thrust[axis]) / THRUST_LAG
-        drone.velocity[axis] += seconds * (drone.thrust[axis] - drag * drone.velocity[axis])
-        effort += error * drone.thrust[axis]
-    sink = velocity[2] - CLIMB_COUPLING * effort
-    drone.velocity[2] += settling * (sink - drone.velocity[2]) / CLIMB_LAG
-    drone.yaw_rate += settling * (yaw_rate - drone.yaw_rate) / YAW_LAG
+        error = command[axis] - velocity[axis]
+        velocity[axis], thrust[axis] = accelerate(
+            vehicle, command[axis], velocity[axis], thrust[axis], speed, seconds
+        )
+        effort += error * thrust[axis]
+    sink = command[2] - vehicle.climb_coupling * effort
+    velocity[2] += seconds * (sink - velocity[2]) / vehicle.climb_lag
+    drone.yaw_rate += seconds * (yaw_rate - drone.yaw_rate) / vehicle.yaw_lag
     drone.yaw += seconds * drone.yaw_rate
 
 
@@ -74,18 +70,20 @@ def _clearance(point: Vector, bodies: np.ndarray, nearby: np.ndarray) -> float:
 @kernel
 def fly_one(
     drone: DroneRecord,
+    vehicle: Vehicle,
     velocity: Vector,
     yaw_rate: float,
     seconds: float,
     bodies: np.ndarray,
     routes: np.ndarray,
 ) -> None:
+    vehicle = slowed(vehicle, 1 + drone.extra_lag)
     fastest = 0.0  # m/s: a generous bound on the drone's speed during this step
     for axis in range(3):
         fastest += abs(velocity[axis]) + abs(drone.velocity[axis]) + 1
     nearby, count = np.empty(len(bodies), np.int64), 0
     for index, body in enumerate(bodies):
-        reach = DRONE_RADIUS + body.radius + (fastest + body.speed) * seconds
+        reach = vehicle.radius + body.radius + (fastest + body.speed) * seconds
         if (body.x - drone.position[0]) ** 2 + (body.y - drone.position[1]) ** 2 < reach**2:
             nearby[count] = index
             count += 1
@@ -98,15 +96,15 @@ def fly_one(
         drone.time += substep
         for near in nearby:
             move(bodies[near], routes, drone.time)
-        _respond(drone, velocity, yaw_rate, substep)
+        _respond(drone, vehicle, velocity, yaw_rate, substep)
         before = vector(drone.position)
         for axis in range(3):
             drone.position[axis] += substep * drone.velocity[axis]
 
         clearance = _clearance(vector(drone.position), bodies, nearby)
-        if clearance <= DRONE_RADIUS:
+        if clearance <= vehicle.radius:
             drone.collided = True
-            if clearance < _clearance(before, bodies, nearby) <= DRONE_RADIUS:
+            if clearance < _clearance(before, bodies, nearby) <= vehicle.radius:
                 for axis in range(3):  # Already touching: it may leave, but go no deeper.
                     drone.position[axis], drone.velocity[axis] = before[axis], 0.0
     drone.yaw = (drone.yaw + math.pi) % (2 * math.pi) - math.pi
@@ -116,6 +114,7 @@ def fly_one(
 @batch_kernel
 def fly(
     drones: np.ndarray,  # (B,) DRONE
+    vehicle: Vehicle,
     velocity: np.ndarray,  # (B, 3) m/s, world
     yaw_rate: np.ndarray,  # (B,) rad/s
     seconds: float,
@@ -126,4 +125,4 @@ def fly(
     """Advance every drone, and the bodies around it, by `seconds`."""
     for i in numba.prange(len(drones)):
         present = bodies[i, : body_counts[i]]
-        fly_one(drones[i], vector(velocity[i]), yaw_rate[i], seconds, present, routes[i])
+        fly_one(drones[i], vehicle, vector(velocity[i]), yaw_rate[i], seconds, present, routes[i])

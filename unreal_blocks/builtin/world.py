@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unreal_blocks.bodies import BODY
+from unreal_blocks.bodies import BODY, layout_of
 from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
 from unreal_blocks.builtin.render import render
 from unreal_blocks.builtin.shade import choose_paints, shade, shade_people
@@ -13,21 +13,28 @@ from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import camera_pose
 from unreal_blocks.scene import Scene
-from unreal_blocks.world import Command, Frames, Truth
+from unreal_blocks.vehicle import AIRSIM, Vehicle
+from unreal_blocks.world import Capabilities, Command, Frames, Truth
 
 
 class BuiltinWorld:
     """See `World`. The colour image has `colour_scale` times the camera's width and height."""
 
     backend = "builtin"
+    capabilities = Capabilities()
     step_time = 0.0
 
     def __init__(
-        self, batch_size: int, camera: Camera, step_seconds: float, colour_scale: int = 1
+        self,
+        batch_size: int,
+        camera: Camera,
+        step_seconds: float,
+        colour_scale: int = 1,
+        vehicle: Vehicle = AIRSIM,
     ) -> None:
         self.batch_size = batch_size
         self.notes: list[str] = []
-        self._camera = camera
+        self._camera, self._vehicle = camera, vehicle
         self._step_seconds = float(step_seconds)
         self._colour_scale = colour_scale
         self._drones = np.zeros(batch_size, DRONE)
@@ -44,7 +51,7 @@ class BuiltinWorld:
     ) -> None:
         for member, scene, seed in zip(members, scenes, seeds, strict=True):
             assert scene is not None, "the built-in world has no level of its own"
-            layout = scene.layout
+            layout = layout_of(scene)
             self._bodies = _store(self._bodies, member, layout.bodies)
             self._routes = _store(self._routes, member, layout.routes)
             self._body_counts[member] = len(layout.bodies)
@@ -58,6 +65,7 @@ class BuiltinWorld:
         yaw_rate = np.ascontiguousarray(command.yaw_rate, float).reshape(self.batch_size)
         fly(
             self._drones,
+            self._vehicle,
             velocity,
             yaw_rate,
             self._step_seconds,

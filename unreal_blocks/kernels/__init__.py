@@ -1,18 +1,29 @@
 """How the project compiles its hot loops."""
 
+import ctypes
+import importlib.metadata
 import inspect
 import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.extending import intrinsic, is_jitted
 
-# Idle OpenMP threads spin for about 10 ms by default, on cores that the learner needs next.
-os.environ.setdefault("GOMP_SPINCOUNT", "100000")
+# Numba prefers TBB's threads, which survive a fork and never wait for one that has no core.
+# pip puts that library off the loader's path. It exists only for x86 processors: elsewhere Numba
+# may take OpenMP, whose idle threads must not spin on a core that another program holds.
+for _package in importlib.metadata.distributions(name="tbb"):
+    for _file in _package.files or []:
+        if _file.name in ("libtbb.so.12", "tbb12.dll"):
+            ctypes.CDLL(str(_file.locate()))
+os.environ.setdefault("GOMP_SPINCOUNT", "0")
+
+FEW_WORLDS = 4
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,8 +39,18 @@ def inline_kernel(function: Function) -> Function:
 
 
 def batch_kernel(function: Function) -> Function:
-    """Compile a function whose `numba.prange` loop spreads worlds over the cores."""
-    return _compile(function, parallel=True)
+    """Compile a function whose `numba.prange` loop spreads worlds over the cores.
+
+    Its first argument is an array over the worlds. A few are not worth waking a thread for.
+    """
+    twin: Any = FunctionType(function.__code__, function.__globals__, function.__name__)
+    twin.__qualname__ += "_serial"  # The disk cache tells the two apart by name.
+    serial, parallel = _compile(twin), _compile(function, parallel=True)
+
+    def run(worlds: np.ndarray, *others: Any) -> None:
+        (serial if len(worlds) <= FEW_WORLDS else parallel)(worlds, *others)
+
+    return cast(Function, run)
 
 
 @intrinsic

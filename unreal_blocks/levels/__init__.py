@@ -1,38 +1,83 @@
-"""Random scenes by name."""
+"""The levels: each draws random scenes of one kind."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal, get_args
 
 import numba
 import numpy as np
+from msgspec.structs import replace
 
-from unreal_blocks.catalogue import LEVELS
+from unreal_blocks.bodies import touched_at_start
 from unreal_blocks.inputs import InputError
-from unreal_blocks.levels.awkward import AWKWARD_FIELDS
-from unreal_blocks.levels.fields import FIELDS, draw_field
-from unreal_blocks.levels.rooms import ROOMS_WITH_EXIT, draw_furnished_room, draw_room_with_exit
-from unreal_blocks.scene import Scene
+from unreal_blocks.levels.awkward import draw_corridors, draw_forest, draw_pacing
+from unreal_blocks.levels.fields import draw_field
+from unreal_blocks.levels.rooms import draw_furnished_room, draw_room_with_exit
+from unreal_blocks.scene import Placement, Scene
 
 Stream = Literal["training", "validation", "test"]
+Level = Callable[[np.random.Generator, float], Scene]  # It is told `Placement.distance`.
+
+# A level's place here seeds its scenes, so a new one goes last.
+LEVELS: dict[str, Level] = {
+    "open": partial(draw_field, obstacles=0, bystanders=0),
+    "blocks": partial(draw_field, obstacles=12, bystanders=0),
+    "clutter": partial(draw_field, obstacles=40, bystanders=0),
+    "dense": partial(draw_field, obstacles=70, bystanders=0),
+    "crowd": partial(draw_field, obstacles=12, bystanders=12),
+    "shapes": partial(draw_room_with_exit, shape=14),
+    "woodland": partial(draw_room_with_exit, tree=16),
+    "moving": partial(draw_room_with_exit, shape=8, moving_shape=4, walker=3),
+    "pillars": partial(draw_room_with_exit, pillar=16),
+    "grove": partial(draw_room_with_exit, tree=14, ball=1, walker=1),
+    "office": partial(draw_furnished_room, table=3, bookcase=3, bystander=1, walker=1),
+    "library": partial(draw_furnished_room, table=1, bookcase=5, bystander=1, walker=1),
+    "canteen": partial(draw_furnished_room, table=5, bookcase=2, bystander=2, walker=2),
+    "corridors": draw_corridors,
+    "forest": draw_forest,
+    "pacing": draw_pacing,
+}
 
 
-def draw_scenes(levels: Sequence[str], count: int, stream: Stream, seed: int = 0) -> list[Scene]:
+def draw_scenes(
+    levels: Sequence[str],
+    count: int,
+    stream: Stream,
+    seed: int = 0,
+    placement: Placement | None = None,
+) -> list[Scene]:
     """`count` scenes, from each of `levels` in turn."""
+
+    def draw(index: int) -> Scene:
+        return draw_scene(levels[index % len(levels)], stream, seed, index, placement)
+
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
-        return list(
-            pool.map(lambda i: draw_scene(levels[i % len(levels)], stream, seed, i), range(count))
-        )
+        return list(pool.map(draw, range(count)))
 
 
-def draw_scene(level: str, stream: Stream = "test", seed: int = 0, index: int = 0) -> Scene:
-    """The same arguments always give the same scene, and no two streams share one."""
+def draw_scene(
+    level: str,
+    stream: Stream = "test",
+    seed: int = 0,
+    index: int = 0,
+    placement: Placement | None = None,
+) -> Scene:
+    """The same arguments always give the same scene, and no two streams share one.
+
+    Without a `placement`, the drone starts where the benchmark puts it.
+    """
     if level not in LEVELS:
         raise InputError(f"level: there is no level {level!r}. Choose from {', '.join(LEVELS)}.")
-    key = (LEVELS.index(level), get_args(Stream).index(stream), index)
+    key = (list(LEVELS).index(level), get_args(Stream).index(stream), index)
     random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
-    if level in FIELDS:
-        return draw_field(level, random)
-    if level in AWKWARD_FIELDS:
-        return AWKWARD_FIELDS[level](random)
-    return (draw_room_with_exit if level in ROOMS_WITH_EXIT else draw_furnished_room)(level, random)
+    scene = LEVELS[level](random, (placement or Placement()).distance)
+    if placement is None or placement.height == scene.drone.height:
+        return scene
+    scene = replace(scene, drone=replace(scene.drone, height=placement.height))
+    if touched_at_start(scene):
+        raise InputError(
+            f"control.height: at {placement.height:g} m, the drone starts inside something in "
+            f"{level}. Choose another height."
+        )
+    return scene

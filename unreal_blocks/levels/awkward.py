@@ -9,11 +9,12 @@ import numpy as np
 from unreal_blocks.levels.fields import Field, scatter
 from unreal_blocks.scene import Obstacle, Person, Scene
 
+HALF_FIELD = 13.0  # m
 CLEARANCE = 0.85  # m between a route and any wall or pole
 WALL = 0.3  # m thick
 
 
-def draw_corridors(random: np.random.Generator) -> Scene:
+def draw_corridors(random: np.random.Generator, distance: float) -> Scene:
     """A floor of rooms and corridors, without outer walls."""
     lines = [_wall_lines(random), _wall_lines(random)]
     walls, height = [], round(random.uniform(3.5, 6), 2)
@@ -23,7 +24,7 @@ def draw_corridors(random: np.random.Generator) -> Scene:
                 along, size = round((start + end) / 2, 2), (round(end - start, 2), WALL, height)
                 position = (along, across) if axis else (across, along)
                 walls.append(Obstacle("box", size, position, 0.0 if axis else 90.0))
-    return _with_walker(tuple(walls), 13, random)
+    return _with_walker(tuple(walls), random, distance)
 
 
 def _wall_lines(random: np.random.Generator) -> list[float]:
@@ -46,23 +47,23 @@ def _wall_pieces(
         yield start, end
 
 
-def draw_forest(random: np.random.Generator) -> Scene:
+def draw_forest(random: np.random.Generator, distance: float) -> Scene:
     rows = random.uniform((-13, -13, 0.1, 4), (13, 13, 0.5, 8), (random.integers(50, 111), 4))
     poles = [Obstacle("cylinder", (d, d, high), (x, y)) for x, y, d, high in rows.round(2).tolist()]
-    return _with_walker(tuple(poles), 13, random)
+    return _with_walker(tuple(poles), random, distance)
 
 
 def _with_walker(
-    obstacles: tuple[Obstacle, ...], half: float, random: np.random.Generator
+    obstacles: tuple[Obstacle, ...], random: np.random.Generator, distance: float
 ) -> Scene:
-    drone, target = Field(obstacles, random, half, CLEARANCE).drone_and_target()
+    drone, target = Field(obstacles, random, HALF_FIELD, CLEARANCE).drone_and_target(distance)
     return Scene(drone, (target,), obstacles)
 
 
-def draw_pacing(random: np.random.Generator) -> Scene:
+def draw_pacing(random: np.random.Generator, distance: float) -> Scene:
     """A walker who goes to and fro along a short way, or stands."""
     obstacles = scatter(int(random.integers(71)), random)
-    drone, walker = Field(obstacles, random).drone_and_target()
+    drone, walker = Field(obstacles, random).drone_and_target(distance)
     route, left = [walker.route[0]], random.uniform(2, 20)
     if random.random() < 0.15:
         return Scene(drone, (Person(tuple(route), target=True),), obstacles)
@@ -74,6 +75,3 @@ def draw_pacing(random: np.random.Generator) -> Scene:
             break
     speed = round(random.uniform(0.4, 2), 2)
     return Scene(drone, (Person(tuple(route), speed, True),), obstacles)
-
-
-AWKWARD_FIELDS = {"corridors": draw_corridors, "forest": draw_forest, "pacing": draw_pacing}

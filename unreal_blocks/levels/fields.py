@@ -8,30 +8,25 @@ import numpy as np
 from unreal_blocks.levels.routing import find_corners, footprints_of, is_clear, shortest_way
 from unreal_blocks.scene import Drone, Obstacle, Person, Point, Scene, Shape
 
-FIELDS = {  # obstacles, people besides the target
-    "open": (0, 0),
-    "blocks": (12, 0),
-    "clutter": (40, 0),
-    "dense": (70, 0),
-    "crowd": (12, 12),
-}
 HALF_FIELD = 20.0  # m
 CLEARANCE = 1.0  # m between a route and any footprint
 WALK_SECONDS = 125.0  # a whole episode; after that the walker retraces the route
 
 
-def draw_field(level: str, random: np.random.Generator) -> Scene:
-    obstacle_count, bystanders = FIELDS[level]
-    obstacles = scatter(obstacle_count, random)
-    field = Field(obstacles, random)
+def draw_field(
+    random: np.random.Generator, distance: float, obstacles: int, bystanders: int
+) -> Scene:
+    scattered = scatter(obstacles, random)
+    field = Field(scattered, random)
 
-    drone, target = field.drone_and_target()
+    drone, target = field.drone_and_target(distance)
     people = [target]
     while len(people) <= bystanders:
         start = field.free_point()
-        if math.dist(start, target.route[0]) > 6 and (person := field.walker(start, target=False)):
+        clear = math.dist(start, target.route[0]) > 6 and math.dist(start, drone.position) > 0.9
+        if clear and (person := field.walker(start, target=False)):
             people.append(person)
-    return Scene(drone, tuple(people), obstacles)
+    return Scene(drone, tuple(people), scattered)
 
 
 def scatter(count: int, random: np.random.Generator) -> tuple[Obstacle, ...]:
@@ -100,10 +95,11 @@ class Field:
                 route.append(point)
         return Person(tuple((round(x, 2), round(y, 2)) for x, y in route), speed, target)
 
-    def drone_and_target(self) -> tuple[Drone, Person]:
+    def drone_and_target(self, usual_distance: float) -> tuple[Drone, Person]:
+        low, high = (0.75 * usual_distance, 0, -20), (1.25 * usual_distance, 360, 20)
         while True:
             start = self.free_point()
-            distance, bearing, aim = self._random.uniform((3, 0, -20), (5, 360, 20)).tolist()
+            distance, bearing, aim = self._random.uniform(low, high).tolist()
             position = (
                 round(start[0] - distance * math.cos(math.radians(bearing)), 2),
                 round(start[1] - distance * math.sin(math.radians(bearing)), 2),

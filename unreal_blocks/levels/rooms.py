@@ -1,6 +1,7 @@
 """The levels of the Escape and Reach tasks. docs/tasks.md describes them.
 
-A room stretches north from x = 0, and its middle lies along y = 0.
+A room stretches north from x = 0, and its middle lies along y = 0. There is nobody to follow,
+so `distance` is unused. `contents` says how many of each thing a room holds.
 """
 
 import numpy as np
@@ -8,21 +9,8 @@ import numpy as np
 from unreal_blocks.levels.furnishing import HEIGHT, WALL, Room
 from unreal_blocks.scene import Drone, Goal, Scene
 
-ROOMS_WITH_EXIT = {
-    "shapes": {"shape": 14},
-    "woodland": {"tree": 16},
-    "moving": {"shape": 8, "moving_shape": 4, "walker": 3},
-    "pillars": {"pillar": 16},
-    "grove": {"tree": 14, "ball": 1, "walker": 1},
-}
-FURNISHED_ROOMS = {
-    "office": {"table": 3, "bookcase": 3, "bystander": 1, "walker": 1},
-    "library": {"table": 1, "bookcase": 5, "bystander": 1, "walker": 1},
-    "canteen": {"table": 5, "bookcase": 2, "bystander": 2, "walker": 2},
-}
 
-
-def draw_room_with_exit(level: str, random: np.random.Generator) -> Scene:
+def draw_room_with_exit(random: np.random.Generator, distance: float, **contents: int) -> Scene:
     length, width, height, exit_width = 24, 16, 4, 3
     while True:
         room = Room(random, [(4, length - 3)], width, spacing=0)
@@ -31,11 +19,11 @@ def draw_room_with_exit(level: str, random: np.random.Generator) -> Scene:
         room.enclose(length, height, [gap])
         drone = Drone((room.between(1.5, 2.5), room.between(-6, 6)), 0, HEIGHT)
         goal = Goal((length + WALL + 1.25, door), HEIGHT, 1.25)
-        if scene := room.finish(ROOMS_WITH_EXIT[level], drone, goal):
+        if scene := room.finish(contents, drone, goal):
             return scene
 
 
-def draw_furnished_room(level: str, random: np.random.Generator) -> Scene:
+def draw_furnished_room(random: np.random.Generator, distance: float, **contents: int) -> Scene:
     length, width, height, window_width, window_height = 22, 12, 3.2, 2.4, 1.9
     while True:
         middle = round(random.uniform(10, 12), 2)
@@ -51,5 +39,5 @@ def draw_furnished_room(level: str, random: np.random.Generator) -> Scene:
         start = room.between(1.5, 2.5), room.between(-4, 4)
         drone = Drone(start, room.between(-30, 30), HEIGHT)
         goal = Goal((room.between(19, 20), room.between(-4, 4)), room.between(1, 2.2), 1.0)
-        if scene := room.finish(FURNISHED_ROOMS[level], drone, goal):
+        if scene := room.finish(contents, drone, goal):
             return scene

@@ -19,6 +19,7 @@ from unreal_blocks.builtin.flight import DRONE, fly_one
 from unreal_blocks.scene import DRONE_RADIUS, Drone
 from unreal_blocks.server.level import GROUND, Level
 from unreal_blocks.server.transport import Thrown
+from unreal_blocks.vehicle import AIRSIM
 
 GRAVITY = 9.81  # m/s^2
 CONTROL_TICKS = 7  # between looks at the move in force
@@ -186,7 +187,8 @@ class StandInDrone:
             move_all(level.bodies, level.routes, self.seconds)
         else:
             rate = min(max(float(yaw_rate), -MAX_YAW_RATE), MAX_YAW_RATE)
-            fly_one(state, tuple(velocity.tolist()), rate, ticks * TICK, level.bodies, level.routes)
+            command = tuple(velocity.tolist())
+            fly_one(state, AIRSIM, command, rate, ticks * TICK, level.bodies, level.routes)
         self.landed = bool(on_ground)
         if state["collided"]:
             name = GROUND if on_ground else level.nearest(tuple(state["position"].tolist()))

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from unreal_blocks.airsim import wire
-from unreal_blocks.bodies import BODY, BOX, CONE, CYLINDER, SPHERE, Body, distance_to
+from unreal_blocks.bodies import BODY, BOX, CONE, CYLINDER, SPHERE, Body, distance_to, layout_of
 from unreal_blocks.builtin.render import trace
 from unreal_blocks.builtin.shade import choose_paints, shade_view
 from unreal_blocks.builtin.solids import PARTS
@@ -45,7 +45,7 @@ class Level:
     """Positions are in the built-in world's frame, with the ground at z = 0."""
 
     def __init__(self, scene: Scene) -> None:
-        layout = scene.layout
+        layout = layout_of(scene)
         self.bodies, self.routes, self.people = layout.bodies.copy(), layout.routes, layout.people
         self.names = [f"Person{number or ''}" for number in range(layout.people)]
         self.names += [f"{it.shape.title()}_{n}" for n, it in enumerate(scene.obstacles)]

@@ -10,18 +10,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agents.runs.run import Run
-from tracking.common.outputs import save
+from tracking.common.outputs import save_together
 from tracking.config.schema import Config
 from tracking.envs.scenes import evaluation_scene
 from tracking.evaluation.results import read_flights
 from tracking.experiments.curves import learning_curves
 from tracking.experiments.reports import tables
-from tracking.experiments.reports.statistics import Estimate, difference, estimate, verdict
 from tracking.experiments.reports.tables import Table
+from tracking.experiments.statistics import Estimate, difference, estimate, verdict
 from tracking.experiments.trials import Summary, Trial
 from tracking.pictures.paths import MAPS, paths_chart
-from tracking.pictures.plots import curves_of, save_figure
-from tracking.tasks.scores import SCORES, TABULATED, Score, conditions
+from tracking.pictures.plots import figure_bytes
+from tracking.tasks.scores import Score, conditions, scores_named
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +40,7 @@ class Comparison:
 
     @property
     def _scores(self) -> dict[str, Score]:
-        return SCORES[self.config.task]
+        return scores_named(self.config.task_class.scores)
 
     @property
     def _test(self) -> Summary:
@@ -49,7 +49,7 @@ class Comparison:
 
     @property
     def _headline(self) -> str:
-        return TABULATED[self.config.task][-1]
+        return self.config.task_class.tabulated[-1]
 
     def scores(self, label: str, key: str) -> np.ndarray:
         """One of summary.json's numbers, for each seed of a combination that has it."""
@@ -108,7 +108,7 @@ class Comparison:
     def tables(self) -> list[Table]:
         """The scores, then the leader against each other pilot."""
         test = conditions(self._test)
-        shown = {key: self._scores[key] for key in TABULATED[self.config.task]}
+        shown = {key: self._scores[key] for key in self.config.task_class.tabulated}
         scores = Table(
             f"Each run trained for {self._budget:,} steps. Tested on {test}. "
             "Interquartile means, with 95% intervals over training seeds.",
@@ -145,19 +145,19 @@ class Comparison:
             for trial, summary in self.trials.items()
         ]
         shown = self.tables()
-        for name, text in {
-            "results.csv": tables.csv_text(self.results()),
+        texts = {
             "differences.csv": tables.csv_text(self.differences()),
             "runs.csv": tables.csv_text(each_run),
             "results.md": "\n".join(map(tables.markdown, shown)),
             "results.tex": "\n".join(map(tables.latex, shown)),
-        }.items():
-            save(self.folder / name, text.encode(errors="backslashreplace"))
-        figure = learning_curves(self.runs, curves_of(self.config))
-        for kind in "png", "pdf":
-            save_figure(figure, self.folder / f"curves.{kind}")
-        if self.config.task != "follow":
-            save_figure(self._paths(), self.folder / "paths.png")
+            "results.csv": tables.csv_text(self.results()),
+        }
+        figure = learning_curves(self.runs, self.config.task_class.curves)
+        files = {f"curves.{kind}": figure_bytes(figure, kind) for kind in ("png", "pdf")}
+        if self.config.task_class.chart == "paths":
+            files["paths.png"] = figure_bytes(self._paths(), "png")
+        files |= {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+        save_together(self.folder, files)
 
     def _paths(self) -> Figure:
         """Each combination's first seed, on the first scenes."""
@@ -165,4 +165,4 @@ class Comparison:
         count = min(MAPS, self._test["episodes"])
         scenes = [evaluation_scene(self.config, episode) for episode in range(count)]
         flights = {label: read_flights(firsts[label]) for label in self.runs}
-        return paths_chart(scenes, flights, self.config.control)
+        return paths_chart(scenes, flights, self.config)

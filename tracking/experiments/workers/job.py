@@ -1,4 +1,4 @@
-"""One training run as a parcel: files go out and files come back, so workers need no shared disk.
+"""One training run as a job: files go out and files come back, so workers need no shared disk.
 
 Each job trains in a process of its own, whose crash or leak then touches no other run.
 """
@@ -18,7 +18,9 @@ Files = dict[str, bytes]  # by relative path
 
 THREAD_LIMITS = ("NUMBA_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS")
 _LAUNCH = "from tracking.experiments.workers.job import _train_here; _train_here()"
-_running: set[subprocess.Popen[bytes]] = set()
+# A cluster's workers may serve several comparisons at once, so jobs are stopped by their owner.
+_running: dict[subprocess.Popen[bytes], str] = {}
+_stopped: set[str] = set()
 
 
 class KilledError(RuntimeError):
@@ -29,6 +31,7 @@ class KilledError(RuntimeError):
 class Job:
     inputs: Files  # config.toml, and the scene files that it names
     threads: int
+    owner: str  # a name for the comparison that it is part of
 
 
 def run_job(job: Job) -> Files:
@@ -42,9 +45,11 @@ def run_job(job: Job) -> Files:
         with subprocess.Popen(
             [sys.executable, "-c", _LAUNCH], stdin=subprocess.PIPE, cwd=scratch, env=environment
         ) as process:
-            _running.add(process)
+            _running[process] = job.owner
+            if job.owner in _stopped:
+                process.kill()
             status = process.wait()
-            _running.remove(process)
+            del _running[process]
         if (scratch / "error").exists():
             raise RuntimeError((scratch / "error").read_text("utf-8"))
         if status:
@@ -59,10 +64,12 @@ def unpack(files: Files, folder: Path) -> None:
         save(folder / name, content)
 
 
-def stop_jobs() -> None:
-    """Those that this process has started."""
-    for process in list(_running):
-        process.kill()
+def stop_jobs(owner: str) -> None:
+    """Kill the owner's jobs that this process has started, and any that it starts later."""
+    _stopped.add(owner)
+    for process, its_owner in list(_running.items()):
+        if its_owner == owner:
+            process.kill()
 
 
 def _train_here() -> None:

@@ -21,14 +21,15 @@ def cores() -> int:
 
 
 @contextlib.contextmanager
-def open_executor(scheduler: str | None, workers: int) -> Iterator[Executor]:
+def open_executor(scheduler: str | None, workers: int, owner: str) -> Iterator[Executor]:
+    """When it closes, all of the owner's jobs that are still running are stopped."""
     if scheduler is None:
         pool = ThreadPoolExecutor(workers)  # Each thread waits for a process.
         try:
             yield pool
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-            stop_jobs()
+            stop_jobs(owner)
         return
     try:
         from distributed import Client
@@ -46,7 +47,11 @@ def open_executor(scheduler: str | None, workers: int) -> Iterator[Executor]:
     with client:
         if not client.nthreads():
             logging.getLogger(__name__).warning(f"{scheduler} has no workers yet. Waiting for one.")
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        finally:  # Dask only forgets a cancelled task; it would let the training run on.
+            with contextlib.suppress(OSError, TimeoutError):
+                client.run(stop_jobs, owner, on_error="ignore")
 
 
 def finished(executor: Executor, jobs: Mapping[Name, Job]) -> Iterator[tuple[Name, Future[Files]]]:

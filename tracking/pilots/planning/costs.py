@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tracking.perception.memory import Memory
-from unreal_blocks.builtin.flight import SPEED_GAIN, THRUST_LAG
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import (
     WIDTH,
@@ -20,9 +19,10 @@ from unreal_blocks.kernels.lanes import (
     store,
     where,
 )
-from unreal_blocks.scene import DRONE_RADIUS
+from unreal_blocks.vehicle import Vehicle, accelerate
 
 STEPS, STEP_SECONDS = 7, 0.35  # of a plan
+TICK = STEP_SECONDS / 3  # s, of the flight model
 SAMPLES = 48  # plans that are judged together
 NEARBY = 6.5  # m: obstacles beyond it are ignored
 
@@ -45,6 +45,11 @@ class Tuning(NamedTuple):
     passage: float = 0.29  # m of clearance without which it takes to the target's trail
     trail_cost: float = 0.23  # per m from the newest place on the trail that it can fly to
     arrival: float = 1.4  # m from such a place at which it goes by the track again
+
+
+def coarse(vehicle: Vehicle) -> Vehicle:
+    """The vehicle whose thrust settles in one long TICK as far as this one's really does."""
+    return vehicle._replace(lag=TICK / (1 - math.exp(-TICK / vehicle.lag)))
 
 
 @kernel
@@ -86,10 +91,10 @@ def plan_costs(
     waypoint: complex,  # m from the drone; 0 for none
     aims: np.ndarray,  # (STEPS,) m from the drone, as north + i * east
     standoff: float,
+    vehicle: Vehicle,  # from `coarse`
     tuning: Tuning,
 ) -> np.ndarray:
-    costs, tick = np.empty(SAMPLES, np.float32), STEP_SECONDS / 3
-    settling = 1 - math.exp(-tick / THRUST_LAG)
+    costs, tick, radius = np.empty(SAMPLES, np.float32), TICK, vehicle.radius
     for sample in range(0, SAMPLES, WIDTH):
         x, vx, ax = spread(0), spread(memory.velocity[0]), spread(memory.acceleration[0])
         y, vy, ay = spread(0), spread(memory.velocity[1]), spread(memory.acceleration[1])
@@ -98,23 +103,23 @@ def plan_costs(
             north = load(commands, step * SAMPLES + sample)
             east = load(commands, (STEPS + step) * SAMPLES + sample)
             for _ in range(3):
-                ax = ax + settling * (SPEED_GAIN * (north - vx) - ax)
-                ay = ay + settling * (SPEED_GAIN * (east - vy) - ay)
-                x, y = x + tick * (vx + ax * (tick / 2)), y + tick * (vy + ay * (tick / 2))
-                vx, vy = vx + tick * ax, vy + tick * ay
+                x, y = x + tick / 2 * vx, y + tick / 2 * vy
+                vx, ax = accelerate(vehicle, north, vx, ax, 0.0, tick)
+                vy, ay = accelerate(vehicle, east, vy, ay, 0.0, tick)
+                x, y = x + tick / 2 * vx, y + tick / 2 * vy
 
             dx, dy = aims[step].real - x, aims[step].imag - y
             distance = sqrt(dx * dx + dy * dy)
             near, sight = _gaps(points, x, y, dx, dy)
             # Hazards are thin shells, so a plan that has touched one pays from then on.
-            gap = where(gap < DRONE_RADIUS, smaller(gap, near), near)
+            gap = where(gap < radius, smaller(gap, near), near)
             near, _ = _gaps(edge, x, y, dx, dy)
-            unseen = where(unseen < DRONE_RADIUS, smaller(unseen, near), near)
+            unseen = where(unseen < radius, smaller(unseen, near), near)
             tight = _shortfall(sight, tuning.sight_clearance)
             error = (distance - standoff * (1 - (1 - tuning.sight_range) * tight)) / 4
             cost = cost + error * error + tuning.sight_cost * tight
-            cost = cost + tuning.obstacle_cost * _shortfall(gap - DRONE_RADIUS, tuning.clearance)
-            cost = cost + tuning.unseen_cost * _shortfall(unseen, DRONE_RADIUS + tuning.clearance)
+            cost = cost + tuning.obstacle_cost * _shortfall(gap - radius, tuning.clearance)
+            cost = cost + tuning.unseen_cost * _shortfall(unseen, radius + tuning.clearance)
             cost = cost + tuning.crowding_cost * _shortfall(distance, standoff * 0.6)
             dx, dy = waypoint.real - x, waypoint.imag - y
             cost = cost + tuning.trail_cost * (waypoint != 0) * sqrt(dx * dx + dy * dy)

@@ -12,10 +12,10 @@ import numpy as np
 
 from agents.parts import Observation
 from tracking.config.schema import Config
-from tracking.control import actions as control
+from tracking.control.actions import TURN
 from tracking.pilots.pilot import PrivilegedPilot
-from tracking.tasks import TASKS
 from tracking.tasks.goals import GoalTask, goal_of, goal_point
+from unreal_blocks.bodies import layout_of
 from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
 from unreal_blocks.levels.furnishing import way_to
 from unreal_blocks.scene import Scene
@@ -28,8 +28,8 @@ STRAY = 1.5  # what a metre off the shortest way counts for
 
 class Oracle(PrivilegedPilot):
     def __init__(self, config: Config) -> None:
-        self._config = config
-        gentle = control.action_table(config)
+        self._config, self._actions = config, config.action_space
+        gentle = self._actions.table
         self._tables = [gentle] if (np.sign(gentle) == gentle).all() else [gentle, np.sign(gentle)]
 
     def reset(self, seeds: Sequence[int]) -> None:
@@ -51,11 +51,11 @@ class Oracle(PrivilegedPilot):
 
     def _search(self, scene: Scene, width: int, table: np.ndarray) -> list[int]:
         """A beam search that prefers flights far along the shortest way. Empty if it fails."""
-        config, layout, goal = self._config, scene.layout, goal_of(scene)
-        gaps = cast(GoalTask, TASKS[config.task]).gaps
+        config, layout, goal = self._config, layout_of(scene), goal_of(scene)
+        gaps = cast(GoalTask, config.task_class).gaps
         way, to_go = _way(scene)
         actions = np.tile(np.arange(len(table)), width)
-        sticks = control.to_sticks(table[actions], config)
+        sticks = self._actions.to_sticks(table[actions])
         bodies, routes = (np.stack([it] * len(actions)) for it in (layout.bodies, layout.routes))
         counts = np.full(len(actions), len(layout.bodies))
         drones, plans = np.array([at_rest(scene.drone)], DRONE), np.zeros((1, 0), int)
@@ -67,22 +67,23 @@ class Oracle(PrivilegedPilot):
             drones, plans = drones[parents], np.column_stack([plans[parents], actions])
             alive = np.ones(len(drones), bool)
             for _ in range(HOLD):
-                command = control.to_command(sticks, state_of(drones), config)
-                fly(drones, command.velocity, command.yaw_rate, seconds, bodies, counts, routes)
+                command = self._actions.to_command(sticks, state_of(drones))
+                order = command.velocity, command.yaw_rate, seconds
+                fly(drones, config.vehicle, *order, bodies, counts, routes)
                 alive &= ~drones["collided"]
                 left = gaps(drones["position"], np.array([goal_point(goal)]))
                 if (arrived := alive & (left <= goal.radius)).any():
                     return plans[arrived.argmax()].tolist()
             if not alive.any():
                 break
-            heading = np.exp(1j * drones["yaw"]) * (config.task == "reach")
+            heading = np.exp(1j * drones["yaw"]) * (TURN in self._actions.controls.sticks)
             soon = (drones["position"] + drones["velocity"] / 2)[:, :2] @ (1, 1j) + heading / 2
             cost = (STRAY * abs(soon[:, None] - way) + to_go).min(axis=1)
             cost += abs(drones["position"][:, 2] + goal.height) / (1 + left)
-            order = np.flatnonzero(alive)[np.argsort(cost[alive])]
+            ranked = np.flatnonzero(alive)[np.argsort(cost[alive])]
             states = drones["position"], drones["velocity"][:, :2], drones["yaw"]
-            cells = np.column_stack(states)[order] // CELL
-            kept = order[np.sort(np.unique(cells, axis=0, return_index=True)[1])][:width]
+            cells = np.column_stack(states)[ranked] // CELL
+            kept = ranked[np.sort(np.unique(cells, axis=0, return_index=True)[1])][:width]
             drones, plans = drones[kept], plans[kept]
         return []
 

@@ -23,11 +23,13 @@ from tracking.pilots.planning.costs import (
     STEPS,
     Tuning,
     around,
+    coarse,
     plan_costs,
     waypoint_on,
 )
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
+from unreal_blocks.vehicle import Vehicle
 
 ROUNDS = 2  # of variation in each step
 TRAIL, CRUMB = 20, 0.35  # places where the target was seen, and the metres between them
@@ -64,7 +66,7 @@ class Planner(MapPilot):
         sets = (self._age * ROUNDS + np.arange(ROUNDS)) % len(self._variations)
         passed = min(config.control.step_seconds / STEP_SECONDS, 1)
         self._plans[..., :-1] += passed * np.diff(self._plans)
-        limits = config.follow.standoff, config.control.max_speed
+        limits = config.rules.standoff, config.control.max_speed, coarse(config.vehicle)
         known = memories, tracks, self._trails
         _improve(self._plans, self._variations[sets], *known, *limits, self._tuning)
 
@@ -90,6 +92,7 @@ def _improve_plan(
     trail: np.ndarray,
     standoff: float,
     max_speed: float,
+    vehicle: Vehicle,
     tuning: Tuning,
 ) -> None:
     times = memory.age + STEP_SECONDS * np.arange(1, STEPS + 1)
@@ -108,7 +111,8 @@ def _improve_plan(
                 east = plan[1, step] + varied[1, step, sample]
                 share = min(max_speed / math.sqrt(north**2 + east**2 + 1e-9), 1.0)
                 commands[0, step, sample], commands[1, step, sample] = north * share, east * share
-        best = plan_costs(commands, memory, points, edge, waypoint, aims, standoff, tuning).argmin()
+        surroundings = points, edge, waypoint, aims
+        best = plan_costs(commands, memory, *surroundings, standoff, vehicle, tuning).argmin()
         for step in range(STEPS):
             plan[0, step], plan[1, step] = commands[0, step, best], commands[1, step, best]
 
@@ -122,9 +126,18 @@ def _improve(
     trails: np.ndarray,
     standoff: float,
     max_speed: float,
+    vehicle: Vehicle,
     tuning: Tuning,
 ) -> None:
     for i in numba.prange(len(plans)):
         _improve_plan(
-            plans[i], variations, memories[i], tracks[i], trails[i], standoff, max_speed, tuning
+            plans[i],
+            variations,
+            memories[i],
+            tracks[i],
+            trails[i],
+            standoff,
+            max_speed,
+            vehicle,
+            tuning,
         )

@@ -13,10 +13,10 @@ from unreal_blocks.airsim.scenarios.segmentation import TARGET, Segmentation
 from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.airsim.vehicle import Vehicle
 from unreal_blocks.inputs import InputError
-from unreal_blocks.scene import Scene
+from unreal_blocks.scene import Placement, Scene
 
 DOWN = wire.rotation_of(0, -math.pi / 2)
-DISTANCES = (3.1, 4.9)  # m, leaving room for a step of theirs while the drone is placed
+SHARES = 0.775, 1.225  # of the usual distance; the character may move while the drone is placed
 CLEARANCE = 1.0  # m
 PLACES = 60  # to try, for each start
 
@@ -30,17 +30,17 @@ class Character:
         camera: AirSimCamera,
         segmentation: Segmentation,
         name: str,
-        height: float,
+        placement: Placement,
     ) -> None:
         self.notes: set[str] = set()
         self._vehicle, self._camera, self._segmentation = vehicle, camera, segmentation
-        self._name, self._height = name, height
+        self._name, (self._height, self._distance) = name, placement
         names = vehicle.rpc.call("simListSceneObjects", ".*", returns=list[str])
         if name not in names:
-            close = difflib.get_close_matches(name, names, n=5, cutoff=0.3)
+            close = difflib.get_close_matches(name, names, n=10, cutoff=0)
             raise InputError(
                 f"airsim.target: the level has no object {name!r}. Give its object name, not its "
-                f"tag or label. The nearest are: {', '.join(close) or 'none'}."
+                f"tag or label. Of its {len(names):,}, the nearest are: {', '.join(close)}."
             )
         self._position()
         self._meshes = vehicle.dialect.meshes_of(name)
@@ -57,7 +57,8 @@ class Character:
     def begin(self, scene: Scene | None, seed: int) -> Start:
         random, person, open_places = np.random.default_rng(seed), self._position(), 0
         for _ in range(PLACES):
-            distance, yaw = random.uniform(*DISTANCES), random.uniform(-math.pi, math.pi)
+            distance = self._distance * random.uniform(*SHARES)
+            yaw = random.uniform(-math.pi, math.pi)
             facing = wire.rotation_of(yaw)
             place = person - distance * facing[:, 0]
             # Their pose is somewhere from feet to head, so this is above the ground and no roof.
@@ -67,7 +68,7 @@ class Character:
             if abs(ground - person[2]) > 2.5 or not self._is_clear(person, place, yaw, distance):
                 continue
             open_places += 1
-            view = wire.rotation_of(yaw, math.radians(-20))
+            view = wire.rotation_of(yaw, math.atan2(place[2] - person[2], distance))
             look = functools.partial(self._camera.look_from, place, view)
             if self._segmentation.learn_colour(self._meshes, TARGET, look):
                 return Start(np.array([0, 0, ground]), place - (0, 0, ground), yaw)
@@ -77,8 +78,8 @@ class Character:
                 "pose. Name the actor that has the mesh, and that moves with it."
             )
         raise AirSimError(
-            f"no place 3-5 m from {self._name} has {CLEARANCE:g} m clear at a height of "
-            f"{self._height:g} m. Let the character walk on more open ground."
+            f"no place about {self._distance:g} m from {self._name} has {CLEARANCE:g} m "
+            f"clear at a height of {self._height:g} m. Let the character walk on more open ground."
         )
 
     def _is_clear(self, person: np.ndarray, place: np.ndarray, yaw: float, distance: float) -> bool:

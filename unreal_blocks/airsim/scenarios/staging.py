@@ -14,7 +14,17 @@ from unreal_blocks.airsim.rpc import Rpc
 from unreal_blocks.airsim.scenarios.scenario import Start
 from unreal_blocks.airsim.scenarios.segmentation import BACKGROUND, BYSTANDER, TARGET, Segmentation
 from unreal_blocks.airsim.settings import AirSimError
-from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE, Body, distance_to, move_all
+from unreal_blocks.bodies import (
+    BOX,
+    CONE,
+    CYLINDER,
+    PERSON,
+    SPHERE,
+    Body,
+    distance_to,
+    layout_of,
+    move_all,
+)
 from unreal_blocks.scene import Drone, Obstacle, Scene, Shape
 
 PREFIX = "TrackingDrone_"  # of all that we spawn
@@ -28,6 +38,7 @@ WALKER_SIZE = (0.45, 0.45, 1.75)  # m
 HEIGHTS = 250.0, 500.0, 1000.0  # m above the drone's home, to try for the floor
 FLOOR_MARGIN = 500.0  # m of floor round a scene
 CLEAR_RADIUS = 100.0  # m round the floor's centre, in which none of the level may show above it
+STRAY_PIXELS = 0.002  # the share that may be off the floor, as depth is not always clean
 PROBE_SIZE, PROBE_TOLERANCE = 3.0, 0.15  # m: an asset is tried at this size, and may be so far off
 
 
@@ -81,13 +92,14 @@ class Stage:
         for self.height in HEIGHTS:
             floor, eye = self._spawn_floor(np.zeros(2)), self._centre - (0, 0, 3)
             views = (wire.rotation_of(turn * math.tau / 5) for turn in range(5))
-            rise = np.hstack([self._rise(self._camera.look_from(eye, view)) for view in views])
+            off = np.hstack([self._off_floor(self._camera.look_from(eye, it)) for it in views])
             self._rpc.call("simDestroyObject", floor)
-            if len(rise) and abs(rise).max() < 0.5:
+            if off.sum() < STRAY_PIXELS * len(off):
                 return
         raise AirSimError(
             f"depth shows no flat, empty floor where we spawn one, up to {HEIGHTS[-1]:g} m above "
-            "the drone. Use a lower level, such as Blocks, or --target."
+            f"the drone: {off.sum():,} of {len(off):,} pixels are off it. If the level is that "
+            "high, use another, such as Blocks. Otherwise use --target, and report this."
         )
 
     @property
@@ -95,10 +107,11 @@ class Stage:
         """(3,) m, level: the middle of the floor's top."""
         return self._home - (0, 0, self.height)
 
-    def _rise(self, picture: Picture) -> np.ndarray:
-        """(N,) m above the floor, of all that the picture shows near the floor's centre."""
+    def _off_floor(self, picture: Picture) -> np.ndarray:
+        """(N,) bool: for each pixel near the floor's centre, whether it shows something else."""
         points = picture.points() - self._centre
-        return -points[np.linalg.norm(points, axis=1) < CLEAR_RADIUS, 2]
+        distances = np.linalg.norm(points, axis=1)
+        return (abs(points[:, 2]) > 0.5 + 0.02 * distances)[distances < CLEAR_RADIUS]
 
     def _spawn_floor(self, extent: np.ndarray) -> str:
         size = *(extent + 2 * FLOOR_MARGIN), 1.0
@@ -111,7 +124,7 @@ class Stage:
     def begin(self, scene: Scene | None, seed: int) -> Start:
         assert scene is not None
         clear(self._rpc)
-        self._layout, self._bodies = scene.layout, scene.layout.bodies.copy()
+        self._layout, self._bodies = layout_of(scene), layout_of(scene).bodies.copy()
         low, high = _bounds(scene)
         self._origin = self._centre - np.append((low + high) / 2, 0)
         self._spawn_floor(high - low)
@@ -166,7 +179,7 @@ def _share_on_surface(points: np.ndarray, shape: int) -> float:
 
     def gaps(size: float) -> np.ndarray:
         solid = Obstacle(get_args(Shape)[shape], (size,) * 3, (0, 0), elevation=-size / 2)
-        body = Scene(Drone((0, 0)), obstacles=(solid,)).layout.bodies[0]
+        body = layout_of(Scene(Drone((0, 0)), obstacles=(solid,))).bodies[0]
         return np.array([distance_to(body, tuple(point)) for point in sample])
 
     sample = points[:: len(points) // 500 + 1]
@@ -176,7 +189,7 @@ def _share_on_surface(points: np.ndarray, shape: int) -> float:
 
 def _bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """The south-west and north-east corners of all that is in the scene."""
-    bodies, routes = scene.layout.bodies, scene.layout.routes
+    bodies, routes = layout_of(scene).bodies, layout_of(scene).routes
     centres = np.column_stack([bodies["x"], bodies["y"]])
     radii = np.hypot(bodies["half_length"], bodies["half_width"])[:, None]
     points = np.vstack([centres - radii, centres + radii, routes[:, :2], scene.drone.position])

@@ -10,7 +10,7 @@ import numpy as np
 
 from tracking.perception.observation import LIMIT, METRES, closeness, put_pair
 from tracking.perception.people.detection import find_people
-from tracking.perception.people.track import GATE, TRACK, coast, miss, start_track, take
+from tracking.perception.people.track import GATE, coast, miss, start_track, take
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.kernels.rays import view_of
 from unreal_blocks.world import Frames
@@ -20,18 +20,15 @@ FEATURES = 5  # of each: closeness, position (forward, right) and velocity (forw
 FORGOTTEN_AFTER = 3.0  # s for which someone out of sight is thought to walk on
 
 
-class Bystanders:
-    def __init__(self, batch_size: int) -> None:
-        self._tracks = np.zeros((batch_size, TRACKED), TRACK)
-
-    def observe(self, frames: Frames, first: np.ndarray, seconds: float) -> np.ndarray:
-        """(B, TOLD * FEATURES) float32, nearest first. All 0 where there is nobody."""
-        self._tracks["detections"][first] = 0
-        out, drone = np.zeros((len(first), TOLD, FEATURES), np.float32), frames.drone
-        camera = frames.position, frames.rotation, frames.camera.focal
-        images = frames.depth, frames.people
-        _observe(self._tracks, *camera, *images, drone.position, drone.yaw, seconds, out)
-        return out.reshape(len(first), -1).clip(-LIMIT, LIMIT)
+def track_bystanders(
+    tracks: np.ndarray, frames: Frames, first: np.ndarray, seconds: float
+) -> np.ndarray:
+    """Update `tracks` (B, TRACKED), and describe the nearest as (B, TOLD * FEATURES) float32."""
+    tracks["detections"][first] = 0
+    out, drone = np.zeros((len(first), TOLD, FEATURES), np.float32), frames.drone
+    camera = frames.position, frames.rotation, frames.camera.focal
+    _observe(tracks, *camera, frames.depth, frames.people, drone.position, drone.yaw, seconds, out)
+    return out.reshape(len(first), -1).clip(-LIMIT, LIMIT)
 
 
 @kernel

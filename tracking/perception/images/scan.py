@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from tracking.config.schema import Config
-from tracking.perception import pixels
-from tracking.perception.observation import CLOSE, LIMIT
+from tracking.perception.images import pixels
+from tracking.perception.observation import CLOSE
+from tracking.perception.settings import PerceptionConfig
 from unreal_blocks.world import Frames
 
 BEAMS = 16  # side by side across the view
 LEVEL = np.array([-0.03, 0.03])  # the scanner's plane, in shares of half the view's height
 BANDS = np.array([-0.45, -0.15, 0.15, 0.45])  # above, level and below
-HEIGHT_FEATURES = 2 + BEAMS * (len(BANDS) - 1)
 
 
-def ranges(frames: Frames, config: Config, bands: np.ndarray) -> np.ndarray:
+def ranges(frames: Frames, config: PerceptionConfig, bands: np.ndarray) -> np.ndarray:
     """(B, bands, BEAMS) m from the camera to the nearest thing in each beam, left to right."""
     edges, camera = np.linspace(-1, 1, BEAMS + 1), config.camera
     depth, _ = pixels.nearest(frames, pixels.cells(frames.camera, camera, edges, bands))
@@ -21,7 +20,7 @@ def ranges(frames: Frames, config: Config, bands: np.ndarray) -> np.ndarray:
     return depth * np.hypot(1, slants, dtype=np.float32)
 
 
-def scan_row(frames: Frames, config: Config) -> np.ndarray:
+def scan_row(frames: Frames, config: PerceptionConfig) -> np.ndarray:
     """(B, size) uint8: the level beams, interpolated to the image's width."""
     places = np.linspace(0, BEAMS - 1, config.pixels.size)
     shares = np.maximum(1 - abs(places - np.arange(BEAMS)[:, None]), 0)
@@ -29,9 +28,6 @@ def scan_row(frames: Frames, config: Config) -> np.ndarray:
     return pixels.as_bytes(metres @ shares, config)
 
 
-def describe_heights(frames: Frames, goals: np.ndarray, config: Config) -> np.ndarray:
-    """(B, HEIGHT_FEATURES) float32: what a pilot needs to choose its height. See `Reach`."""
-    drone = frames.drone
-    closeness = (CLOSE / (CLOSE + ranges(frames, config, BANDS))) ** 2
-    parts = drone.position[:, 2] - goals[:, 2], -drone.velocity[:, 2], *closeness.swapaxes(0, 1)
-    return np.column_stack(parts).clip(-LIMIT, LIMIT).astype(np.float32)
+def beam_closeness(frames: Frames, config: PerceptionConfig) -> np.ndarray:
+    """(B, 3 * BEAMS) float32: the closeness along each beam of each of the BANDS."""
+    return ((CLOSE / (CLOSE + ranges(frames, config, BANDS))) ** 2).reshape(len(frames.depth), -1)

@@ -1,10 +1,10 @@
-"""The pixel observation: frames made small and grey, and the last few of them stacked."""
+"""The terms of a pixel observation: frames made small and grey, and the box."""
 
 import numba
 import numpy as np
 
-from tracking.config.schema import Config
 from tracking.perception.observation import LIMIT
+from tracking.perception.settings import PerceptionConfig
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import batch_kernel
 from unreal_blocks.kernels.vectors import vector
@@ -36,7 +36,7 @@ def cells(given: Camera, trained: Camera, across: np.ndarray, down: np.ndarray) 
     return spans(across, given.width, wide), spans(down, given.height, tall)
 
 
-def _square(given: Camera, config: Config) -> Cells:
+def _square(given: Camera, config: PerceptionConfig) -> Cells:
     edges = np.linspace(-1, 1, config.pixels.size + 1)
     return cells(given, config.camera, edges, edges)
 
@@ -49,19 +49,19 @@ def nearest(frames: Frames, grid: Cells) -> tuple[np.ndarray, np.ndarray]:
     return depth, people
 
 
-def as_bytes(metres: np.ndarray, config: Config) -> np.ndarray:
+def as_bytes(metres: np.ndarray, config: PerceptionConfig) -> np.ndarray:
     """From WHITE at the lens to 0 at the depth's range."""
     grey = WHITE + 0.5 - metres * (WHITE / config.pixels.depth_range)
     return np.maximum(grey, 0).astype(np.uint8)
 
 
-def depth_and_people(frames: Frames, config: Config) -> tuple[np.ndarray, np.ndarray]:
+def depth_and_people(frames: Frames, config: PerceptionConfig) -> tuple[np.ndarray, np.ndarray]:
     """(B, size, size) uint8 each. Taking the nearest pixel keeps thin things from blurring away."""
     depth, people = nearest(frames, _square(frames.camera, config))
     return as_bytes(depth, config), people
 
 
-def grey(frames: Frames, config: Config) -> np.ndarray:
+def grey(frames: Frames, config: PerceptionConfig) -> np.ndarray:
     """(B, size, size) uint8: each cell's mean brightness."""
     assert frames.colour is not None
     batch, height, width, _ = frames.colour.shape
@@ -71,7 +71,7 @@ def grey(frames: Frames, config: Config) -> np.ndarray:
 
 
 def goal_features(drone: DroneState, goals: np.ndarray) -> np.ndarray:
-    """(B, 4) float32: direction (forward, right), distance and rise. See `spaces.py`."""
+    """(B, 4) float32: direction (forward, right), distance and rise."""
     north, east, down = (goals - drone.position).T
     bearing = np.arctan2(east, north) - drone.yaw
     features = np.cos(bearing), np.sin(bearing), np.hypot(north, east) / GOAL_FAR, -down / GOAL_HIGH
@@ -83,13 +83,6 @@ def corners(boxes: np.ndarray, given: Camera, trained: Camera) -> np.ndarray:
     from_middle = boxes - np.tile((given.width / 2, given.height / 2), 2)
     scaled = (from_middle / np.tile(_magnification(given, trained), 2)).clip(-1, 1)
     return (scaled * boxes.any(axis=1, keepdims=True)).astype(np.float32)
-
-
-def stacked(stack: np.ndarray, newest: np.ndarray, first: np.ndarray) -> np.ndarray:
-    """A new (B, frames, ...) stack, oldest first. An episode's first frame fills all of its own."""
-    stack = np.concatenate([stack[:, 1:], newest[:, None]], axis=1)
-    stack[first] = newest[first, None]
-    return stack
 
 
 @batch_kernel

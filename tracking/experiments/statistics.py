@@ -8,7 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy import stats
 
 RESAMPLES = 2000
 MIN_SEEDS = 3  # for a verdict
@@ -24,8 +24,7 @@ class Estimate(NamedTuple):
 
 def interquartile_mean(samples: np.ndarray) -> Any:
     """Along the first axis, without its lowest and highest quarter, rounded down."""
-    cut = len(samples) // 4
-    return np.sort(samples, axis=0)[cut : len(samples) - cut].mean(axis=0)
+    return stats.trim_mean(samples, 0.25)
 
 
 def estimate(samples: np.ndarray) -> Estimate:
@@ -69,5 +68,5 @@ def _variance(samples: np.ndarray) -> Any:
 
 
 def _around(value: Any, variance: Any, freedom: float) -> Estimate:
-    half = stdtrit(freedom, 0.975) * np.sqrt(variance)
+    half = stats.t.ppf(0.975, freedom) * np.sqrt(variance)
     return Estimate(value, value - half, value + half)

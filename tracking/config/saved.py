@@ -1,0 +1,98 @@
+"""The configuration of a saved policy: to fly it, to fine-tune it, or to resume its run."""
+
+import math
+from typing import Any
+
+from agents.runs.run import Run
+from tracking.config.checks import check_consistent, check_trainable
+from tracking.config.merge import merge
+from tracking.config.schema import FAMILIES, Config, differences, flatten
+from tracking.config.sources import ConfigSource, Source, run_source
+from tracking.perception.terms import terms_of
+from unreal_blocks.inputs import InputError
+
+# A test shares no seed or scene with training, and nobody connects to an address because a file
+# names it.
+NOT_INHERITED = "seed", "scenes.path", "noisy", "airsim.addresses", "airsim.target"
+
+# Defaults for special cases. What the user sets still wins. docs/training.md gives the reasons.
+FINE_TUNING = flatten(
+    {family: {"learning_rate": 5e-5, "final_learning_rate": 0.0} for family in FAMILIES}
+    | {"dqn.epsilon": 0.02, "dqn.final_epsilon": 0.02}
+)
+IN_REAL_TIME = flatten(  # At 4 steps/s, this is about 11 minutes.
+    {
+        "training": {"epochs": 4, "epoch_steps": 512, "validate_every": 4},
+        "scenes": {"training": 200, "validation": 1},
+        "ppo": {"rollout": 256, "minibatch": 64},
+        "dqn": {"warm_up": 256, "minibatch": 64},
+        "sac": {"warm_up": 256, "minibatch": 64},
+    }
+)
+MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses", "airsim.timeout")
+
+
+def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config:
+    """A policy's settings, with the user's changes."""
+    rewards = [key for key in saved.table if key.endswith(".reward")]  # Only training needs them.
+    saved = saved.without(*NOT_INHERITED, *rewards)
+    config = merge(saved=saved, user=user, allow_code=allow_code)
+    check_honoured(merge(saved=saved, allow_code=True), config)
+    return check_consistent(config)
+
+
+def check_honoured(trained: Config, config: Config) -> None:
+    """Refuse a change that would give a trained policy's inputs or actions another meaning."""
+    task, changed = trained.task_class, differences(trained, config)
+    if "task" in changed:
+        raise InputError(f"task: this policy was trained for {trained.task}, and flies only that.")
+    keys = ["agent", "observation", "terms", "extra_terms", *trained.action_space.settings()]
+    keys += [key for term in terms_of(trained) for key in term.settings]
+    keys += ["pixels.frames", *["control.step_seconds"] * (trained.history > 1)]
+    keys += [f"{task.name}.{key}" for key in task.unobserved]
+    layout = "convolutions", "layers", "dueling", "branches"
+    keys += [f"{trained.family}.{key}" for key in layout]
+    if math.isclose(*(it.camera.height / it.camera.width for it in (trained, config))):
+        changed.pop("camera.height", None)  # A finer camera with the same view is as good.
+    elif "camera.height" in keys and "camera.width" in changed:
+        keys.append("camera.width")
+    if key := next((key for key in keys if key in changed), None):
+        raise InputError(
+            f"{key}: this policy was trained with {_shown(changed[key])}, and cannot honour "
+            "another value. Leave that setting out, or train a policy with it."
+        )
+
+
+def _shown(value: Any) -> str:
+    return repr(list(value) if isinstance(value, tuple) else value)
+
+
+def training_config(saved: Source | None, user: ConfigSource, allow_code: bool) -> Config:
+    """Of a new run. `saved` is that of the run to fine-tune, if any."""
+    defaults = {}
+    if saved:  # The budget is the new run's own, and so is all that was chosen to suit it.
+        saved = saved.without(*NOT_INHERITED, "training.", *IN_REAL_TIME, *FINE_TUNING)
+        defaults = FINE_TUNING
+    world = merge(saved=saved, user=user, allow_code=allow_code).capabilities
+    defaults = defaults | (IN_REAL_TIME if world.real_time else {})
+    batch = {"training.batch_size": world.copies} if world.copies else {}
+    config = merge(defaults=defaults, saved=saved, user=[user, batch], allow_code=allow_code)
+    return check_trainable(check_consistent(config))
+
+
+def resumed_config(run: Run, user: ConfigSource, allow_code: bool) -> Config:
+    if not run.config_file.is_file():
+        raise InputError(f"{run.folder}: holds no run to resume. Start one without --resume.")
+    saved = run_source(run)
+    kept = saved.without("airsim.addresses", "training.minutes")  # A time cap is for one sitting.
+    config = merge(saved=kept, user=user, allow_code=allow_code)
+    before = merge(saved=saved._replace(foreign=False))
+    if (copies := before.capabilities.copies) != config.capabilities.copies:
+        raise InputError(f"airsim: this run has {copies or 0} of them. Give --airsim that often.")
+    for key, value in differences(before, config).items():
+        if key not in MAY_CHANGE_ON_RESUME:
+            raise InputError(
+                f"{key}: the run has {_shown(value)}, and keeps it. Leave that option out, "
+                "or start a new run from this one with --from."
+            )
+    return check_consistent(config)

@@ -1,0 +1,125 @@
+"""Where settings come from: dicts, `Config` objects, files, names, and a command's options."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from agents.runs.run import Run
+from tracking.config.schema import FORMAT, Config, flatten
+from unreal_blocks.inputs import InputError, as_plain, read_text, read_toml
+
+NAMED = {it.stem: it for it in sorted(Path(__file__).parents[1].glob("configs/*.toml"))}
+RUN_MARK = "# Trained on the "  # begins the last line of a run's config.toml
+
+Changes = Mapping[str, Any]  # nested like the file, or with dotted keys: {"ppo.clip": 0.1}
+ConfigSource = Config | Changes | str | Path | list["ConfigSource"] | None
+AirSims = Any  # "HOST:PORT" or an official `MultirotorClient`, a list of them, or None
+
+_OPTION_KEYS = {
+    "airsim": "airsim.addresses",
+    "target": "airsim.target",
+    "level": "scenes.levels",
+    "test_level": "scenes.test_levels",
+    "scenes": "scenes.path",
+    "epochs": "training.epochs",
+    "minutes": "training.minutes",
+    "batch_size": "training.batch_size",
+}
+
+_FEATURES_1 = [
+    *("seen", "hidden_for", "distance", "direction", "target", "target_velocity", "velocity"),
+    *("acceleration", "yaw_rate", "height", "nearest", "unseen", "obstacles"),
+]
+_TERMS_1 = {  # what policies observed in format 1, which did not say
+    ("follow", "vector"): _FEATURES_1,
+    ("escape", "vector"): [*_FEATURES_1, "bystanders"],
+    ("reach", "vector"): [*_FEATURES_1, "goal_height", "climb_rate", "beams", "bystanders"],
+    ("follow", "pixels"): ["depth", "people", "box"],
+    ("escape", "pixels"): ["depth", "goal"],
+    ("reach", "pixels"): ["grey", "goal"],
+}
+
+
+class Source(NamedTuple):
+    """Settings by dotted keys. A whole configuration declares itself with the key `explicit`."""
+
+    name: str  # for errors
+    table: dict[str, Any]
+    foreign: bool = False  # It is a run's or an export's, and so may be a stranger's.
+
+    def without(self, *prefixes: str) -> "Source":
+        kept = {key: it for key, it in self.table.items() if not key.startswith(prefixes)}
+        return self._replace(table=kept)
+
+
+def read_sources(source: ConfigSource) -> Iterator[Source]:
+    if isinstance(source, list):
+        yield from itertools.chain.from_iterable(map(read_sources, source))
+    elif isinstance(source, Config | Mapping):
+        yield _source("configuration", msgspec.to_builtins(source, enc_hook=as_plain))
+    elif source is not None:
+        table = read_toml(path := _file(source), FORMAT)
+        run = Run(path.parent)
+        in_run = path.name.lower() == run.config_file.name and any(
+            file.exists() for file in (run.log_file, run.best_file, run.latest_file)
+        )
+        is_saved = in_run or RUN_MARK in read_text(path)
+        yield (saved_source if is_saved else _source)(str(source), table)
+
+
+def run_source(run: Run) -> Source:
+    return saved_source(str(run.config_file), read_toml(run.config_file, FORMAT))
+
+
+def saved_source(name: str, table: Changes) -> Source:
+    """The configuration that a run or an export holds, in today's format."""
+    added: dict[str, Any] = {"explicit": []}
+    choices = (
+        str(table.get(key, getattr(Config(), key))).lower() for key in ("task", "observation")
+    )
+    if table.get("format", 1) == 1 and (terms := _TERMS_1.get((next(choices), next(choices)))):
+        added["terms"] = terms
+    return _source(name, {**added, **table})._replace(foreign=True)
+
+
+def _source(name: str, table: Changes) -> Source:
+    flat = flatten(table)
+    if flat.pop("format", FORMAT) not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{name}: format: this version reads 1 to {FORMAT}. Correct it, or upgrade."
+        )
+    return Source(name, flat)
+
+
+def _file(source: str | Path) -> Path:
+    path = Path(source)
+    if path.is_file() or path.suffix or len(path.parts) > 1:
+        return path
+    if path.name.lower() not in NAMED:
+        raise InputError(f"{source}: no such configuration. Name a file, or {', '.join(NAMED)}.")
+    return NAMED[path.name.lower()]
+
+
+def option_changes(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What a command's options set, by their keys. `steps` stays: it is in the task's table."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if levels := given.keys() & {"level", "test_level"}:
+        if "scenes" in given:
+            raise InputError("level, scenes: both choose the scenes. Give only one of them.")
+        given |= {key: [it] if isinstance(it := given[key], str) else list(it) for key in levels}
+        given["scenes"] = ""
+    if "airsim" in given:
+        given["airsim"] = [
+            endpoint if isinstance(endpoint, str) else f"official-client-{number}"
+            for number, endpoint in enumerate(endpoints_of(given["airsim"]))
+        ]
+    return {_OPTION_KEYS.get(name, name): value for name, value in given.items()}
+
+
+def endpoints_of(airsim: AirSims) -> list[Any]:
+    if airsim is None:
+        return []
+    return list(airsim) if isinstance(airsim, list | tuple) else [airsim]

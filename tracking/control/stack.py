@@ -1,0 +1,60 @@
+"""The one way from frames to a command. Training, evaluation and `Follower` all run it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.parts import Observation
+from tracking.control.actions import CLIMB, Actions, Controls
+from tracking.control.safety import SafetyFilter
+from tracking.control.settings import StackConfig
+from tracking.perception.observer import Observer
+from tracking.perception.pipeline import FREE_SPACE, MAPS, TARGET, Perception
+from unreal_blocks.world import Command, Frames
+
+
+class Decision(NamedTuple):
+    wanted: np.ndarray  # (B, 4) sticks, as the pilot asked for them
+    sticks: np.ndarray  # (B, 4) after the safety filter
+    command: Command
+
+
+class Stack:
+    """`observe` gives a pilot its observation, and `decide` turns its action into a command.
+
+    With `follows`, the aim is a person in the frames. Otherwise it is a goal that is given.
+    """
+
+    def __init__(
+        self, config: StackConfig, controls: Controls, follows: bool, batch_size: int
+    ) -> None:
+        limits, self._observer = config.control, Observer(config, batch_size)
+        self._step_seconds = limits.step_seconds
+        self.actions = Actions(controls, config)
+        self._filter = (
+            SafetyFilter(config.vehicle, limits.max_speed) if limits.safety_filter else None
+        )
+        needs = {*self._observer.needs, *(TARGET, MAPS) * follows}
+        needs |= {MAPS, FREE_SPACE} if self._filter else set()
+        climbs = CLIMB in controls.sticks
+        self.perception = Perception(config, batch_size, needs, limits.height, climbs)
+
+    def state(self) -> list[np.ndarray]:
+        """All that it carries from one step to the next, as arrays over the batch."""
+        return self.perception.state() + self._observer.state()
+
+    def observe(
+        self, frames: Frames, first: np.ndarray, cue: np.ndarray, steps: int = 1
+    ) -> Observation:
+        """`steps` have passed since the last frames. See `Perception.update` for the rest."""
+        self.perception.update(frames, first, cue, steps * self._step_seconds)
+        observation, self._drone = self._observer.observe(self.perception, first), frames.drone
+        del self.perception.frames  # The next ones then reuse memory that is in the cache.
+        return observation
+
+    def decide(self, actions: np.ndarray, idle: np.ndarray | bool = False) -> Decision:
+        """The members marked in `idle` (B,) get centred sticks, whatever their actions."""
+        wanted = self.actions.to_sticks(actions)
+        sticks = self._filter(wanted, self.perception.memories) if self._filter else wanted
+        sticks[idle] = wanted[idle] = 0
+        return Decision(wanted, sticks, self.actions.to_command(sticks, self._drone))

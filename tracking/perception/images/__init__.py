@@ -1,0 +1,1 @@
+"""Frames resampled for a policy: small square images, and a laser scan."""

@@ -1,0 +1,182 @@
+"""The terms that an observation is made of. docs/observations.md lists them."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from tracking.common.plugins import import_named
+from tracking.perception import bystanders, observation
+from tracking.perception.images import pixels, scan
+from tracking.perception.images.pixels import WHITE
+from tracking.perception.observation import CLOSENESS, LIMIT
+from tracking.perception.pipeline import BYSTANDERS, COLOUR, GOAL, MAPS, Perception
+from tracking.perception.settings import PerceptionConfig
+from unreal_blocks.inputs import InputError
+
+Shape = tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Term:
+    """One input of a policy. `function` gives its values for a batch, as (B, *shape)."""
+
+    name: str
+    function: Callable[[Perception], np.ndarray]
+    shape: Shape | Callable[[PerceptionConfig], Shape]
+    meaning: str
+    unit: str  # what a value of 1 stands for
+    dtype: str = "float32"
+    bounds: tuple[float, float] = -LIMIT, LIMIT
+    needs: tuple[str, ...] = (MAPS,)  # the parts of `Perception` that it reads
+    settings: tuple[str, ...] = ()  # the keys that would change its meaning
+
+    def shape_in(self, config: PerceptionConfig) -> Shape:
+        return self.shape(config) if callable(self.shape) else self.shape
+
+
+def _feature(name: str) -> Term:
+    """A part of `Perception.features`, which one kernel fills."""
+    size, meaning, unit = observation.FEATURES[name]
+    start = observation.STARTS[name]
+    columns = slice(start, start + size if size else None)
+    settings = {"unseen": ("perception.unknown_places",), "obstacles": ("perception.sectors",)}
+    return Term(
+        name,
+        lambda seen: seen.features[:, columns],
+        lambda config: (size or config.perception.sectors,),
+        meaning,
+        unit,
+        settings=settings.get(name, ()),
+    )
+
+
+_VIEW = "camera.fov", "camera.pitch", "camera.height"
+_IMAGE = (*_VIEW, "pixels.size")
+_FADING = f"{WHITE} at the lens, 0 from pixels.depth_range on"
+
+
+def _square(config: PerceptionConfig) -> Shape:
+    return config.pixels.size, config.pixels.size
+
+
+def _grey_and_scan(seen: Perception) -> np.ndarray:
+    frames, config = seen.frames, seen.config
+    return np.hstack([pixels.grey(frames, config), scan.scan_row(frames, config)[:, None]])
+
+
+FEATURE_TERMS = list(map(_feature, observation.FEATURES))
+_TERMS = [
+    *FEATURE_TERMS,
+    Term(
+        "goal_height",
+        lambda seen: (seen.frames.drone.position - seen.goals)[:, 2:].clip(-LIMIT, LIMIT),
+        (1,),
+        "height of the goal above the drone",
+        "1 m",
+        needs=(GOAL,),
+    ),
+    Term(
+        "climb_rate",
+        lambda seen: -seen.frames.drone.velocity[:, 2:].clip(-LIMIT, LIMIT),
+        (1,),
+        "rate of climb",
+        "1 m/s",
+        needs=(),
+    ),
+    Term(
+        "beams",
+        lambda seen: scan.beam_closeness(seen.frames, seen.config),
+        (3 * scan.BEAMS,),
+        f"{scan.BEAMS} beams from left to right: above, level and below",
+        CLOSENESS,
+        needs=(),
+        settings=_VIEW,
+    ),
+    Term(
+        "bystanders",
+        lambda seen: seen.bystanders,
+        (bystanders.TOLD * bystanders.FEATURES,),
+        "the two nearest people: closeness, position and velocity (forward, right); 0 for nobody",
+        "contact, 4 m, 1 m/s",
+        needs=(BYSTANDERS,),
+    ),
+    Term(
+        "depth",
+        lambda seen: seen.shrunk[0],
+        _square,
+        "the nearest depth in each cell of the view",
+        _FADING,
+        "uint8",
+        (0, WHITE),
+        needs=(),
+        settings=(*_IMAGE, "pixels.depth_range"),
+    ),
+    Term(
+        "people",
+        lambda seen: seen.shrunk[1],
+        _square,
+        "whether a cell shows any person",
+        "yes",
+        "uint8",
+        (0, 1),
+        needs=(),
+        settings=_IMAGE,
+    ),
+    Term(
+        "grey",
+        _grey_and_scan,
+        lambda config: (config.pixels.size + 1, config.pixels.size),
+        f"the grey image, then a row of {scan.BEAMS} level beams, interpolated",
+        f"beams: {_FADING}",
+        "uint8",
+        (0, WHITE),
+        needs=(COLOUR,),
+        settings=(*_IMAGE, "pixels.depth_range"),
+    ),
+    Term(
+        "box",
+        lambda seen: pixels.corners(seen.tracks["box"], seen.frames.camera, seen.config.camera),
+        (4,),
+        "the target's left, top, right and bottom; all 0 if it is hidden",
+        "the view's right or lower edge",
+        bounds=(-1, 1),
+        settings=_VIEW,
+    ),
+    Term(
+        "goal",
+        lambda seen: pixels.goal_features(seen.frames.drone, seen.goals),
+        (4,),
+        "the goal's direction (forward, right), its distance, and its height above the drone",
+        f"unit vector, {pixels.GOAL_FAR:g} m, {pixels.GOAL_HIGH:g} m",
+        needs=(GOAL,),
+    ),
+]
+TERMS = {term.name: term for term in _TERMS}
+
+
+def terms_of(config: PerceptionConfig) -> list[Term]:
+    return [*map(_find_term, config.terms + config.extra_terms)]
+
+
+@functools.cache
+def _find_term(name: str) -> Term:
+    if ":" in name:
+        term = import_named(name, "terms", Term)
+        return dataclasses.replace(term, function=functools.partial(_checked, term))
+    if name not in TERMS:
+        raise InputError(
+            f"terms: there is no term {name!r}. Choose from {', '.join(TERMS)}, "
+            "or name your own as module:name."
+        )
+    return TERMS[name]
+
+
+def _checked(term: Term, seen: Perception) -> np.ndarray:
+    """The values of a user's own term, within its bounds."""
+    values = np.asarray(term.function(seen))
+    shape = (len(seen.tracks), *term.shape_in(seen.config))
+    if values.shape != shape or not np.isfinite(values).all():
+        raise InputError(f"terms: {term.name} must give finite values of the shape {shape}.")
+    return values.clip(*term.bounds).astype(term.dtype)

@@ -1,0 +1,51 @@
+"""The records of a task's step."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.parts import Observation
+from unreal_blocks.world import Frames, Truth
+
+ENDINGS = ("", "success", "collision", "lost", "timeout")
+FLYING, SUCCESS, COLLISION, LOST, TIMEOUT = range(len(ENDINGS))
+
+
+class Outcome(NamedTuple):
+    """What a task makes of a step."""
+
+    end: np.ndarray  # (B,) index into ENDINGS; the time limit is applied later
+    reward: np.ndarray  # (B,) unshaped
+    details: dict[str, np.ndarray] = {}  # noqa: RUF012 - the task's own, such as `visible`
+
+
+@dataclass
+class Step:
+    """One step of every member. A policy sees `observation`, and nothing else.
+
+    The aim is the person to follow, or the goal. The task's `details` are attributes too.
+    """
+
+    observation: Observation  # see `Observer`
+    first: np.ndarray  # (B,) bool: the member has just started; its action was ignored
+    partial: np.ndarray  # (B,) bool: `stagger` gave this episode less than the full time
+    aim: np.ndarray  # (B, 2) m, world, true
+    distance: np.ndarray  # (B,) m to the aim, horizontal
+    bearing: np.ndarray  # (B,) rad; positive when the aim is to the right
+    wanted: np.ndarray  # (B, 4) forward, right, turn and climb, in shares of their limits
+    sticks: np.ndarray  # (B, 4) the same as flown, after the safety filter
+    frames: Frames
+    truth: Truth
+    details: dict[str, np.ndarray] = field(default_factory=dict)
+    # The rest is filled in once the task has judged the step.
+    end: np.ndarray = field(init=False)  # (B,) index into ENDINGS
+    terminal: np.ndarray = field(init=False)  # (B,) bool: it has ended, and not for want of time
+    reward: np.ndarray = field(init=False)  # (B,) what logs and reports show
+    reward_terms: dict[str, np.ndarray] = field(init=False)  # (B,) each, weighted
+    shaped_reward: np.ndarray = field(init=False)  # (B,) their sum, which agents train on
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name not in vars(self).get("details", ()):
+            raise AttributeError(f"a step has no {name!r}")
+        return self.details[name]

@@ -125,7 +125,10 @@ def _epochs_logged(run: Run) -> int:
 
 def _keep_copies(scenes: str, folder: Path) -> None:
     """So that the run can be resumed wherever it is moved."""
-    (draft := folder.with_name("scenes.part")).mkdir(exist_ok=True)
+    shutil.rmtree(
+        draft := folder.with_name("scenes.part"), ignore_errors=True
+    )  # It may hold links.
+    draft.mkdir()
     files = scene_files(scenes)
     for file in files:
         shutil.copyfile(file, draft / (file.name if len(files) > 1 else "scene.toml"))

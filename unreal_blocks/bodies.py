@@ -51,13 +51,14 @@ def layout_of(scene: Scene) -> Layout:
     return kept["layout"]
 
 
-def touched_at_start(scene: Scene) -> str:
+def touched_at_start(scene: Scene, height: float | None = None) -> str:
     """What the drone starts inside, or "" if it starts in the clear."""
-    centre = (*scene.drone.position, -scene.drone.height)
+    height = scene.drone.height if height is None else height
+    centre = (*scene.drone.position, -height)
     for index, body in enumerate(layout_of(scene).bodies, start=-len(scene.people)):
         if distance_to(body, centre) <= DRONE_RADIUS:
             return f"obstacle[{index}]" if index >= 0 else "a person"
-    return "the ground" if scene.drone.height <= DRONE_RADIUS else ""
+    return "the ground" if height <= DRONE_RADIUS else ""
 
 
 def _lay_out(scene: Scene) -> Layout:

@@ -1,13 +1,16 @@
 """A task and an observation term from outside our source: the manual's own example."""
 
 import json
+import pickle
 import re
 from pathlib import Path
 
 import pytest
 from helpers import python, scene_of, standing, task_of
 
+from tracking.config.merge import configure
 from tracking.perception.terms import Term
+from tracking.tasks.follow import Follow
 from unreal_blocks.inputs import InputError
 
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text("utf-8")
@@ -83,3 +86,20 @@ def test_an_extra_term_comes_after_the_tasks_own_and_is_clipped(observation):
 def test_a_bad_term_is_named(terms, message):
     with pytest.raises(InputError, match=message):
         task_of(scene_of(standing(4, 0)), extra_terms=terms).reset()
+
+
+class Near(Follow):
+    name = "near"
+
+
+class Clashing(Follow):
+    name = "control"
+
+
+def test_a_renamed_task_keeps_its_defaults_and_can_be_sent_to_a_worker():
+    config = configure(task=f"{__name__}:Near", observation="pixels")
+
+    assert pickle.loads(pickle.dumps(config)) == config
+    assert config.near.failure_penalty == 20
+    with pytest.raises(InputError, match="'control' is taken"):
+        configure(task=f"{__name__}:Clashing")

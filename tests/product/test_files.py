@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, python
+from helpers import DATA, python, scene_of, standing
 
 import tracking
 from agents.errors import RunError
@@ -14,6 +14,8 @@ from agents.runs.run import Run, load_arrays
 from tracking import worlds
 from tracking.pilots.exported import export_folder
 from tracking.pilots.pid import pid
+from tracking.training import _keep_copies
+from unreal_blocks.scene import save_scene
 
 STORED = DATA / "format-1"
 
@@ -122,6 +124,17 @@ def test_a_link_to_a_file_is_replaced_and_its_target_kept(run, tmp_path):
 
     assert contents(outside) == before
     assert len(run.read_log()["epoch"]) == 3
+
+
+def test_a_link_among_half_copied_scenes_is_not_written_through(tmp_path):
+    save_scene(scene_of(standing(4, 0)), scene := tmp_path / "yard.toml")
+    (outside := tmp_path / "outside.txt").write_text("mine")
+    (tmp_path / "scenes.part").mkdir()
+    (tmp_path / "scenes.part" / "scene.toml").symlink_to(outside)
+    _keep_copies(scene, tmp_path / "scenes")
+
+    assert outside.read_text() == "mine"
+    assert (tmp_path / "scenes" / "scene.toml").read_bytes() == scene.read_bytes()
 
 
 def test_a_reader_that_holds_its_files_does_not_end_a_training(run, monkeypatch):

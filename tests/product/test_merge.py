@@ -10,8 +10,9 @@ from helpers import DATA
 import tracking
 from tracking.config.merge import configure
 from tracking.config.saved import training_config
-from tracking.config.schema import in_effect
+from tracking.config.schema import flatten, in_effect
 from tracking.config.sources import read_sources, saved_source
+from tracking.control.settings import ControlSettings
 from unreal_blocks.inputs import InputError
 
 STORED = DATA / "format-1" / "ppo"
@@ -177,3 +178,49 @@ def test_a_limit_applies_only_where_it_matters(command):
     assert command("evaluate", "pid", "--episodes", 1, "--steps", 2, *large)[0] == 0
     assert command("airsim", "settings", *large)[0] == 0
     assert "training.batch_size" in command("train", *large)[1]
+
+
+@pytest.mark.parametrize(
+    "made_with", [{}, {"agent": "sac", "observation": "vector", "task": "reach"}]
+)
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"observation": "pixels"},
+        {"agent": "mb-dqn"},
+        {"task": "escape"},
+        {"control.step_seconds": 0.1},
+    ],
+    ids=str,
+)
+def test_editing_a_choice_in_a_whole_configuration_brings_its_defaults(made_with, edit):
+    edited = flatten(configure(made_with)) | edit
+
+    assert in_effect(configure(edited)) == in_effect(configure([made_with, edit]))
+
+
+def test_a_config_made_by_hand_gets_the_defaults_of_its_choices():
+    assert configure(tracking.Config(observation="pixels")).terms == ("depth", "people", "box")
+    assert in_effect(configure(tracking.Config(task="escape"))) == in_effect(
+        configure(task="escape")
+    )
+
+
+def test_a_table_of_settings_in_a_dict_changes_only_what_was_changed_in_it():
+    control = tracking.load("pretrained", {"control": ControlSettings(height=4)}).config.control
+
+    assert (control.height, control.safety_filter) == (4, True)
+
+
+def test_a_baselines_config_sets_nothing():
+    assert tracking.load("hover").config.explicit == ()
+
+
+def test_fine_tuning_keeps_the_order_of_the_inputs():
+    with pytest.raises(InputError, match="terms: the run's weights are for"):
+        training_config(saved(configure()), {"terms": configure().terms[::-1]}, False)
+
+
+def test_a_level_does_not_start_the_drone_above_its_ceiling():
+    with pytest.raises(InputError, match="above the ceiling"):
+        tracking.evaluate("blind", {"control.height": 6}, task="reach", episodes=1)

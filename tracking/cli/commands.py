@@ -57,11 +57,14 @@ def demo(
     epochs: Epochs = None,
     config: ConfigFile = None,
     changes: Changes = None,
+    allow_code: AllowCode = False,
 ) -> None:
     """Train DQN and PPO briefly, test both, and leave plots and a clip."""
     from tracking.cli.report import print_comparison
 
-    result = tracking.demo(sources(config, changes), out=out, seed=seed, epochs=epochs)
+    result = tracking.demo(
+        sources(config, changes), out=out, seed=seed, epochs=epochs, allow_code=allow_code
+    )
     print_comparison({name: each.summary for name, each in result.evaluations.items()})
     say("")
     for title, path in result.pictures.items():

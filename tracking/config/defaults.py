@@ -31,6 +31,7 @@ def defaults_for(config: Config) -> dict[str, Any]:
     changes: dict[str, Any] = {"scenes.levels": task.levels, "terms": terms}
     for choice in dict.fromkeys(["", config.family, config.observation, config.agent]):
         changes |= flatten(DEFAULTS.get(choice, {})) | flatten(task.defaults.get(choice, {}))
+    changes = {key.replace("rules.", f"{task.name}."): value for key, value in changes.items()}
     # Durations keep their length in seconds.
     stretch = ControlSettings().step_seconds / config.control.step_seconds
     for name in task.durations:

@@ -1,15 +1,16 @@
 """The one merge: the defaults, then what a policy saved, then what the user set."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
 from tracking.config.checks import check_consistent
 from tracking.config.defaults import defaults_for
-from tracking.config.schema import Config, flatten, schema_for
+from tracking.config.schema import CHOICES, Config, flatten, schema_for
 from tracking.config.sources import Changes, ConfigSource, Source, option_changes, read_sources
-from tracking.tasks import find_task
+from tracking.tasks import TASKS, find_task
 from unreal_blocks.inputs import InputError, convert
 
 
@@ -37,19 +38,27 @@ def merge(
     layers = [Source("defaults", flatten(defaults or {})), *changes]
     config = _apply([Source("defaults", defaults_for(_apply(layers))), *layers])
     explicit = {_resolve(key, config.task_class.name) for it in changes for key in it.table}
-    return msgspec.structs.replace(config, explicit=tuple(sorted(explicit)))
+    choices = tuple(attrgetter(*CHOICES)(config))
+    return msgspec.structs.replace(config, explicit=tuple(sorted(explicit)), defaults_of=choices)
 
 
 def _set_by_its_maker(source: Source) -> Source:
     """Of a whole configuration: the keys that it lists as explicit, and any that is no default."""
-    if "explicit" not in source.table:
+    if not source.is_whole:
         return source
     whole = _apply([source])
-    usual = flatten(_apply([Source("", {"task": whole.task} | defaults_for(whole))]))
-    usual["task"] = Config().task
-    values = flatten(whole)
+    values, choices = flatten(whole), dict(zip(CHOICES, whole.defaults_of, strict=True))
+    if "defaults_of" not in source.table:
+        choices = {key: values[key] for key in CHOICES}
+    if choices["task"] not in TASKS:  # Only the task in use has been trusted.
+        choices["task"] = whole.task
+    chosen = _apply([Source(source.name, choices)])
+    usual = flatten(type(whole)()) | flatten(
+        _apply([Source("", {"task": chosen.task} | defaults_for(chosen))])
+    )
+    usual |= {"task": Config().task, "explicit": whole.explicit, "defaults_of": whole.defaults_of}
     keys = (key for key in source.table if key in whole.explicit or values[key] != usual[key])
-    return source._replace(table={key: values[key] for key in keys if key != "explicit"})
+    return source._replace(table={key: values[key] for key in keys})
 
 
 def _apply(layers: Sequence[Source]) -> Config:
@@ -85,7 +94,7 @@ def _check_trust(sources: Sequence[Source], allow_code: bool) -> None:
     for index, source in enumerate(sources):
         if not source.foreign:
             continue
-        later = [it for it in sources[index + 1 :] if "explicit" not in it.table]
+        later = [it for it in sources[index + 1 :] if not it.is_whole]
         overridden = {key for it in later for key in it.table}
         if source.table.get("airsim.addresses") and "airsim.addresses" not in overridden:
             raise InputError(

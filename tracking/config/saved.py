@@ -77,6 +77,11 @@ def training_config(saved: Source | None, user: ConfigSource, allow_code: bool) 
     defaults = defaults | (IN_REAL_TIME if world.real_time else {})
     batch = {"training.batch_size": world.copies} if world.copies else {}
     config = merge(defaults=defaults, saved=saved, user=[user, batch], allow_code=allow_code)
+    if saved and terms_of(trained := merge(saved=saved, allow_code=True)) != terms_of(config):
+        raise InputError(
+            f"terms: the run's weights are for {_shown(trained.terms + trained.extra_terms)}. "
+            "Keep its task, observation and terms, or train without --from."
+        )
     return check_trainable(check_consistent(config))
 
 

@@ -24,11 +24,13 @@ from tracking.tasks.follow import FollowSettings
 from tracking.tasks.goals import GoalSettings
 from tracking.tasks.task import Task
 from unreal_blocks.airsim.settings import AirSimSettings
+from unreal_blocks.inputs import InputError
 from unreal_blocks.world import Capabilities
 
 FORMAT = 2
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
 FAMILIES = "ppo", "dqn", "sac"  # the tables of agents' settings
+CHOICES = "task", "agent", "observation", "control.step_seconds"  # which defaults depend on
 
 
 class SceneSettings(Settings, frozen=True):
@@ -49,6 +51,13 @@ class Config(StackConfig, frozen=True):
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
     explicit: tuple[str, ...] = ()  # the keys that its maker set
+    # The `CHOICES` that its other values are the defaults of. They differ once a choice is edited.
+    defaults_of: tuple[str, Agent, Literal["vector", "pixels"], float] = (
+        "follow",
+        "ppo",
+        "vector",
+        0.25,
+    )
     scenes: SceneSettings = SceneSettings()
     follow: FollowSettings = FollowSettings()
     escape: GoalSettings = GoalSettings()
@@ -107,12 +116,22 @@ class Config(StackConfig, frozen=True):
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_table())
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle cannot name the class that is made for a user's own task."""
+        return _rebuilt, (self.task, msgspec.to_builtins(self))
+
+
+def _rebuilt(task: str, table: dict[str, Any]) -> Config:
+    return msgspec.convert(table, schema_for(find_task(task)))
+
 
 @functools.cache
 def schema_for(task: type[Task]) -> type[Config]:
     """`Config`, with a table for the user's own task."""
     if task in TASKS.values():
         return Config
+    if hasattr(Config, task.name) and task.name not in TASKS:
+        raise InputError(f"task: the name {task.name!r} is taken. Give your task's `name` another.")
     table = task.name, task.Settings, task.Settings()
     return cast(type[Config], msgspec.defstruct("Config", [table], bases=(Config,), frozen=True))
 
@@ -129,9 +148,12 @@ def flatten(table: Config | Mapping[str, Any], prefix: str = "") -> dict[str, An
 def in_effect(config: Config) -> dict[str, Any]:
     """`flatten`, without what makes no difference: other tasks', agents' and observations' keys."""
     tables = {*TASKS, *FAMILIES} - {config.task_class.name, config.family}
-    unread = ["explicit", *(f"{table}." for table in tables)]
+    unread = ["explicit", "defaults_of", *(f"{table}." for table in tables)]
     if config.observation != "pixels":
         unread += ["pixels.", f"{config.family}.convolutions"]
+    used, limits = config.action_space.settings(), ("max_yaw_rate", "max_climb", "discrete_turn")
+    unread += {f"control.{key}" for key in limits} - set(used)
+    unread += [f"{config.task_class.name}.filter_penalty"] * (not config.control.safety_filter)
     flat = flatten(config) | {"actions": "discrete" if config.discrete else "continuous"}
     return {key: value for key, value in flat.items() if not key.startswith(tuple(unread))}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import asdict
 
 from agents.runs.run import Run
 from tracking.config.schema import FORMAT, Config, flatten
@@ -44,11 +45,16 @@ _TERMS_1 = {  # what policies observed in format 1, which did not say
 
 
 class Source(NamedTuple):
-    """Settings by dotted keys. A whole configuration declares itself with the key `explicit`."""
+    """Settings by dotted keys."""
 
     name: str  # for errors
     table: dict[str, Any]
     foreign: bool = False  # It is a run's or an export's, and so may be a stranger's.
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it declares that it holds defaults too."""
+        return "explicit" in self.table or "defaults_of" in self.table
 
     def without(self, *prefixes: str) -> "Source":
         kept = {key: it for key, it in self.table.items() if not key.startswith(prefixes)}
@@ -59,7 +65,7 @@ def read_sources(source: ConfigSource) -> Iterator[Source]:
     if isinstance(source, list):
         yield from itertools.chain.from_iterable(map(read_sources, source))
     elif isinstance(source, Config | Mapping):
-        yield _source("configuration", msgspec.to_builtins(source, enc_hook=as_plain))
+        yield _source("configuration", msgspec.to_builtins(_changes(source), enc_hook=as_plain))
     elif source is not None:
         table = read_toml(path := _file(source), FORMAT)
         run = Run(path.parent)
@@ -68,6 +74,18 @@ def read_sources(source: ConfigSource) -> Iterator[Source]:
         )
         is_saved = in_run or RUN_MARK in read_text(path)
         yield (saved_source if is_saved else _source)(str(source), table)
+
+
+def _changes(source: Config | Changes) -> Any:
+    """Of a table of settings inside a dict, only what is no default counts as set."""
+    if isinstance(source, Config):
+        return source
+    return {
+        name: {key: it for key, it in asdict(table).items() if it != getattr(type(table)(), key)}
+        if isinstance(table, msgspec.Struct)
+        else table
+        for name, table in source.items()
+    }
 
 
 def run_source(run: Run) -> Source:

@@ -32,9 +32,11 @@ def demo(
     out: str | Path | None = None,
     seed: int | None = None,
     epochs: int | None = None,
+    allow_code: bool = False,
     progress: bool = True,
 ) -> Demo:
     """Everything goes into the new folder `out`."""
+    config = configure(config, allow_code=allow_code)
     brief: ConfigSource = [BRIEF, config]
     settings = configure(brief, seed=seed, epochs=epochs)
     if LEVEL not in settings.task_class.levels:

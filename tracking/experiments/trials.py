@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from agents.runs.files import DRAFT
 from agents.runs.run import Run
 from tracking.common.outputs import save
@@ -128,7 +130,7 @@ class Benchmark:
 
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
-        rules = {self.config.task_class.name: self.config.rules}
+        rules = {self.config.task_class.name: msgspec.to_builtins(self.config.rules)}
         if isinstance(policy, str):  # The filter is part of a pilot, and not of the test.
             unfiltered = flatten(self.config)
             del unfiltered["control.safety_filter"]

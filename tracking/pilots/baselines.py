@@ -3,12 +3,12 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tracking.config.merge import configure, merge
-from tracking.config.schema import Config
+from tracking.config.schema import Config, in_effect
 from tracking.config.sources import Changes, ConfigSource
 from tracking.control.actions import CLIMB
 from tracking.perception.observer import columns_of
@@ -72,9 +72,12 @@ def baselines_for(config: Config) -> list[str]:
 
 def scripted(config: Config) -> Config:
     """With continuous actions and the task's own vector, which scripted pilots fly by."""
-    terms = config.task_class.terms["vector"]
-    choices = {"agent": "ppo", "actions": "continuous", "observation": "vector"}
-    return configure([config, choices], terms=terms, extra_terms=())
+    choices: dict[str, Any] = {"agent": "ppo", "observation": "vector"}
+    terms: dict[str, Any] = {"terms": config.task_class.terms["vector"], "extra_terms": ()}
+    for needs in choices, terms | {"actions": "continuous"}:
+        now = in_effect(config)  # What is so already must not count as set.
+        config = configure([config, {key: it for key, it in needs.items() if now[key] != it}])
+    return config
 
 
 def baseline_config(name: str, user: ConfigSource, allow_code: bool = False) -> Config:

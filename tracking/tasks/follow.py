@@ -90,7 +90,7 @@ class Follow(Task):
         "dqn": {"perception.unknown_places": False},
         "sac": {"perception.unknown_places": False},
         "pixels": {
-            "follow": {"failure_penalty": 20.0, "blind_penalty": 0.0},
+            "rules": {"failure_penalty": 20.0, "blind_penalty": 0.0},
             "ppo.discount": 0.95,
             "dqn.discount": 0.9,
             "sac.discount": 0.9,

@@ -174,7 +174,7 @@ class Escape(GoalTask):
             "scenes.levels": ["shapes", "woodland", "moving"],
             "scenes.test_levels": ["pillars", "grove"],
             "control.max_speed": 2.0,
-            "escape.step_cost": 0.1,  # It can stand still, and must not like to.
+            "rules.step_cost": 0.1,  # It can stand still, and must not like to.
         }
     }
     levels = "shapes", "woodland", "moving", "pillars", "grove"

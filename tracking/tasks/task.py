@@ -56,6 +56,7 @@ class Task(ABC):
     durations: ClassVar[tuple[str, ...]] = ("steps",)  # its keys that count steps of time
     unobserved: ClassVar[tuple[str, ...]] = ()  # its keys that a trained policy cannot adapt to
     # Changes to the configuration's defaults: under "" always, else for that agent or observation.
+    # The table `rules` stands for its own.
     defaults: ClassVar[dict[str, dict[str, Any]]] = {}
     levels: ClassVar[tuple[str, ...]]
     controls: ClassVar[Controls]

@@ -1,5 +1,6 @@
 """The levels: each draws random scenes of one kind."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,7 +15,7 @@ from unreal_blocks.inputs import InputError
 from unreal_blocks.levels.awkward import draw_corridors, draw_forest, draw_pacing
 from unreal_blocks.levels.fields import draw_field
 from unreal_blocks.levels.rooms import draw_furnished_room, draw_room_with_exit
-from unreal_blocks.scene import Placement, Scene
+from unreal_blocks.scene import DRONE_RADIUS, Placement, Scene
 
 Stream = Literal["training", "validation", "test"]
 Level = Callable[[np.random.Generator, float], Scene]  # It is told `Placement.distance`.
@@ -74,10 +75,11 @@ def draw_scene(
     scene = LEVELS[level](random, (placement or Placement()).distance)
     if placement is None or placement.height == scene.drone.height:
         return scene
-    scene = replace(scene, drone=replace(scene.drone, height=placement.height))
-    if touched_at_start(scene):
+    count = math.ceil(abs(placement.height - scene.drone.height) / DRONE_RADIUS)
+    way = np.linspace(placement.height, scene.drone.height, count, endpoint=False)
+    if any(touched_at_start(scene, height) for height in way.tolist()):
         raise InputError(
-            f"control.height: at {placement.height:g} m, the drone starts inside something in "
-            f"{level}. Choose another height."
+            f"control.height: at {placement.height:g} m, the drone starts inside something, "
+            f"or above the ceiling, in {level}. Choose another height."
         )
-    return scene
+    return replace(scene, drone=replace(scene.drone, height=placement.height))

@@ -121,22 +121,28 @@ def training() -> Iterator[Row]:
 def latency() -> Iterator[Row]:
     import tracking
     from unreal_blocks.builtin.world import BuiltinWorld
+    from unreal_blocks.camera import Camera
     from unreal_blocks.levels import draw_scene
     from unreal_blocks.world import Command
 
-    world = BuiltinWorld(1, tracking.Config().camera, 0.25)
-    world.reset([0], [draw_scene("clutter")], [0])
-    pilot, seconds = tracking.Follower("pretrained", world.sense()[1].target_box[0]), []
-    for _ in range(500):
-        frames, _ = world.sense(colour=True)
-        given = {name: values[0] for name, values in vars(frames.drone).items()}
-        given |= {"camera_position": frames.position[0], "camera_rotation": frames.rotation[0]}
-        began = time.perf_counter()
-        command = pilot.step(frames.depth[0], frames.people[0], colour=frames.colour[0], **given)
-        seconds.append(time.perf_counter() - began)
-        world.step(Command(np.array([command[:3]]), np.array(command[3:])))
-    median, slow = np.percentile(seconds, (50, 99)) * 1000
+    def step_times(camera: Camera, steps: int) -> np.ndarray:
+        world = BuiltinWorld(1, camera, 0.25)
+        world.reset([0], [draw_scene("clutter")], [0])
+        pilot, seconds = tracking.Follower("pretrained", world.sense()[1].target_box[0]), []
+        for _ in range(steps):
+            frames, _ = world.sense(colour=True)
+            given = {name: values[0] for name, values in vars(frames.drone).items()}
+            given |= {"camera_position": frames.position[0], "camera_rotation": frames.rotation[0]}
+            given |= {name: getattr(frames, name)[0] for name in ("depth", "people", "colour")}
+            began = time.perf_counter()
+            command = pilot.step(**given)
+            seconds.append(time.perf_counter() - began)
+            world.step(Command(np.array([command[:3]]), np.array(command[3:])))
+        return np.percentile(seconds, (50, 99)) * 1000
+
+    (median, slow), (large, _) = step_times(Camera(), 500), step_times(Camera(1280, 720), 100)
     yield "`Follower.step`", f"{median:.2f} ms; {slow:.2f} at the 99th percentile", "", ""
+    yield "At 1280 x 720", f"{large:.2f} ms", "", f"{large / median:.0f} times as long"
 
     def start(*arguments: str) -> float:
         began = time.perf_counter()

@@ -8,7 +8,7 @@ from tracking.config.checks import MAX_BATCH_PIXELS
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, endpoints_of
 from unreal_blocks.builtin.world import BuiltinWorld
-from unreal_blocks.noise import NoisyWorld
+from unreal_blocks.sensors.noise import NoisyWorld, Sensor
 from unreal_blocks.world import World
 
 MAX_TEST_BATCH = 256
@@ -34,8 +34,12 @@ def open_world(
         placement = config.task_class.placement(config)
         world = AirSimWorld(endpoints, config.airsim, camera, seconds, placement, report)
     else:
-        world = BuiltinWorld(batch_size, camera, seconds, colour_scale, config.vehicle)
-    return NoisyWorld(world, config.noisy, seconds) if config.noisy else world
+        world = BuiltinWorld(
+            batch_size, camera, seconds, colour_scale, config.vehicle, config.scenes.clothes
+        )
+    if config.sensor == Sensor():
+        return world
+    return NoisyWorld(world, config.sensor, config.noisy or 1.0, seconds)
 
 
 @contextlib.contextmanager

@@ -1,16 +1,20 @@
 """People and obstacles as one table: where each is at a given time, and how far from a point."""
 
+import itertools
 import math
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from unreal_blocks.kernels import kernel
-from unreal_blocks.kernels.vectors import Vector
+from unreal_blocks.kernels.vectors import Vector, along, minus, vector
 from unreal_blocks.scene import DRONE_RADIUS, Point, Scene, Shape
 
 BOX, CYLINDER, CONE, SPHERE, PERSON = range(5)  # `Shape`'s names in order, then people
 PERSON_SIZE = (0.54, 0.54, 1.75)  # m; people collide as upright cylinders
+# How a body walks its route: at its speed; by its times; or by them, and absent outside them.
+STEADY, TIMED, VISITING = range(3)
+ABSENT_Z = 50.0  # m: an absent person waits this far beneath the ground
 
 BODY = np.dtype(
     [
@@ -24,7 +28,8 @@ BODY = np.dtype(
         ("half_width", float),
         ("half_height", float),
         ("radius", float),  # m: of a sphere that holds it
-        ("speed", float),  # m/s; 0 if it stands
+        ("speed", float),  # m/s; 0 if it stands. With times, its greatest.
+        ("schedule", np.int64),  # STEADY, TIMED or VISITING
         ("walked", float),  # m since time 0
         ("first_point", np.int64),  # its rows of the route table
         ("last_point", np.int64),
@@ -35,9 +40,12 @@ Body = Any  # one record of BODY
 
 class Layout(NamedTuple):
     bodies: np.ndarray  # (N,) BODY at time 0: the target, other people, then obstacles
-    routes: np.ndarray  # (R, 3) m: north, east, and distance along the point's own route
+    routes: (
+        np.ndarray
+    )  # (R, 4): north, east and distance along the point's own route in m; time in s
     people: int
     has_target: bool
+    clothes: np.ndarray  # (people, 2, 3) RGB in [0, 1] of shirt and trousers; NaN if not stated
 
     def bodies_at(self, seconds: float) -> np.ndarray:
         move_all(bodies := self.bodies.copy(), self.routes, seconds)
@@ -63,7 +71,7 @@ def touched_at_start(scene: Scene, height: float | None = None) -> str:
 
 def _lay_out(scene: Scene) -> Layout:
     rows: list[tuple[float, ...]] = []
-    points: list[Vector] = []
+    points: list[tuple[float, ...]] = []
 
     def add(
         kind: int,
@@ -72,47 +80,65 @@ def _lay_out(scene: Scene) -> Layout:
         speed: float | None,
         heading: float = 0.0,
         elevation: float = 0.0,
+        times: tuple[float, ...] = (),
+        schedule: int = STEADY,
     ) -> None:
         first, length = len(points), 0.0
-        if speed:
-            for before, point in zip((route[0], *route), route, strict=False):
-                length += math.dist(before, point)
-                points.append((*point, length))
+        if speed or times:
+            strides = list(map(math.dist, (route[0], *route), route))
+            for point, stride, time in zip(
+                route, strides, times or itertools.repeat(0.0), strict=False
+            ):
+                points.append((*point, length := length + stride, time))
         centre = (*route[0], -elevation - size[2] / 2)
         facing = math.cos(math.radians(heading)), math.sin(math.radians(heading))
         extent = size[0] / 2, size[1] / 2, size[2] / 2, math.hypot(*size) / 2
         pace = speed if speed and length else 0.0
-        rows.append((kind, *centre, *facing, *extent, pace, 0.0, first, len(points) - 1))
+        if times:  # Even one who stands must be moved in and out of the scene.
+            pace = (strides[1:] / np.diff(times)).max(initial=1e-9)
+        rows.append((kind, *centre, *facing, *extent, pace, schedule, 0.0, first, len(points) - 1))
 
-    for person in sorted(scene.people, key=lambda person: not person.target):
-        add(PERSON, PERSON_SIZE, person.route, person.speed)
+    people = sorted(scene.people, key=lambda person: not person.target)
+    for person in people:
+        schedule = STEADY if not person.times else TIMED if person.target else VISITING
+        add(PERSON, PERSON_SIZE, person.route, person.speed, times=person.times, schedule=schedule)
     shapes = get_args(Shape)
     for it in scene.obstacles:
         route = it.route if it.position is None else (it.position,)
         add(shapes.index(it.shape), it.size, route, it.speed, it.heading, it.elevation)
 
-    bodies, routes = np.array(rows, BODY), np.array(points, float).reshape(-1, 3)
+    bodies, routes = np.array(rows, BODY), np.array(points, float).reshape(-1, 4)
     move_all(bodies, routes, 0.0)
-    return Layout(bodies, routes, len(scene.people), scene.target is not None)
+    clothes = np.reshape([(_rgb(it.shirt), _rgb(it.trousers)) for it in people], (-1, 2, 3))
+    return Layout(bodies, routes, len(people), scene.target is not None, clothes / 255)
+
+
+def _rgb(colour: str | None) -> tuple[float, ...]:
+    return tuple(bytes.fromhex(colour[1:])) if colour else (math.nan,) * 3
+
+
+@kernel
+def _interpolate(body: Body, routes: np.ndarray, column: int, value: float) -> Vector:
+    """North, east and distance, where the body's route has this value in a rising column."""
+    low, high = body.first_point, body.last_point
+    while high - low > 1:
+        middle = (low + high) // 2
+        if routes[middle, column] <= value:
+            low = middle
+        else:
+            high = middle
+    share = (value - routes[low, column]) / max(routes[high, column] - routes[low, column], 1e-12)
+    start = vector(routes[low])
+    return along(start, minus(vector(routes[high]), start), min(max(share, 0.0), 1.0))
 
 
 @kernel
 def _route_point(body: Body, routes: np.ndarray, walked: float) -> Point:
-    """Where `walked` metres lead, turning back at each end."""
-    length = routes[body.last_point, 2]
-    distance = length - abs(walked % (2 * length) - length)
-    low, high = body.first_point, body.last_point
-    while high - low > 1:
-        middle = (low + high) // 2
-        if routes[middle, 2] <= distance:
-            low = middle
-        else:
-            high = middle
-    share = (distance - routes[low, 2]) / max(routes[high, 2] - routes[low, 2], 1e-12)
-    return (
-        routes[low, 0] + share * (routes[high, 0] - routes[low, 0]),
-        routes[low, 1] + share * (routes[high, 1] - routes[low, 1]),
-    )
+    """Where `walked` metres lead. A steady walker turns back at each end."""
+    if body.schedule == STEADY:
+        length = routes[body.last_point, 2]
+        walked = length - abs(walked % (2 * length) - length)
+    return _interpolate(body, routes, 2, walked)[:2]
 
 
 @kernel
@@ -120,7 +146,13 @@ def move(body: Body, routes: np.ndarray, time: float) -> None:
     """Put a body where it is at `time` (s)."""
     if body.speed == 0:
         return
-    body.walked = body.speed * time
+    if body.schedule == STEADY:
+        body.walked = body.speed * time
+    else:
+        body.walked = _interpolate(body, routes, 3, time)[2]
+    if body.schedule == VISITING:
+        present = routes[body.first_point, 3] - 1e-6 < time < routes[body.last_point, 3] + 1e-6
+        body.z = -body.half_height if present else ABSENT_Z
     body.x, body.y = _route_point(body, routes, body.walked)
     if body.kind == PERSON:  # People face a little ahead, which rounds their turns.
         ahead_x, ahead_y = _route_point(body, routes, body.walked + 0.3)

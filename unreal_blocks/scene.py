@@ -1,5 +1,6 @@
 """A scene, and its TOML file. docs/scenes.md describes the format."""
 
+import operator
 import os
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
@@ -20,6 +21,8 @@ Point = tuple[Coordinate, Coordinate]  # north, east
 Length = Annotated[float, Meta(ge=0.001, le=10_000)]  # m
 Heading = Annotated[float, Meta(ge=-3600, le=3600)]  # degrees from north toward east
 Speed = Annotated[float, Meta(ge=0, le=100)]  # m/s
+Seconds = Annotated[float, Meta(ge=0, le=1e6)]
+Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
 Shape = Literal["box", "cylinder", "cone", "sphere"]
 
 
@@ -44,10 +47,22 @@ class Person(_Table, frozen=True):
     route: Annotated[tuple[Point, ...], Meta(min_length=1)]
     speed: Speed | None = None
     target: bool = False
+    times: tuple[Seconds, ...] = ()  # at which they pass each point, in place of `speed`
+    shirt: Colour | None = None
+    trousers: Colour | None = None
 
     def __post_init__(self) -> None:
-        if len(self.route) > 1 and self.speed is None:
-            raise ValueError("a route needs a speed. Add one, such as speed = 1.4")
+        if not self.times:
+            if len(self.route) > 1 and self.speed is None:
+                raise ValueError("a route needs a speed or times. Add one, such as speed = 1.4")
+        elif self.speed is not None:
+            raise ValueError("give either a speed or times")
+        elif len(self.times) != len(self.route):
+            raise ValueError(f"give a time for each of the route's {len(self.route)} points")
+        elif not all(map(operator.lt, self.times, self.times[1:])):
+            raise ValueError("each of the times must be later than the one before")
+        elif self.target and self.times[0]:
+            raise ValueError("the target's first time must be 0")
 
 
 class Obstacle(_Table, frozen=True):
@@ -117,7 +132,8 @@ def save_scene(scene: Scene, path: str | Path) -> None:
         draft.write_text(text, encoding="utf-8")
         draft.replace(path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        error.filename = error.filename and str(path)  # The draft's name would puzzle.
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -4,6 +4,7 @@ World frame, as in AirSim: north, east, down, in metres, with the ground at z = 
 A box is (left, top, right, bottom) in pixel edges, so right - left is its width; all 0 if empty.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -48,6 +49,10 @@ class Frames:
     people: np.ndarray  # (B, H, W) bool: the segmentation, which marks all people alike
     colour: np.ndarray | None = None  # (B, H', W', 3) uint8 RGB: the same view, maybe finer
     age: np.ndarray | float = 0.0  # (B,) s since the images were taken; `drone` is always of now
+    depth_range: float = math.inf  # m beyond which nothing returns
+    # In place of `people`, which is then empty: (B, N, 4) from a detector, padded with empty ones.
+    boxes: np.ndarray | None = None
+    instances: np.ndarray | None = None  # (B, H, W) uint8: a number for each of `people`
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Truth:
     """What only rewards and metrics may use."""
 
     collided: np.ndarray  # (B,) bool: touched anything during the last step
-    people: np.ndarray  # (B, P, 2) m, world; the target first, NaN past a scene's last person
+    people: np.ndarray  # (B, P, 2) m, world; the target first, NaN for one who is absent
     target_pixels: np.ndarray  # (B,) pixels of the noiseless frame that show the target
     target_box: np.ndarray  # (B, 4) pixels
 

@@ -139,7 +139,7 @@ import gc, numba, numpy as np, tracking
 def loaded():
     return sum(len(it.overloads) for it in gc.get_objects() if numba.extending.is_jitted(it))
 follower, before, here = tracking.Follower("pretrained", (9, 9, 12, 20)), loaded(), (0, 0, -3)
-images = np.full((30, 40), 5), np.ones((30, 40))
+images = np.full((30, 40), 5), np.pad(np.ones((11, 3)), ((9, 10), (9, 28)))
 command = follower.step(*images, colour=np.ones((30, 40, 3), "u1"), position=here, yaw=0, age=0.1,
     velocity=(0, 0, 0), yaw_rate=0, camera_position=here, camera_rotation=np.eye(3))
 assert any(command) and loaded() == before > 0

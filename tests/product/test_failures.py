@@ -40,16 +40,18 @@ def test_each_failure_gets_its_cause(cause, pilot, things, tmp_path):
     assert {it for it, count in result.summary["failures"].items() if count} == {cause} - {None}
 
 
-def test_following_a_twin_is_a_switch(tmp_path, monkeypatch):
-    monkeypatch.setattr("unreal_blocks.builtin.world.choose_paints", lambda *it: np.ones((2, 5, 3)))
+def test_following_a_twin_is_a_switch(tmp_path):
+    kit = {"shirt": "#c02828", "trousers": "#f0f0f0"}
     meet = (
-        Person(((5, -1.5), (5, 0), (5, -30)), 1.5, True),
-        Person(((5, 1.5), (5, 0), (5, 30)), 1.5),
+        Person(((5, -1.5), (5, 0), (5, -30)), 1.5, True, **kit),
+        Person(((5, 1.5), (5, 0), (5, 30)), 1.5, **kit),
     )
     save_scene(scene_of(*meet), tmp_path / "one.toml")
     result = tracking.evaluate("pid", scenes=tmp_path, steps=80)
 
     assert (result.causes, result.summary["identity_switches"]) == (["switched_person"], 1)
+    short = tracking.evaluate("pid", scenes=tmp_path, steps=12).summary
+    assert (short["success"], short["wrong_person"]) == (1, 1)
 
 
 def test_switches_are_counted_across_gaps():

@@ -48,7 +48,7 @@ def test_a_doorway_a_dead_end_and_a_person_who_stands(pilot, tmp_path):
     corridor = box(10, -1.5, 24, 0.3), box(10, 1.5, 24, 0.3)
     scenes = {
         "door": scene_of(Person(((4, 0), (9.3, 0), (9.3, 9)), 1.3, True), *door),
-        "corridor": scene_of(Person(((4, 0), (18, 0)), 1.5, True), *corridor),
+        "corridor": scene_of(Person(((4, 0), (18, 0), (-50, 0)), 1.5, True), *corridor),
         "still": scene_of(standing(5, 1)),
     }
     for name, scene in scenes.items():

@@ -1,4 +1,4 @@
-"""Flights that format 1's release flew. They change only if perception or control is meant to."""
+"""Recorded flights. They change only if perception or control is meant to."""
 
 import csv
 

@@ -1,14 +1,18 @@
 """Holding on to one person among others."""
 
 import dataclasses
+import itertools
+import math
 
 import numpy as np
 import pytest
 from helpers import box, command, scene_of, stack_of, standing, world_of
 
 from tracking.config.schema import Config
+from tracking.perception.people.everyone import pairing_chances
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Person
+from unreal_blocks.sensors.detector import detect
 
 ONE = np.ones(1, bool)
 
@@ -49,16 +53,15 @@ def test_two_who_meet_and_turn_back_are_told_apart_by_colour_alone(seed):
     assert errors(scene, 24, seed, colourless)[-1] > 4
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_stranger_who_steps_out_from_behind_the_wall_is_not_taken(seed):
+def test_a_stranger_who_steps_out_from_behind_the_wall_is_not_taken():
+    """Unless their clothes happen to be the target's in another light, as a few in 100 are."""
     target, stranger = Person(((8, -3), (8, 0)), 0.5, True), Person(((8, -0.6), (8, 5)), 0.6)
     scene = scene_of(target, stranger, box(6, 0, 0.4, 3))
-    with_colour = errors(scene, 46, seed)
+    flights = [errors(scene, 46, seed) for seed in range(40)]
+    right = [np.isnan(it).sum() > 20 and np.nanmax(it) < 0.5 and it[-1] < 0.3 for it in flights]
 
-    assert np.isnan(with_colour).sum() > 20
-    assert np.nanmax(with_colour) < 0.5
-    assert with_colour[-1] < 0.3
-    assert np.nanmax(errors(scene, 46, seed, colourless)) > 2
+    assert sum(right) >= 38
+    assert np.nanmax(errors(scene, 46, spoil=colourless)) > 2
 
 
 def test_a_target_in_plain_view_is_kept_when_the_light_changes_colour():
@@ -113,3 +116,45 @@ def test_a_bystander_far_off_does_not_stand_in_for_a_target_that_the_mask_misses
 
     assert np.isnan(found[missed]).all()
     assert (np.delete(found, missed) < 0.3).all()
+
+
+def test_pairing_chances_agree_with_counting_every_assignment():
+    odds = np.random.default_rng(0).exponential(3, (3, 4)) ** 2
+    exact = np.zeros_like(odds)
+    total = 0
+    for chosen in itertools.product(range(-1, 4), repeat=3):
+        pairs = [(person, it) for person, it in enumerate(chosen) if it >= 0]
+        if len({it for _, it in pairs}) == len(pairs):
+            total += (weight := math.prod(odds[pair] for pair in pairs))
+            for pair in pairs:
+                exact[pair] += weight
+
+    assert pairing_chances(odds) == pytest.approx(exact / total, abs=0.1)
+
+
+def as_boxes(frames, truth):
+    return {"boxes": detect(frames, truth.people, np.zeros((1, 3)), np.zeros(1))}
+
+
+def as_instances(frames, truth):
+    return {"instances": (frames.people * (1 + (np.arange(84) >= 42))).astype(np.uint8)}
+
+
+@pytest.mark.parametrize("form", [lambda *_: {}, as_boxes, as_instances])
+def test_people_who_stand_shoulder_to_shoulder_stay_two(form):
+    frames, truth = world_of(scene_of(standing(4, -0.3), standing(4, 0.3, target=False))).sense()
+    stack = stack_of(Config())
+    stack.observe(dataclasses.replace(frames, **form(frames, truth)), ONE, truth.target_box)
+    track = stack.perception.tracks[0]
+
+    assert stack.perception.memories["person_count"] == 2
+    assert (track["x"], track["y"]) == pytest.approx((4, -0.3), abs=0.12)
+
+
+@pytest.mark.parametrize("stranger", ["#505050", "#16204a"], ids=["grey", "navy"])
+def test_dark_clothes_are_told_apart(stranger):
+    black = {"shirt": "#0c0c0c", "trousers": "#0c0c0c"}
+    target = Person(((5, -3), (5, 0)), 1, True, **black)
+    other = Person(((5.1, 3), (5.1, 0)), 1, shirt=stranger, trousers="#46566e")
+
+    assert errors(scene_of(target, other), 24)[-1] < 0.3

@@ -6,6 +6,7 @@ from helpers import box, command, scene_of, stack_of, standing, world_of
 
 from tracking.config.schema import Config
 from tracking.perception import observation as features
+from tracking.perception.maps.sky import with_sky
 from tracking.perception.settings import PerceptionSettings
 from unreal_blocks.camera import Camera
 from unreal_blocks.levels import draw_scenes
@@ -174,3 +175,17 @@ def test_a_hidden_target_is_sought_where_the_camera_has_not_looked():
         errors.append(abs(watcher.track["y"]))
 
     assert errors[0] < 1.5 < errors[1]  # the wall's shadow reaches that far to each side
+
+
+def test_with_a_known_range_the_sky_is_empty_and_a_hole_in_a_wall_is_not():
+    frames, _ = world_of(scene_of(box(5, -3, 0.4, 6, 9))).sense()
+    depth = frames.depth * (frames.depth < 10)
+    depth[0, 20:32, 10:30] = 0  # a window
+    depth[0, :40, 33:38] = 0  # one that reaches the picture's top
+    depth[0, :, 80:] = 0  # the band that a stereo camera cannot match
+    filled = with_sky(dataclasses.replace(frames, depth=depth, depth_range=10.0))[0]
+
+    assert (filled[:30, 50:80] > 1000).all()
+    assert not filled[20:32, 10:30].any()
+    assert not filled[:, 80:].any()
+    assert not filled[:40, 33:38].any()

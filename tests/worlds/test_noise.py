@@ -4,16 +4,16 @@ from helpers import box, scene_of, standing, world_of
 
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
-from unreal_blocks.noise import NoisyWorld
 from unreal_blocks.scene import Person
+from unreal_blocks.sensors.noise import NOISY, NoisyWorld, Sensor
 from unreal_blocks.world import Command
 
 SCENE = scene_of(Person(((5, -2), (5, 2)), speed=1, target=True), box(9, 0, 1, 30))
 
 
-def pair(size, share=1.0, scene=SCENE, seeds=None):
+def pair(size, share=1.0, scene=SCENE, seeds=None, sensor=NOISY):
     """A noisy world, and the clean one inside it."""
-    noisy = NoisyWorld(clean := BuiltinWorld(size, Camera(), 0.25), share, 0.25)
+    noisy = NoisyWorld(clean := BuiltinWorld(size, Camera(), 0.25), Sensor(**sensor), share, 0.25)
     noisy.reset(range(size), [scene] * size, seeds or range(size))
     return noisy, clean
 
@@ -94,3 +94,27 @@ def test_a_seed_gives_the_same_noise_in_any_batch():
         fly(world, north=1)
 
     assert np.array_equal(many.sense()[0].depth[2], one.sense()[0].depth[0])
+
+
+def test_a_longer_delay_and_a_range():
+    (noisy, clean), seen = pair(2, sensor={"delay": 3, "depth_range": 7}), []
+    for step in range(8):
+        frames = noisy.sense()[0]
+        seen.append(clean.sense()[0].depth)
+        expected = seen[max(step - 3, 0)]
+        fly(noisy, north=1)
+
+        assert np.array_equal(frames.depth, expected * (expected <= 7))
+        assert (frames.age[0], frames.depth_range) == (min(step, 3) / 4, 7)
+
+
+def test_a_detector_misses_jitters_and_imagines():
+    noisy, _ = pair(600, sensor={"misses": 0.3, "jitter": 0.1, "false_boxes": 0.2})
+    frames, truth = noisy.sense()
+    found, (left, top, right, bottom) = frames.boxes[:, 0], truth.target_box[0]
+    shares = (found[found.any(axis=1)] - truth.target_box[0]) / ((right - left, bottom - top) * 2)
+
+    assert not frames.people.any()
+    assert len(shares) / 600 == pytest.approx(0.7, abs=0.06)
+    assert (shares.mean(), shares.std()) == pytest.approx((0, 0.1), abs=0.01)
+    assert frames.boxes[:, 1:].any(axis=(1, 2)).mean() == pytest.approx(0.2, abs=0.05)

@@ -4,6 +4,7 @@ from typing import Any
 
 from tracking.config.schema import Config, flatten
 from tracking.control.settings import ControlSettings
+from unreal_blocks.sensors.noise import NOISY
 
 _ONE_STEP = {"double": True, "dueling": True, "branches": 1, "revise": 1.0, "n_step": 1}
 DQN_VARIANTS: dict[str, dict[str, Any]] = {
@@ -32,6 +33,8 @@ def defaults_for(config: Config) -> dict[str, Any]:
     for choice in dict.fromkeys(["", config.family, config.observation, config.agent]):
         changes |= flatten(DEFAULTS.get(choice, {})) | flatten(task.defaults.get(choice, {}))
     changes = {key.replace("rules.", f"{task.name}."): value for key, value in changes.items()}
+    if config.noisy:
+        changes |= flatten({"sensor": NOISY})
     # Durations keep their length in seconds.
     stretch = ControlSettings().step_seconds / config.control.step_seconds
     for name in task.durations:

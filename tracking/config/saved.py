@@ -10,10 +10,14 @@ from tracking.config.schema import FAMILIES, Config, differences, flatten
 from tracking.config.sources import ConfigSource, Source, run_source
 from tracking.perception.terms import terms_of
 from unreal_blocks.inputs import InputError
+from unreal_blocks.sensors.noise import Sensor
 
 # A test shares no seed or scene with training, and nobody connects to an address because a file
 # names it.
-NOT_INHERITED = "seed", "scenes.path", "noisy", "airsim.addresses", "airsim.target"
+NOT_INHERITED = (
+    *("seed", "scenes.path", "noisy", "airsim.addresses", "airsim.target"),
+    *(f"sensor.{key}" for key in Sensor.__struct_fields__ if key != "depth_range"),
+)
 
 # Defaults for special cases. What the user sets still wins. docs/training.md gives the reasons.
 FINE_TUNING = flatten(

@@ -24,13 +24,17 @@ from tracking.tasks.follow import FollowSettings
 from tracking.tasks.goals import GoalSettings
 from tracking.tasks.task import Task
 from unreal_blocks.airsim.settings import AirSimSettings
+from unreal_blocks.builtin.paints import Wardrobe
 from unreal_blocks.inputs import InputError
+from unreal_blocks.sensors.noise import Sensor
 from unreal_blocks.world import Capabilities
 
 FORMAT = 2
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
 FAMILIES = "ppo", "dqn", "sac"  # the tables of agents' settings
-CHOICES = "task", "agent", "observation", "control.step_seconds"  # which defaults depend on
+# The keys that defaults depend on, and their values.
+CHOICES = "task", "agent", "observation", "control.step_seconds", "noisy"
+Choices = tuple[str, Agent, Literal["vector", "pixels"], Annotated[float, Meta(gt=0)], bool | Share]
 
 
 class SceneSettings(Settings, frozen=True):
@@ -39,6 +43,7 @@ class SceneSettings(Settings, frozen=True):
     path: str = ""  # a scene file or a folder of them, in place of the levels
     training: Annotated[int, Meta(ge=1, le=100_000)] = 1500  # scenes drawn from the levels
     validation: Annotated[int, Meta(ge=1, le=10_000)] = 256
+    clothes: Wardrobe = "bright"  # of people whose scene states none
 
     def __post_init__(self) -> None:
         for key in "levels", "test_levels":
@@ -52,13 +57,9 @@ class Config(StackConfig, frozen=True):
     noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
     explicit: tuple[str, ...] = ()  # the keys that its maker set
     # The `CHOICES` that its other values are the defaults of. They differ once a choice is edited.
-    defaults_of: tuple[str, Agent, Literal["vector", "pixels"], float] = (
-        "follow",
-        "ppo",
-        "vector",
-        0.25,
-    )
+    defaults_of: Choices = "follow", "ppo", "vector", 0.25, False
     scenes: SceneSettings = SceneSettings()
+    sensor: Sensor = Sensor()
     follow: FollowSettings = FollowSettings()
     escape: GoalSettings = GoalSettings()
     reach: GoalSettings = GoalSettings()

@@ -10,7 +10,7 @@ from tracking.control.safety import SafetyFilter
 from tracking.control.settings import StackConfig
 from tracking.perception.observer import Observer
 from tracking.perception.pipeline import FREE_SPACE, MAPS, TARGET, Perception
-from unreal_blocks.world import Command, Frames
+from unreal_blocks.world import Command, DroneState, Frames
 
 
 class Decision(NamedTuple):
@@ -37,17 +37,21 @@ class Stack:
         needs = {*self._observer.needs, *(TARGET, MAPS) * follows}
         needs |= {MAPS, FREE_SPACE} if self._filter else set()
         climbs = CLIMB in controls.sticks
-        self.perception = Perception(config, batch_size, needs, limits.height, climbs)
+        self.perception = Perception(
+            config, batch_size, needs, limits.height, climbs, limits.step_seconds
+        )
 
     def state(self) -> list[np.ndarray]:
         """All that it carries from one step to the next, as arrays over the batch."""
         return self.perception.state() + self._observer.state()
 
     def observe(
-        self, frames: Frames, first: np.ndarray, cue: np.ndarray, steps: int = 1
+        self, frames: Frames, first: np.ndarray, cue: np.ndarray, seconds: float | None = None
     ) -> Observation:
-        """`steps` have passed since the last frames. See `Perception.update` for the rest."""
-        self.perception.update(frames, first, cue, steps * self._step_seconds)
+        """See `Perception.update`. Unless `seconds` is given, one step has passed."""
+        self.perception.update(
+            frames, first, cue, self._step_seconds if seconds is None else seconds
+        )
         observation, self._drone = self._observer.observe(self.perception, first), frames.drone
         del self.perception.frames  # The next ones then reuse memory that is in the cache.
         return observation
@@ -58,3 +62,12 @@ class Stack:
         sticks = self._filter(wanted, self.perception.memories) if self._filter else wanted
         sticks[idle] = wanted[idle] = 0
         return Decision(wanted, sticks, self.actions.to_command(sticks, self._drone))
+
+    def filtered(self, sticks: complex, drone: DroneState) -> complex:
+        """Forward + i * right after the safety filter, for one drone that has had no new frame."""
+        if not self._filter:
+            return sticks
+        memories = self.perception.memories.copy()
+        memories["position"], memories["velocity"] = drone.position, drone.velocity
+        memories["yaw"], memories["acceleration"] = drone.yaw, 0
+        return complex(*self._filter(np.array([[sticks.real, sticks.imag, 0, 0]]), memories)[0, :2])

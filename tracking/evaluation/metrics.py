@@ -34,6 +34,8 @@ def summarise(flights: Sequence[np.ndarray], config: Config) -> dict[str, Any]:
     ends = [ENDINGS[flight["end"][-1]] for flight in flights]
     counts = {name: ends.count(name) for name in ENDINGS if name in config.task_class.scores}
     each, details = config.task_class.measure(flights, config)
+    counts |= {name: int(values.sum()) for name, values in each.items() if values.dtype == bool}
+    each = {name: values for name, values in each.items() if name not in counts}
 
     def changes(column: str) -> np.ndarray:
         return np.concatenate([np.diff(flight[column]) for flight in flights])

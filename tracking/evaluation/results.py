@@ -84,6 +84,7 @@ def assess(policy: Policy, world: World, named: Named, flights: list[np.ndarray]
         "task": config.task,
         "backend": world.backend,
         "scenes": config.airsim.target or config.scenes.path or ", ".join(config.test_levels),
+        "clothes": config.scenes.clothes,
         "noisy": config.noisy,
         "seed": config.seed,
         "episodes": count,
@@ -94,7 +95,7 @@ def assess(policy: Policy, world: World, named: Named, flights: list[np.ndarray]
         "notes": world.notes,
         "rules": {
             name: msgspec.to_builtins(getattr(config, name))
-            for name in (task.name, "camera", "control")
+            for name in (task.name, "camera", "control", "sensor")
         },
     }
     if "training_loss" in task.scores:

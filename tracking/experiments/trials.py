@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from agents.runs.files import DRAFT
 from agents.runs.run import Run
 from tracking.common.outputs import save
@@ -130,7 +128,8 @@ class Benchmark:
 
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
-        rules = {self.config.task_class.name: msgspec.to_builtins(self.config.rules)}
+        shared = f"{self.config.task_class.name}.", "sensor.", "scenes.clothes"
+        rules = {key: it for key, it in flatten(self.config).items() if key.startswith(shared)}
         if isinstance(policy, str):  # The filter is part of a pilot, and not of the test.
             unfiltered = flatten(self.config)
             del unfiltered["control.safety_filter"]

@@ -15,8 +15,10 @@ from tracking.perception.maps.occupancy import (
     start_map,
 )
 from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
+from tracking.perception.people.detection import Images, find_people
+from tracking.perception.people.everyone import track_everyone
 from tracking.perception.people.search import SEARCH, guess_again
-from tracking.perception.people.target import IDENTITY, follow_target
+from tracking.perception.people.target import IDENTITY, choose_target, follow_target
 from tracking.perception.people.track import Track
 from unreal_blocks.kernels import batch_kernel, claim, kernel, new_counter
 from unreal_blocks.kernels.rays import View, view_of
@@ -42,22 +44,26 @@ Memory = Any  # one record of MEMORY
 
 
 class Inputs(NamedTuple):
-    """Of one update of a batch. The first eleven are as in `Frames`."""
+    """Of one update of a batch. The first thirteen are as in `Frames`."""
 
     camera_position: np.ndarray
     camera_rotation: np.ndarray
     focal: float
     depth: np.ndarray
     mask: np.ndarray
-    colour: np.ndarray  # empty if there is none
+    instances: np.ndarray  # empty if there are none, like the next two
+    boxes: np.ndarray
+    colour: np.ndarray
     age: np.ndarray
     position: np.ndarray
     velocity: np.ndarray
     yaw: np.ndarray
     yaw_rate: np.ndarray
     first: np.ndarray  # (B,) bool: the member starts anew
-    first_box: np.ndarray  # (B, 4) pixels; or empty, to leave the tracks as they are
+    first_box: np.ndarray  # (B, 4) pixels; or empty, if there is no target
+    tracking: bool  # whether to track people
     seconds: float  # since the last update
+    usual_seconds: float  # between updates in training
     height: float  # m that the drone holds
     bands: np.ndarray  # (B, 2): see `Band`
     reach: float  # m
@@ -83,22 +89,39 @@ def _map_surroundings(memory: Memory, view: View, given: Inputs, i: int) -> None
 
 
 @kernel
+def _track_people(
+    memory: Memory, track: Track, people: np.ndarray, view: View, given: Inputs, i: int
+) -> None:
+    first, depth = given.first[i], given.depth[i]
+    images = Images(depth, given.mask[i], given.instances[i], given.boxes[i], given.colour[i])
+    detections, count = find_people(view, images), 0 if first else memory.person_count
+    seconds = 0.0 if first else max(given.seconds + memory.age - given.age[i], 0.0)  # of frames
+    memory.person_count, left = track_everyone(people, count, detections, view, depth, seconds)
+    if not given.first_box.size:
+        return
+    memory.elsewhere += left
+    if first:
+        choose_target(track, memory, people, detections, view, given.first_box[i])
+    follow_target(track, memory, people[: memory.person_count], detections, seconds)
+    if given.searching:
+        guess_again(track, memory, view, depth, memory.points[:, : memory.point_count], seconds)
+
+
+@kernel
 def _update(
-    memory: Memory, track: Track, outfit: np.ndarray, given: Inputs, i: int, out: np.ndarray
+    memory: Memory, track: Track, people: np.ndarray, given: Inputs, i: int, out: np.ndarray
 ) -> None:
     view = view_of(given.camera_position[i], given.camera_rotation[i], given.focal, given.depth[i])
     first, age, here, yaw = given.first[i], given.age[i], given.position[i], given.yaw[i]
-    if given.first_box.size:
-        images, box = (given.depth[i], given.mask[i], given.colour[i]), given.first_box[i]
-        seconds = max(given.seconds + memory.age - age, 0.0)  # between the two frames
-        follow_target(track, memory, outfit, view, images, first, box, seconds)
-        if given.searching:
-            points = memory.points[:, : memory.point_count]
-            guess_again(track, memory, view, given.depth[i], points, seconds)
+    if given.tracking:
+        _track_people(memory, track, people, view, given, i)
     _map_surroundings(memory, view, given, i)
     for axis in range(3):
         change = given.velocity[i, axis] - memory.velocity[axis]
-        memory.acceleration[axis] = 0.0 if first else change / given.seconds
+        # Quicker updates are smoothed, or they would only see noise.
+        change -= memory.acceleration[axis] * given.seconds
+        memory.acceleration[axis] += change / max(given.seconds, given.usual_seconds)
+        memory.acceleration[axis] *= not first
         memory.position[axis], memory.velocity[axis] = here[axis], given.velocity[i, axis]
     memory.yaw, memory.age = yaw, age
 
@@ -113,21 +136,21 @@ def _work(
     claimed: np.ndarray,
     memories: np.ndarray,
     tracks: np.ndarray,
-    outfits: np.ndarray,
+    people: np.ndarray,
     given: Inputs,
     out: np.ndarray,
 ) -> None:
     i = claim(claimed)
     while i < len(out):
-        _update(memories[i], tracks[i], outfits[i], given, i, out[i])
+        _update(memories[i], tracks[i], people[i], given, i, out[i])
         i = claim(claimed)
 
 
 @batch_kernel
 def update(
-    memories: np.ndarray, tracks: np.ndarray, outfits: np.ndarray, given: Inputs, out: np.ndarray
+    memories: np.ndarray, tracks: np.ndarray, people: np.ndarray, given: Inputs, out: np.ndarray
 ) -> None:
     """Also fills `out` (B, features) with `observation.FEATURES`."""
     claimed = new_counter()
     for _ in numba.prange(len(out)):
-        _work(claimed, memories, tracks, outfits, given, out)
+        _work(claimed, memories, tracks, people, given, out)

@@ -1,27 +1,46 @@
 """Perception over a batch: frames -> people -> the target's track, and depth -> maps."""
 
+import dataclasses
 import functools
+import math
 from collections.abc import Collection
 
 import numpy as np
 
-from tracking.perception.bystanders import TRACKED, track_bystanders
+from tracking.perception.bystanders import describe_bystanders
 from tracking.perception.images import pixels
+from tracking.perception.images.masks import people_in_boxes
+from tracking.perception.maps.sky import with_sky
 from tracking.perception.memory import MEMORY, Inputs, update
 from tracking.perception.observation import RING, UNKNOWN, directions
-from tracking.perception.people.clothes import GARMENTS, LOOK
+from tracking.perception.people.everyone import KEPT, PERSON
 from tracking.perception.people.track import TRACK
 from tracking.perception.settings import PerceptionConfig
+from unreal_blocks.kernels import kernel
 from unreal_blocks.world import Frames
 
 HELD_BAND = -1.0, 0.7  # m down from a height that is held: the drone's radius, and how it strays
 FREE_BAND = -0.6, 0.6  # m down from the drone, if its pilot sets the height
+STRAYING = 0.7  # m from a held height, beyond which the drone is not there yet
+FLOOR = 0.4  # m above the ground, below which it looks for no obstacle
 
 # The parts of perception. Each runs only if something needs it.
 MAPS = "maps"  # the target's track and the obstacles, and from them `features`
 FREE_SPACE = "free space"  # the map of it, even if the policy is not told
 TARGET, GOAL = "target", "goal"  # The aim is a person in the frames, or else a given place.
 BYSTANDERS, COLOUR = "bystanders", "colour"
+
+
+@kernel
+def _bands(position: np.ndarray, height: float) -> np.ndarray:
+    """(B, 2): the `Band` of a held height. For a drone that is far from it, also the way there."""
+    bands = np.empty((len(position), 2))
+    for i, z in enumerate(position[:, 2]):
+        away = z + height if abs(z + height) > STRAYING else 0.0
+        bands[i, 0] = HELD_BAND[0] - height + min(away, 0.0)
+        bands[i, 1] = HELD_BAND[1] - height
+        bands[i, 1] = max(bands[i, 1], min(bands[i, 1] + away, -FLOOR))
+    return bands
 
 
 class Perception:
@@ -32,7 +51,7 @@ class Perception:
 
     frames: Frames  # the latest, while the terms are worked out
     features: np.ndarray  # (B, F) float32: see `observation.FEATURES`
-    bystanders: np.ndarray  # (B, 10) float32: see `track_bystanders`
+    bystanders: np.ndarray  # (B, 10) float32: see `describe_bystanders`
     goals: np.ndarray  # (B, 3) m, world, unless it follows a person
 
     def __init__(
@@ -42,18 +61,18 @@ class Perception:
         needs: Collection[str],
         height: float,
         climbs: bool,
+        step_seconds: float,
     ) -> None:
         self.config, self.needs, self._height, self._climbs = config, needs, height, climbs
         self.tracks = np.zeros(batch_size, TRACK)  # of the target, or the goal
         self.memories = np.zeros(batch_size, MEMORY)
-        self._outfits = np.zeros((batch_size, len(GARMENTS)), LOOK)
-        self._others = np.zeros((batch_size, TRACKED), TRACK)
+        self._people, self._step_seconds = np.zeros((batch_size, KEPT), PERSON), step_seconds
         self._headings = directions(config.perception.sectors)
         self.reads_clothes = TARGET in needs and config.perception.clothes
 
     def state(self) -> list[np.ndarray]:
         """All that it carries from one frame to the next, as arrays over the batch."""
-        return [self.tracks, self.memories, self._outfits, self._others]
+        return [self.tracks, self.memories, self._people]
 
     def obstacles(self, member: int) -> np.ndarray:
         """(N, 3) m, world: the points that one member remembers."""
@@ -63,22 +82,27 @@ class Perception:
     @functools.cached_property
     def shrunk(self) -> tuple[np.ndarray, np.ndarray]:
         """The latest depth and people, made small in one pass."""
-        return pixels.depth_and_people(self.frames, self.config)
+        frames = self.frames
+        if frames.boxes is not None:
+            frames = dataclasses.replace(frames, people=people_in_boxes(frames.boxes, frames.depth))
+        return pixels.depth_and_people(frames, self.config)
 
     def update(self, frames: Frames, first: np.ndarray, cue: np.ndarray, seconds: float) -> None:
         """Take in frames that came `seconds` after the last. Members in `first` (B,) start anew.
 
         To follow, `cue` is their target's box (B, 4). Otherwise it is each goal (B, 3) m, world.
         """
+        if frames.depth_range < math.inf:
+            frames = dataclasses.replace(frames, depth=with_sky(frames))
         self.frames = frames
         vars(self).pop("shrunk", None)
         if TARGET not in self.needs:  # A goal is a target that stands still, and is never in doubt.
             self.goals, cue = cue, np.empty((len(cue), 0), np.int64)
             self.tracks["x"], self.tracks["y"] = self.goals[:, :2].T
-        if MAPS in self.needs:
+        if MAPS in self.needs or BYSTANDERS in self.needs:
             self._update_maps(first, cue, seconds)
         if BYSTANDERS in self.needs:
-            self.bystanders = track_bystanders(self._others, frames, first, seconds)
+            self.bystanders = describe_bystanders(self._people, self.memories)
 
     def _update_maps(self, first: np.ndarray, first_box: np.ndarray, seconds: float) -> None:
         frames, drone, size = self.frames, self.frames.drone, len(first)
@@ -86,7 +110,7 @@ class Perception:
         if self._climbs:
             bands = drone.position[:, 2:] + FREE_BAND
         else:
-            bands = np.full((size, 1), -self._height) + HELD_BAND
+            bands = _bands(drone.position, self._height)
         colour = frames.colour if self.reads_clothes else None
         given = Inputs(
             frames.position,
@@ -94,6 +118,8 @@ class Perception:
             frames.camera.focal,
             frames.depth,
             frames.people,
+            np.empty((size, 0, 0), np.uint8) if frames.instances is None else frames.instances,
+            np.empty((size, 0, 4)) if frames.boxes is None else frames.boxes,
             np.empty((size, 0, 0, 3), np.uint8) if colour is None else colour,
             np.full(size, frames.age, float),
             drone.position,
@@ -102,15 +128,17 @@ class Perception:
             drone.yaw_rate,
             first,
             first_box,
+            TARGET in self.needs or BYSTANDERS in self.needs,
             seconds,
+            self._step_seconds,
             self._height,
             bands,
-            settings.reach,
+            min(settings.reach, frames.depth_range),
             settings.unknown_places or FREE_SPACE in self.needs,
             settings.search,
             self._headings,
         )
         self.features = np.empty((size, RING + settings.sectors), np.float32)
-        update(self.memories, self.tracks, self._outfits, given, self.features)
+        update(self.memories, self.tracks, self._people, given, self.features)
         if not settings.unknown_places:
             self.features[:, UNKNOWN:RING] = 0

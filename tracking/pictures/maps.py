@@ -22,7 +22,7 @@ def outlines(bodies: np.ndarray, height: float) -> Iterator[Outline]:
     """For a drone at `height` (m): what it passes under is left out, and over is pale."""
     for body in np.sort(bodies, order="z")[::-1]:
         bottom, top = -body["z"] - body["half_height"], -body["z"] + body["half_height"]
-        if bottom >= height + DRONE_RADIUS:
+        if bottom >= height + DRONE_RADIUS or top <= 0:
             continue
         unit = _SQUARE if body["kind"] == BOX else _CIRCLE
         points = unit.real * body["half_length"] + 1j * unit.imag * body["half_width"]

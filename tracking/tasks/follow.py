@@ -10,7 +10,7 @@ from msgspec import Meta
 from agents.settings import Weight
 from tracking.control.actions import FORWARD, RIGHT, TURN, Controls
 from tracking.perception.observation import FEATURES, blind_speed
-from tracking.perception.people.search import CHEST
+from tracking.perception.people.everyone import CHEST
 from tracking.perception.settings import Metres
 from tracking.tasks.failures import in_view
 from tracking.tasks.scores import PERSONAL_SPACE, Measures, mean_of, successes
@@ -19,7 +19,7 @@ from tracking.tasks.task import Steps, Task, TaskSettings
 from unreal_blocks.camera import Camera
 from unreal_blocks.scene import Placement, Scene
 
-SAME_PERSON = 1.0  # m: a track that is farther than this from the target may be on someone else
+SAME_PERSON = 0.5  # m: a track that is farther than this from the target may be on someone else
 SILHOUETTE = 0.35  # m^2: of a person seen from the side
 BENCHMARK_FOCAL = Camera().focal  # pixels
 
@@ -37,6 +37,11 @@ def identity_switches(flight: np.ndarray) -> int:
     """How often the track went from the target to someone else."""
     on_other = flight["tracked"][flight["tracked"] >= 0] > 0
     return int((np.diff(on_other.astype(int), prepend=0) > 0).sum())
+
+
+def ends_on_another(flight: np.ndarray) -> bool:
+    """Whether the last person tracked was not the target."""
+    return bool((flight["tracked"][flight["tracked"] >= 0][-1:] > 0).any())
 
 
 def framing(distance: np.ndarray, bearing: np.ndarray, rules: FollowSettings) -> np.ndarray:
@@ -96,7 +101,7 @@ class Follow(Task):
             "sac.discount": 0.9,
         },
     }
-    levels = "open", "blocks", "clutter", "dense", "crowd", "corridors", "forest", "pacing"
+    levels = "open", "blocks", "clutter", "dense", "crowd", "corridors", "forest", "pacing", "team"
     controls = Controls((FORWARD, RIGHT, TURN))
     terms: ClassVar = {"vector": tuple(FEATURES), "pixels": ("depth", "people", "box")}
     follows = True
@@ -104,7 +109,7 @@ class Follow(Task):
     at_time_limit = SUCCESS
 
     baselines = "hover", "random", "pid", "planner"
-    scores = tabulated = "success", "collision", "lost", "reward_percent"
+    scores = tabulated = "success", "collision", "lost", "wrong_person", "reward_percent"
     causes = (
         *("hit_in_view", "hit_out_of_view"),
         *("lost_behind_obstacle", "lost_out_of_view", "lost_far_away", "switched_person"),
@@ -159,7 +164,8 @@ class Follow(Task):
             "too_close_percent": 100 * float(np.mean(rows["distance"] < PERSONAL_SPACE)),
             "identity_switches": sum(map(identity_switches, flights)),
         }
-        return Measures({"reward_percent": percents}, overall)
+        wrong = np.array([*map(ends_on_another, flights)])
+        return Measures({"wrong_person": wrong, "reward_percent": percents}, overall)
 
     @classmethod
     def validation_score(cls, flights: Sequence[np.ndarray], config: Any) -> float:
@@ -173,8 +179,7 @@ class Follow(Task):
 
     @classmethod
     def cause_of(cls, flight: np.ndarray, scene: Scene | None, config: Any) -> str | None:
-        end, tracked = flight["end"][-1], flight["tracked"][flight["tracked"] >= 0]
-        if end != SUCCESS and len(tracked) and tracked[-1] > 0:
+        if (end := flight["end"][-1]) != SUCCESS and ends_on_another(flight):
             return "switched_person"
         if end != LOST:
             return super().cause_of(flight, scene, config)

@@ -36,6 +36,7 @@ SCORES = {  # by their keys in summary.json; a task lists those that it has
     "collision": Score("Collision", 2, (0, 1)),
     "lost": Score("Lost", 2, (0, 1)),
     "timeout": Score("Timeout", 2, (0, 1)),
+    "wrong_person": Score("Wrong person", 2, (0, 1)),
     "reward_percent": Score("Reward %", 1, (0, 100)),
     "seconds_to_goal": Score("Seconds to the goal", 1),
     "distance_flown_m": Score("Metres flown", 1),

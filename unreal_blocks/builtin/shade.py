@@ -1,6 +1,5 @@
 """The colour image: sunlight, shadows and haze over what the renderer traced."""
 
-import colorsys
 import math
 
 import numba
@@ -9,7 +8,6 @@ import numpy as np
 from unreal_blocks.bodies import BOX, CONE, SPHERE
 from unreal_blocks.builtin.render import NOBODY, trace
 from unreal_blocks.builtin.solids import (
-    PAINTS,
     PARTS,
     Solid,
     nearness,
@@ -25,25 +23,10 @@ from unreal_blocks.kernels.vectors import Vector, along, dot, minus, out_of, tim
 TO_SUN = (-0.36, 0.48, -0.8)  # a unit vector, world
 ZENITH, HORIZON = (0.33, 0.56, 0.88), (0.85, 0.91, 0.97)
 GROUND = (0.62, 0.7, 0.56)
-BLOCKS = np.array([(0.86, 0.84, 0.8), (0.62, 0.7, 0.8), (0.95, 0.66, 0.36), (0.84, 0.6, 0.52)])
-SKINS = np.array([(0.96, 0.8, 0.68), (0.82, 0.62, 0.46), (0.58, 0.4, 0.28), (0.4, 0.27, 0.2)])
-HAIRS = np.array([(0.1, 0.08, 0.07), (0.32, 0.2, 0.12), (0.75, 0.6, 0.3), (0.65, 0.65, 0.65)])
 TILE = 2.0  # m
 HAZE = 110.0  # m
 LIFT = 0.01  # m off a surface, so that it does not shade itself
 NEARBY = 1.0  # m within which pixels share a list of what may shade them; a person fits in it
-
-
-def choose_paints(seed: int, people: int, bodies: int) -> np.ndarray:
-    """(bodies, paints, 3) RGB in [0, 1]. Clothes are drawn alike for everyone."""
-    random = np.random.default_rng(seed)
-    paints = np.zeros((bodies, PAINTS, 3))
-    paints[:, 0] = BLOCKS[np.arange(bodies) % len(BLOCKS)]
-    for person in paints[:people]:
-        shirt = colorsys.hsv_to_rgb(*random.uniform((0, 0.55, 0.6), (1, 0.95, 1)))
-        trousers = colorsys.hsv_to_rgb(*random.uniform((0, 0.2, 0.2), (1, 0.8, 0.6)))
-        person[1:] = random.choice(SKINS), random.choice(HAIRS), shirt, trousers
-    return paints
 
 
 @inline_kernel

@@ -6,8 +6,9 @@ import numpy as np
 
 from unreal_blocks.bodies import BODY, layout_of
 from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
+from unreal_blocks.builtin.paints import Wardrobe, choose_paints
 from unreal_blocks.builtin.render import render
-from unreal_blocks.builtin.shade import choose_paints, shade, shade_people
+from unreal_blocks.builtin.shade import shade, shade_people
 from unreal_blocks.builtin.solids import PAINTS
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import kernel
@@ -31,20 +32,22 @@ class BuiltinWorld:
         step_seconds: float,
         colour_scale: int = 1,
         vehicle: Vehicle = AIRSIM,
+        wardrobe: Wardrobe = "bright",
     ) -> None:
         self.batch_size = batch_size
         self.notes: list[str] = []
-        self._camera, self._vehicle = camera, vehicle
+        self._camera, self._vehicle, self._wardrobe = camera, vehicle, wardrobe
         self._step_seconds = float(step_seconds)
         self._colour_scale = colour_scale
         self._drones = np.zeros(batch_size, DRONE)
         self._bodies = np.zeros((batch_size, 1), BODY)
-        self._routes = np.zeros((batch_size, 1, 3))
+        self._routes = np.zeros((batch_size, 1, 4))
         self._body_counts = np.zeros(batch_size, np.int64)
         self._people_counts = np.zeros(batch_size, np.int64)
         self._has_target = [False] * batch_size
         self._paints = np.zeros((batch_size, 1, PAINTS, 3))
-        self._unpainted: dict[int, int] = {}  # members' seeds: many episodes never need colour
+        # Members' seeds and stated clothes. Many episodes never need colour.
+        self._unpainted: dict[int, tuple[int, np.ndarray]] = {}
 
     def reset(
         self, members: Sequence[int], scenes: Sequence[Scene | None], seeds: Sequence[int]
@@ -57,7 +60,7 @@ class BuiltinWorld:
             self._body_counts[member] = len(layout.bodies)
             self._people_counts[member] = layout.people
             self._has_target[member] = layout.has_target
-            self._unpainted[member] = seed
+            self._unpainted[member] = seed, layout.clothes
             self._drones[member] = at_rest(scene.drone)
 
     def step(self, command: Command) -> None:
@@ -108,8 +111,8 @@ class BuiltinWorld:
     def _painted(self, members: np.ndarray) -> np.ndarray:
         """Every member's paints, of which those of `members` are up to date."""
         for member in self._unpainted.keys() & members.tolist():
-            counts = self._people_counts[member], self._body_counts[member]
-            paints = choose_paints(self._unpainted.pop(member), *counts)
+            seed, stated = self._unpainted.pop(member)
+            paints = choose_paints(seed, stated, self._body_counts[member], self._wardrobe)
             self._paints = _store(self._paints, member, paints)
         return self._paints
 
@@ -127,8 +130,9 @@ def _people_positions(bodies: np.ndarray, counts: np.ndarray) -> np.ndarray:
     positions = np.full((len(counts), max(counts.max(), 1), 2), np.nan)
     for i, count in enumerate(counts):
         for person in range(count):
-            positions[i, person, 0] = bodies[i, person].x
-            positions[i, person, 1] = bodies[i, person].y
+            if bodies[i, person].z < 0:
+                positions[i, person, 0] = bodies[i, person].x
+                positions[i, person, 1] = bodies[i, person].y
     return positions
 
 

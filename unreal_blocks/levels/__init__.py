@@ -15,6 +15,7 @@ from unreal_blocks.inputs import InputError
 from unreal_blocks.levels.awkward import draw_corridors, draw_forest, draw_pacing
 from unreal_blocks.levels.fields import draw_field
 from unreal_blocks.levels.rooms import draw_furnished_room, draw_room_with_exit
+from unreal_blocks.levels.team import draw_team
 from unreal_blocks.scene import DRONE_RADIUS, Placement, Scene
 
 Stream = Literal["training", "validation", "test"]
@@ -38,6 +39,7 @@ LEVELS: dict[str, Level] = {
     "corridors": draw_corridors,
     "forest": draw_forest,
     "pacing": draw_pacing,
+    "team": draw_team,
 }
 
 

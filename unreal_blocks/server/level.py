@@ -7,8 +7,9 @@ import numpy as np
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.bodies import BODY, BOX, CONE, CYLINDER, SPHERE, Body, distance_to, layout_of
+from unreal_blocks.builtin.paints import choose_paints
 from unreal_blocks.builtin.render import trace
-from unreal_blocks.builtin.shade import choose_paints, shade_view
+from unreal_blocks.builtin.shade import shade_view
 from unreal_blocks.builtin.solids import PARTS
 from unreal_blocks.kernels.rays import View
 from unreal_blocks.kernels.vectors import Vector
@@ -47,6 +48,7 @@ class Level:
     def __init__(self, scene: Scene) -> None:
         layout = layout_of(scene)
         self.bodies, self.routes, self.people = layout.bodies.copy(), layout.routes, layout.people
+        self._clothes = layout.clothes
         self.names = [f"Person{number or ''}" for number in range(layout.people)]
         self.names += [f"{it.shape.title()}_{n}" for n, it in enumerate(scene.obstacles)]
         # Segmentation ids. An object without one has -1, and segmentation sees through it.
@@ -73,7 +75,8 @@ class Level:
         if found := self.body(name) is not None:
             index = self.names.index(name)
             self.bodies = np.delete(self.bodies, index)
-            self.people -= index < self.people
+            if index < self.people:
+                self.people, self._clothes = self.people - 1, np.delete(self._clothes, index, 0)
             del self.names[index], self.ids[name]
         return found
 
@@ -103,7 +106,7 @@ class Level:
     def colour(self, view: View) -> np.ndarray:
         """(H, W, 3) uint8 RGB."""
         image = np.empty((view.height, view.width, 3), np.uint8)
-        shade_view(view, self.bodies, choose_paints(0, self.people, len(self.bodies)), image)
+        shade_view(view, self.bodies, choose_paints(0, self._clothes, len(self.bodies)), image)
         return image
 
 

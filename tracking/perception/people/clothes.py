@@ -1,7 +1,7 @@
 """Telling people apart by the colours above and below their waist.
 
-A shade is a colour's shares of red and green, which sun and shadow barely change, and a little
-of its brightness.
+A garment's shade is the mean logarithm of its red, green and blue. A change of light adds the
+same to every garment, so that is told from a change of person. Black is a shade like any other.
 """
 
 import math
@@ -9,76 +9,79 @@ from typing import Any
 
 import numpy as np
 
-from unreal_blocks.kernels import kernel
-from unreal_blocks.kernels.rays import View
+from unreal_blocks.kernels import inline_kernel, kernel
 
-GARMENTS = np.array([(0.98, 1.48), (0.05, 0.7)])  # m above the ground: a shirt, and trousers
-BRIGHTNESS = 0.06  # what a factor of e in brightness counts for
-TOLERANCE = 0.025  # how far apart two shades of one bright garment usually lie
-MURK = 6.0  # of 255: haze and rounding, which shift the shade of a dark one more
-STRAY = 0.02  # the fit of a pixel that is no part of the garment
-CHANCE = 0.25, 0.5  # how well a stranger's garments may fit; trousers are mostly dull
-CONVINCING = 3  # pixels of a garment
-AVERAGED = 12  # frames over which the target's shades are averaged
+GARMENTS = np.array([(0.98, 1.48), (0.1, 0.75)])  # m above the ground: a shirt, and trousers
+MURK = 25.0  # of 255: haze and noise, beneath which differences count for less
+LOGARITHMS = np.log(np.arange(256) + MURK)
+CONVINCING = 4.0  # pixels of a garment
 
-LOOK = np.dtype(  # of one garment
-    [
-        ("count", np.int64),  # of a detection, its pixels; of the target, the frames learnt from
-        ("shade", float, 3),  # their mean
-        ("fit", float),  # how like the target's shade its pixels are, from 0 to 1
-    ]
-)
-Outfit = Any  # (garments,) LOOK
+# Standard deviations, in brightness and in each of two hues.
+FOLDS = 0.13, 0.05  # between two sights of one garment
+GRAIN = 0.25, 0.08  # of one pixel
+SHADOW = 0.2, 0.02  # of the light, from one frame to the next
+NEW_LIGHT = 0.5, 0.25  # of the light, when a cloud or the white balance changes it
+NEW_LIGHT_DOUBT = 2.5  # log odds against that
+MATCH = 2.2  # log odds that one garment's perfect match gives
+MISMATCH = -7.0  # log odds, at worst
+
+LOOK = [  # fields of a record
+    ("shades", float, (len(GARMENTS), 3)),
+    ("shown", float, len(GARMENTS)),  # pixels; at 0 the shade is unknown
+]
+Look = Any  # a record with those fields
+
+
+@inline_kernel
+def add_pixel(look: Look, height: float, colour: np.ndarray, row: float, column: float) -> None:
+    """`row` and `column` are shares of the picture, as `colour` has a size of its own."""
+    for garment in range(len(GARMENTS)):
+        if colour.size and GARMENTS[garment, 0] < height < GARMENTS[garment, 1]:
+            y, x = int(row * colour.shape[0]), int(column * colour.shape[1])
+            look.shown[garment] += 1
+            for channel in range(3):
+                change = LOGARITHMS[colour[y, x, channel]] - look.shades[garment, channel]
+                look.shades[garment, channel] += change / look.shown[garment]
+
+
+@inline_kernel
+def _apart(a: Look, b: Look, garment: int, axis: int) -> float:
+    """In brightness, in red against green, or in yellow against blue."""
+    red = a.shades[garment, 0] - b.shades[garment, 0]
+    green = a.shades[garment, 1] - b.shades[garment, 1]
+    blue = a.shades[garment, 2] - b.shades[garment, 2]
+    return ((red + green + blue) / 3, red - green, (red + green) / 2 - blue)[axis]
 
 
 @kernel
-def looks_of(
-    people: int, marks: np.ndarray, view: View, colour: np.ndarray, target: Outfit
-) -> np.ndarray:
-    """An `Outfit` for each person. `colour` may be finer than the view, or black, or empty."""
-    looks = np.zeros((people, len(GARMENTS)), LOOK)
-    rows, columns = colour.shape[0] / view.height, colour.shape[1] / view.width
-    for mark in marks[: len(marks) if colour.size else 0]:
-        row, column = int((mark.row + 0.5) * rows), int((mark.column + 0.5) * columns)
-        red, green = float(colour[row, column, 0]), float(colour[row, column, 1])
-        total = red + green + colour[row, column, 2]
+def likeness(a: Look, b: Look) -> float:
+    """The log odds that the colours give for these being one person. 0 if they tell nothing."""
+    reward = usual = relit = 0.0
+    for axis in range(3):
+        kind, squares, pull, weights = min(axis, 1), 0.0, 0.0, 0.0
         for garment in range(len(GARMENTS)):
-            if total and GARMENTS[garment, 0] < mark.height < GARMENTS[garment, 1]:
-                look, apart = looks[mark.person, garment], 0.0
-                look.count += 1
-                for axis, value in enumerate((red / total, green / total, math.log(total))):
-                    value *= BRIGHTNESS if axis == 2 else 1.0
-                    look.shade[axis] += (value - look.shade[axis]) / look.count
-                    apart += (value - target[garment].shade[axis]) ** 2
-                fit = math.exp(-apart / (2 * (TOLERANCE + MURK / total) ** 2))
-                look.fit += (fit - look.fit) / look.count
-    return looks
+            pixels = min(a.shown[garment], b.shown[garment])
+            weight = pixels / (pixels * FOLDS[kind] ** 2 + GRAIN[kind] ** 2)
+            apart = _apart(a, b, garment, axis)
+            squares, pull = squares + weight * apart**2, pull + weight * apart
+            weights, reward = weights + weight, reward + MATCH / 3 * min(pixels / CONVINCING, 1.0)
+        if not weights:
+            return 0.0
+        # What is left of the squares, once the light has explained what it can.
+        usual += squares - pull**2 / (weights + SHADOW[kind] ** -2)
+        relit += squares - pull**2 / (weights + NEW_LIGHT[kind] ** -2)
+    misfit = min(usual / 2, relit / 2 + NEW_LIGHT_DOUBT)
+    return max(reward - 8 * math.log1p(misfit / 8), MISMATCH)  # Long tails: bags, arms, patterns.
 
 
 @kernel
-def likeness(outfit: Outfit, target: Outfit) -> float:
-    """The log odds that the colours give for this being the target. 0 if they tell nothing.
-
-    Pixels vote one by one, so two people who have merged still look like the target. A garment
-    with a pattern fits itself poorly, and then counts for less.
-    """
-    odds = 0.0
-    for garment in range(len(target)):
-        seen, known = outfit[garment], target[garment]
-        if known.count:
-            weight = min(seen.count / CONVINCING, 1.0)
-            odds += weight * math.log((STRAY + seen.fit) / (STRAY + CHANCE[garment] * known.fit))
-    return odds
-
-
-@kernel
-def learn(target: Outfit, outfit: Outfit, sure: bool) -> None:
-    """Unless it is `sure` that this is the target, only garments not yet known are learnt."""
-    for garment in range(len(target)):
-        seen, known = outfit[garment], target[garment]
-        if seen.count >= CONVINCING and (sure or not known.count):
-            known.count += 1
-            rate = 1 / min(known.count, AVERAGED)
-            known.fit += rate * ((seen.fit if known.count > 1 else 0.7) - known.fit)
-            for axis in range(3):
-                known.shade[axis] += rate * (seen.shade[axis] - known.shade[axis])
+def learn(known: Look, seen: Look, rate: float) -> None:
+    """Move `known` toward `seen` by this share. A garment not yet known is taken as it is."""
+    for garment in range(len(GARMENTS)):
+        pixels = seen.shown[garment]
+        if pixels:
+            share = rate * min(pixels / CONVINCING, 1.0) if known.shown[garment] else 1.0
+            known.shown[garment] = max(known.shown[garment], pixels)
+            for channel in range(3):
+                change = seen.shades[garment, channel] - known.shades[garment, channel]
+                known.shades[garment, channel] += share * change

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tracking.perception.people.everyone import CHEST
 from tracking.perception.people.track import COAST, Track
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import View, look_at
@@ -18,7 +19,6 @@ STRAIGHT_ON = len(TURNS) // 2
 TURN_SECONDS = 1.5
 SLOWEST = 0.8  # m/s: of someone who has turned
 PATIENCE = 0.6  # s unseen before any guess is ruled out; a mask may just have been missed
-CHEST = 1.2  # m above the ground
 BEHIND = 0.6  # m: a guess is seen to be empty if the depth there is this much greater
 WALL = 0.3  # m from an obstacle within which nobody walks
 # Doubts are negative log odds.
@@ -31,7 +31,7 @@ SEARCH = [  # fields of a record; places and velocities are north + i * east
     ("guesses", complex, len(TURNS)),  # m
     ("doubts", float, len(TURNS)),
 ]
-Search = Any  # a record with those fields
+Search = Any  # a record with those fields, and those of `IDENTITY`
 
 
 @kernel
@@ -61,7 +61,7 @@ def guess_again(
     track: Track, search: Search, view: View, depth: np.ndarray, points: np.ndarray, seconds: float
 ) -> None:
     """Move the track of a target that is hidden to the least doubtful guess."""
-    if not track.unseen or not track.detections:
+    if not track.unseen or not track.detections or search.in_doubt:
         search.departure = complex(track.vx, track.vy)
         search.guesses[:] = complex(track.x, track.y)
         for guess, turn in enumerate(TURNS):

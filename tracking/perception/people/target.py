@@ -1,34 +1,46 @@
-"""Which of the people in a frame is the target, by their motion and their clothes."""
+"""Which of the tracked people is the target. When that is in doubt, nobody is.
+
+Two things speak for a person: the trail that leads from the first box to them, and how like the
+target's their clothes have lately been.
+"""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from tracking.perception.people.clothes import Outfit, learn, likeness, looks_of
-from tracking.perception.people.detection import find_people
-from tracking.perception.people.track import GATE, Track, coast, miss, start_track, take
+from tracking.perception.people.clothes import LOOK, learn, likeness
+from tracking.perception.people.detection import Detection
+from tracking.perception.people.everyone import Person, start_person
+from tracking.perception.people.track import Track, coast, miss, start_track, take
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import View, pixel_ray
 from unreal_blocks.kernels.vectors import along
 
 FIRST_GUESS = 4.0  # m along the ray, if the first box does not point at the ground
 WAIST = 0.9  # m above the ground
-GATE_GROWTH = 4.0  # m/s since the last detection
-SPREAD, SPREAD_GROWTH = 0.4, 1.0  # m and m/s: how far off the expected place usually is
-MATCH = 0.85  # share of the target's usual odds; two people who have merged fall short of it
-FAR_BETTER = 1.5  # log odds from the clothes
-BLINK = 0.6  # s unseen after which it may be someone else
-COMPANY = 1.5  # m within which another person may take the target's place unnoticed
-SURE = 6  # matches in a row, with no blink and no company
-STRANGERS = 16  # that are kept in mind
+SURE = 0.7  # the belief from which a person is the target
+LEADING = 0.55  # and from which the others' trails fade
+SETTLING = 1.0  # s in which they fade by e
+RULED_OUT = 1e-5  # the least trail of a person
+ELSEWHERE = 3e-3  # the least trail of the target's being none of the tracked people
+VANISHING = 0.5  # s unseen in plain view in which a trail fades by e
+VANISHED = 0.03  # the trail at which it fades no more, as the detector may be at fault
+NEWCOMER, NEW = 1e-3, 3  # the least trail of one who looks right in so many first detections
+MATCHING, MISMATCHING = 0.5, 1.5  # s over which clothes that speak for and against are averaged
+REMEMBERING = 4.0  # s over which the target's look is averaged
+COMPANY = 1.0  # m within which another person may take the target's place unnoticed
+UNBROKEN = 1.0  # s in plain view and alone, from which a change of colour is the light's
+BLINK = 0.6  # s unseen that break that
 
 IDENTITY = [  # fields of a record
-    ("matches", np.int64),  # From SURE on, a change of colour is the light's, and is learnt.
-    ("odds", float),  # from the clothes of the last detection
+    ("person_count", np.int64),
+    ("elsewhere", float),  # the trail of the target's being none of them
+    ("leader", np.int64),  # the index of the person who was last taken for the target
+    ("unbroken", float),  # s
     ("anyone", np.bool_),  # The first box was empty, and nobody has been seen since.
-    ("strangers", complex, STRANGERS),  # m, north + i * east: people known not to be the target
-    ("stranger_count", np.int64),
+    ("in_doubt", np.bool_),  # The target is probably in view, but it is not clear who.
+    *LOOK,
 ]
 Identity = Any  # a record with those fields
 
@@ -42,113 +54,120 @@ def _overlap(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel
-def _start(track: Track, view: View, detections: np.ndarray, box: np.ndarray) -> int:
-    """The detection that best fits the first box, or -1. The box alone gives a guess."""
+def choose_target(
+    track: Track,
+    identity: Identity,
+    people: np.ndarray,
+    detections: np.ndarray,
+    view: View,
+    box: np.ndarray,
+) -> None:
+    """Start on whoever best fits the first box. If nobody does, the box alone gives a guess."""
     ray = pixel_ray(view, (box[1] + box[3] - 1) / 2, (box[0] + box[2] - 1) / 2)
     depth = (-WAIST - view.position[2]) / ray[2]
     if not box[2]:
         ray, depth = view.axes[0], FIRST_GUESS
     x, y, _ = along(view.position, ray, depth if 0 < depth < 50 else FIRST_GUESS)
     start_track(track, x, y)
+    identity.anyone, identity.elsewhere, identity.shown[:] = not box[2], ELSEWHERE, 0.0
+    identity.shades[:] = 0.0
     chosen, best = -1, 0.0
-    for index in range(len(detections)):
-        overlap = _overlap(detections[index].box, box)
+    for index, person in enumerate(people[: identity.person_count]):
+        overlap = _overlap(detections[person.detection].box, box)
         if overlap > best:
             chosen, best = index, overlap
-    return chosen
+    identity.unbroken = UNBROKEN * (chosen >= 0)
+    if chosen < 0:
+        chosen = min(identity.person_count, len(people) - 1)
+        identity.person_count = chosen + 1
+        start_person(people[chosen], x, y, (0.1 * min(abs(depth), 10)) ** 2)
+    identity.leader, people[chosen].trail = chosen, 1.0
 
 
 @kernel
-def _gap(track: Track, detection: Any) -> float:
-    return math.hypot(detection.x - track.x, detection.y - track.y)
+def _weigh(identity: Identity, people: np.ndarray, detections: np.ndarray, seconds: float) -> int:
+    """Update each person's belief, and return the index of the greatest."""
+    total = identity.elsewhere
+    for index, person in enumerate(people):
+        if person.detection >= 0:
+            odds = likeness(identity, detections[person.detection])
+            if index == identity.leader and identity.unbroken >= UNBROKEN:
+                odds = max(odds, person.evidence)
+            # A poor sight of the target is common, and a good match by chance is not.
+            lag = MATCHING if odds > person.evidence else MISMATCHING
+            rate = max(min(person.gap / lag, 1.0), 1 / person.detections)
+            person.evidence += rate * (odds - person.evidence)
+            if odds > 0 and person.detections <= NEW:
+                person.trail = max(person.trail, NEWCOMER)
+        elif person.trail > VANISHED:
+            person.trail *= math.exp(-seconds * person.chance / VANISHING)
+        person.belief = person.trail * math.exp(person.evidence)
+        total += person.belief
+    leader = 0
+    for index, person in enumerate(people):
+        person.belief /= total
+        leader = index if person.belief > people[leader].belief else leader
+    return leader
 
 
 @kernel
-def _gate(track: Track) -> float:
-    """How far (m) from the expected place the target can have got."""
-    return GATE + GATE_GROWTH * track.unseen
+def _settle(identity: Identity, people: np.ndarray, leader: Person, seconds: float) -> None:
+    """Whoever is seen beside the likeliest person is someone else."""
+    fade = math.exp(-seconds / SETTLING) if leader.detection >= 0 and leader.belief > LEADING else 1
+    trail = 1 - (1 - leader.trail) * fade
+    for person in people:
+        person.trail = max(person.trail * fade, RULED_OUT)
+    leader.trail = trail
+    identity.elsewhere = max(identity.elsewhere * math.exp(-seconds / SETTLING), ELSEWHERE)
 
 
 @kernel
-def _is_stranger(identity: Identity, detection: Any) -> bool:
-    for place in identity.strangers[: identity.stranger_count]:
-        if abs(complex(detection.x, detection.y) - place) < GATE:
+def _has_company(found: Detection, people: np.ndarray, chosen: int) -> bool:
+    for index, other in enumerate(people):
+        near = math.hypot(other.x - found.x, other.y - found.y) < COMPANY
+        if near and index != chosen and other.unseen < BLINK:
             return True
     return False
 
 
 @kernel
-def _note_strangers(identity: Identity, detections: np.ndarray, chosen: int) -> None:
-    """Whoever is seen beside the target is someone else, for as long as they stay in view."""
-    known = [
-        complex(it.x, it.y)
-        for index, it in enumerate(detections)
-        if index != chosen and (chosen >= 0 or _is_stranger(identity, it))
-    ]
-    identity.stranger_count = min(len(known), STRANGERS)
-    for index in range(identity.stranger_count):
-        identity.strangers[index] = known[index]
-
-
-@kernel
-def _choose(track: Track, identity: Identity, detections: np.ndarray, odds: np.ndarray) -> int:
-    """The likeliest detection that may be the target, or -1."""
-    spread = SPREAD + SPREAD_GROWTH * track.unseen
-    chosen, best = -1, -np.inf
-    for index in range(len(detections)):
-        gap = _gap(track, detections[index])
-        # Where colours tell nothing, one who was elsewhere all along is still ruled out.
-        elsewhere = odds[index] == 0 and gap > COMPANY and _is_stranger(identity, detections[index])
-        reachable = (gap < _gate(track) or identity.anyone) and odds[index] >= 0 and not elsewhere
-        unbroken = gap < GATE and identity.matches >= SURE
-        mistaken = odds[index] > max(identity.odds, 0) + FAR_BETTER  # It had the wrong one.
-        score = odds[index] - 1.5 * math.log1p((gap / spread) ** 2)  # Long tails: people turn back.
-        if (reachable or unbroken or mistaken) and score > best:
-            chosen, best = index, score
-    return chosen
+def _stay_among(track: Track, people: np.ndarray) -> bool:
+    """If the target is probably one of those in view, keep the track between them."""
+    total = x = y = vx = vy = 0.0
+    for it in people:
+        weight = it.belief * (it.detection >= 0)
+        total, x, y = total + weight, x + weight * it.x, y + weight * it.y
+        vx, vy = vx + weight * it.vx, vy + weight * it.vy
+    if total > 0.5:
+        track.x, track.y, track.vx, track.vy = x / total, y / total, vx / total, vy / total
+    return total > 0.5
 
 
 @kernel
 def follow_target(
-    track: Track,
-    identity: Identity,
-    outfit: Outfit,
-    view: View,
-    images: tuple[np.ndarray, np.ndarray, np.ndarray],  # depth, people and colour
-    first: bool,
-    first_box: np.ndarray,
-    seconds: float,  # since the last images
+    track: Track, identity: Identity, people: np.ndarray, detections: np.ndarray, seconds: float
 ) -> None:
-    depth, mask, colour = images
-    detections, marks = find_people(view, depth, mask)
-    if first:
-        for garment in outfit:
-            garment.count = 0
-    looks, odds = looks_of(len(detections), marks, view, colour, outfit), np.empty(len(detections))
-    for index in range(len(detections)):
-        odds[index] = likeness(looks[index], outfit)
-    if first:
-        chosen = _start(track, view, detections, first_box)
-        identity.matches, identity.odds = SURE * (chosen >= 0), 0.0
-        identity.anyone, identity.stranger_count = first_box[2] == 0, 0
-    else:
-        coast(track, seconds)
-        identity.matches *= track.unseen < BLINK
-        chosen = _choose(track, identity, detections, odds)
-    if len(detections) > 1 or (len(detections) and identity.stranger_count):  # Masks may drop out.
-        _note_strangers(identity, detections, chosen)
-    if chosen < 0:
+    """Update the target's `track` from `people`, who have just been matched to `detections`."""
+    if identity.anyone and len(detections):
+        for person in people:
+            person.trail = 1.0 * (person.detection == len(detections) - 1)
+        identity.anyone = False
+    chosen = _weigh(identity, people, detections, seconds)
+    leader = people[chosen]
+    _settle(identity, people, leader, seconds)
+    coast(track, seconds)
+    identity.in_doubt = False
+    identity.unbroken *= track.unseen < BLINK
+    if leader.detection < 0 or leader.belief < SURE:
         miss(track, seconds)
+        identity.in_doubt = _stay_among(track, people)
         return
 
-    if _gap(track, detections[chosen]) > _gate(track):  # Someone else's motion is no guide.
-        start_track(track, 0.0, 0.0)
-    take(track, detections[chosen])
-    identity.odds, identity.anyone = odds[chosen], False
-    if identity.matches < SURE:
-        matched = identity.odds >= MATCH * likeness(outfit, outfit)
-        identity.matches = (identity.matches + 1) * matched
-    for index, other in enumerate(detections):
-        if index != chosen and _gap(track, other) < COMPANY:
-            identity.matches = 0
-    learn(outfit, looks[chosen], identity.matches >= SURE)
+    found = detections[leader.detection]
+    if chosen != identity.leader:  # Someone else's motion is no guide.
+        track.x, track.y, track.vx, track.vy = found.x, found.y, leader.vx, leader.vy
+    take(track, found)
+    alone = chosen == identity.leader and not _has_company(found, people, chosen)
+    identity.unbroken = (identity.unbroken + seconds * (leader.evidence >= 0)) * alone
+    identity.leader = chosen
+    learn(identity, found, min(seconds / REMEMBERING, 1.0) * (identity.unbroken >= UNBROKEN))

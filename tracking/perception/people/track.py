@@ -1,4 +1,4 @@
-"""A person's track: how they move, and where they go while hidden."""
+"""The target's track as a pilot is told it: how they move, and where they go while hidden."""
 
 import math
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 
 from unreal_blocks.kernels import kernel
 
-GATE = 1.0  # m from the expected place within which a detection may be this person
 TOP_SPEED = 6.0  # m/s
 VELOCITY_LAG = 0.2  # s: smooths the velocity over the jitter of swinging limbs
 COAST = 8.0  # s: a hidden target's velocity fades with this time constant
@@ -20,7 +19,7 @@ TRACK = np.dtype(
         ("vy", float),
         ("unseen", float),  # s since the last detection
         ("detections", np.int64),  # so far; at 0 the rest is only a guess
-        ("pixels", np.int64),  # of the last detection
+        ("pixels", float),  # of the last detection
         ("box", np.int64, 4),  # pixel edges in this frame; all 0 while hidden
     ]
 )
@@ -54,7 +53,7 @@ def take(track: Track, detection: Any) -> None:
     if track.detections and track.unseen > 0:
         lag = VELOCITY_LAG if track.detections > 1 else 0.0
         # Someone who is slipping behind an edge shrinks, and their middle seems to slow down.
-        trust = min(detection.pixels / track.pixels, 1.0) ** 2
+        trust = min((detection.pixels + 0.1) / (track.pixels + 0.1), 1.0) ** 2
         track.vx += trust * (detection.x - track.x) / (track.unseen + lag)
         track.vy += trust * (detection.y - track.y) / (track.unseen + lag)
         excess = max(math.hypot(track.vx, track.vy) / TOP_SPEED, 1.0)

@@ -135,6 +135,8 @@ class Stage:
             is_target = index == 0 and self._layout.has_target
             if not self._segmentation.mark([name], TARGET if is_target else BYSTANDER):
                 raise AirSimError("a spawned walker takes no segmentation id. Restart it.")
+        if not np.isnan(self._layout.clothes).all():
+            self.notes.add("People were staged without their clothes: AirSim cannot paint them.")
         drone = scene.drone
         position = np.array([*drone.position, -drone.height])
         return Start(self._origin, position, math.radians(drone.heading))
@@ -164,7 +166,8 @@ class Stage:
 
     def people(self) -> np.ndarray:
         people = self._bodies[: self._layout.people]
-        return np.column_stack([people["x"], people["y"]])
+        places = np.column_stack([people["x"], people["y"]])
+        return np.where(people["z"][:, None] < 0, places, np.nan)
 
     def check_contact(self, name: str) -> None:
         if name and not name.startswith(PREFIX):

@@ -1,0 +1,235 @@
+"""`Follower` in closed loop, on input as cameras, detectors and autopilots really give it."""
+
+import logging
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import box, command, scene_of, standing, world_of
+
+import tracking
+from tracking.deploy.follower import STOP
+from tracking.deploy.ground import Ground, height_above_ground
+from unreal_blocks.camera import Camera
+from unreal_blocks.levels import draw_scene
+from unreal_blocks.scene import Person
+
+CAMERA = Camera(96, 72)
+WALKER = Person(((4, 0), (60, 0)), 1.5, True)
+
+
+def fly(change=lambda given, t: {}, scene=None, seconds=12, rate=4, camera=CAMERA, **options):
+    world = world_of(scene or draw_scene("clutter", index=1), camera=camera, step_seconds=1 / rate)
+    follower = tracking.Follower("pretrained", world.sense()[1].target_box[0], **options)
+    flight = SimpleNamespace(collided=False, statuses=[], commands=[], positions=[], gaps=[])
+    for step in range(seconds * rate):
+        frames, truth = world.sense(colour=True)
+        given = {name: it[0] for name, it in vars(frames.drone).items()}
+        given |= {name: getattr(frames, name)[0] for name in ("depth", "people", "colour")}
+        given |= {"camera_position": frames.position[0], "camera_rotation": frames.rotation[0]}
+        seen = SimpleNamespace(**given, box=truth.target_box.astype(float))
+        flight.commands.append(follower.step(**given | change(seen, step / rate)))
+        world.step(command(*flight.commands[-1]))
+        flight.collided |= truth.collided[0]
+        flight.statuses.append(follower.status)
+        flight.positions.append(seen.position)
+        flight.gaps.append(math.dist(truth.people[0, 0], seen.position[:2]))
+    flight.speed = math.hypot(*seen.velocity)
+    return flight
+
+
+def moved(seen, change):
+    return {"position": change(seen.position), "camera_position": change(seen.camera_position)}
+
+
+def with_holes(depth):
+    depth = np.where(depth > 100, np.inf, depth)
+    depth[::5, ::3], depth[2::7, 1::4] = np.nan, -np.inf
+    return depth
+
+
+def boxes(found):
+    return {"people": None, "boxes": found}
+
+
+def detections(seen):
+    """The target, a doubtful box, and a dog."""
+    return [[*seen.box[0], 0.8, 0], [*seen.box[0] + 9, 0.1, 0], [*seen.box[0] - 4, 0.9, 16]]
+
+
+FLYABLE = {
+    "holes": lambda it, t: {"depth": with_holes(it.depth)},
+    "millimetres": lambda it, t: {"depth": (1000 * it.depth).clip(0, 65535).astype(np.uint16)},
+    "scores and classes": lambda it, t: boxes(detections(it)),
+    "a mask of scores": lambda it, t: {"people": np.where(it.people, 0.9, 0.05)},
+    "a stack of masks": lambda it, t: {"people": np.stack([0.0 * it.people, it.people])},
+    "a mask that is off": lambda it, t: {"people": np.roll(it.people, 2, axis=1)},
+    "a sinking altitude": lambda it, t: moved(it, lambda place: place + np.array([0, 0, t / 6])),
+    "a rising altitude": lambda it, t: moved(it, lambda place: place - np.array([0, 0, 1 + t / 6])),
+    "a clock": lambda it, t: {"time": 1.7e9 + t},
+}
+
+
+@pytest.mark.parametrize("change", FLYABLE.values(), ids=FLYABLE)
+def test_it_follows(change, caplog):
+    flight = fly(change)
+
+    assert not flight.collided
+    assert np.mean(flight.gaps[8:]) == pytest.approx(4, abs=0.5)
+    assert np.mean(flight.positions[-8:], axis=0)[2] == pytest.approx(-3, abs=0.4)
+    assert flight.statuses.count("following") > 40
+    assert not caplog.records
+
+
+def test_it_follows_at_any_rate_and_keeps_its_patience_in_seconds():
+    def change(it, t):
+        return {"time": t, "people": it.people & (not 3 < t < 5)}
+
+    flight = fly(change, scene_of(WALKER), seconds=8, rate=20)
+
+    assert flight.statuses[99].startswith("searching: hidden for 2.0")
+    assert flight.statuses[-1] == "following"
+    assert flight.gaps[-1] == pytest.approx(4, abs=0.5)
+
+
+def test_a_stated_range_makes_the_sky_free_and_an_unstated_one_is_named(caplog):
+    def change(it, t):
+        return {"depth": it.depth * (it.depth < 10)}
+
+    assert fly(change, scene_of(WALKER), depth_range=10).gaps[-1] == pytest.approx(4, abs=0.5)
+    assert not caplog.records
+    assert "give depth_range" in fly(change, scene_of(WALKER), seconds=2).statuses[-1]
+    assert len(caplog.records) == 1
+
+
+def frozen(keys, start=6):
+    kept = {}
+
+    def change(it, t):
+        if t <= start:
+            kept.update({key: getattr(it, key) for key in keys})
+        return kept
+
+    return change
+
+
+def after(start, change):
+    return lambda it, t: change(it) if t >= start else {}
+
+
+CONTRADICTIONS = {
+    "depth is all far away": after(0, lambda it: {"depth": 1000 * it.depth}),
+    "the ground is not at 0": after(0, lambda it: {"depth": it.depth / 0.3048}),
+    "the wrong sign": after(0, lambda it: moved(it, lambda place: place * (1, 1, -1))),
+    "rolled or mirrored": after(
+        0, lambda it: {"camera_rotation": it.camera_rotation[:, [1, 2, 0]]}
+    ),
+    "no rotation matrix": after(6, lambda it: {"camera_rotation": np.zeros((3, 3))}),
+    "in radians": after(6, lambda it: {"yaw": it.yaw + math.pi / 2}),
+    "far from position": after(6, lambda it: {"camera_position": np.zeros(3)}),
+    "has jumped": after(6, lambda it: moved(it, lambda place: place + np.array([0, 5, 0]))),
+    "as velocity says": after(6, lambda it: {"velocity": -it.velocity}),
+    "repeats one image": frozen(["depth", "people", "colour"]),
+    "not its size": after(6, lambda it: boxes(it.box - np.pad(it.box[:, :2], ((0, 0), (2, 0))))),
+    "shares of the picture": after(6, lambda it: boxes(it.box / (96, 72, 96, 72))),
+    "outside the depth image": after(6, lambda it: boxes(4 * it.box)),
+    "whole picture": after(6, lambda it: {"people": ~it.people}),
+    "repeats one": frozen(["depth"]),
+    "ground has moved": after(6, lambda it: {"depth": it.depth / 0.3048}),
+    "uint8 RGB": after(6, lambda it: {"colour": np.zeros((9, 9, 4), np.uint8)}),
+    "rows of one length": after(6, lambda it: boxes([[1, 2, 3, 4], [1, 2]])),
+    "time must rise": lambda it, t: {"time": min(t, 6)},
+    "Give seconds": lambda it, t: {"time": 1000 * t},
+    "velocity must be": after(6, lambda it: {"velocity": None}),
+}
+
+
+@pytest.mark.parametrize(("cause", "change"), CONTRADICTIONS.items(), ids=CONTRADICTIONS)
+def test_a_contradiction_is_named_once_and_the_drone_stands_still(cause, change, caplog):
+    flight = fly(change, scene_of(WALKER))
+
+    assert flight.statuses[-1].startswith("stopped: ")
+    assert cause in flight.statuses[-1]
+    assert [(it.levelno, cause in it.message) for it in caplog.records] == [(logging.WARNING, True)]
+    assert flight.commands[-1] == STOP
+    assert flight.speed < 0.15
+
+
+POSE = ["position", "velocity", "yaw", "yaw_rate", "camera_position", "camera_rotation"]
+
+
+def jump_behind_a_gap(it, t):
+    return moved(it, lambda place: place + (math.nan if t == 6 else 3 * (t > 6)))
+
+
+@pytest.mark.parametrize(
+    ("cause", "change", "rate"),
+    [
+        ("stays the same", frozen(POSE, start=0), 4),
+        ("has jumped", jump_behind_a_gap, 4),
+        ("yaw_rate says", lambda it, t: {"yaw_rate": math.degrees(it.yaw_rate)}, 4),
+        ("time must rise", lambda it, t: {"time": t}, 1),
+    ],
+)
+def test_a_bad_source_ends_in_a_standstill(cause, change, rate):
+    flight = fly(change, scene_of(Person(((4, 1), (60, 30)), 1.5, True)), rate=rate)
+
+    assert cause in flight.statuses[-1]
+    assert (flight.commands[-1], flight.speed < 0.15) == (STOP, True)
+
+
+def test_a_stop_brakes_short_of_the_wall_that_coasting_would_hit():
+    runner = Person(((4, 0), (15, 0), (15, 20)), 2.5, True)
+    start = fly(scene=scene_of(runner), seconds=4)
+    wall = box(start.positions[-1][0] + 3.4, 0, 0.4, 30, 3, elevation=2.2)
+    flight = fly(after(4, lambda it: {"depth": None}), scene_of(runner), seconds=8)
+    slid = flight.positions[-1][0] - flight.positions[16][0]
+
+    assert start.speed > 2.3
+    assert slid < 0.6 * start.speed / 1.14  # Told to stand still, it would coast for speed / gain.
+    assert not fly(after(4, lambda it: {"depth": None}), scene_of(runner, wall), seconds=8).collided
+
+
+def test_it_waits_while_it_cannot_tell_twins_apart():
+    kit = {"shirt": "#101010", "trousers": "#101010", "times": (0, 2, 5, 7, 20)}
+    target = Person(((4, -1), (4, 0), (4, 0), (4, -1), (4, -1)), target=True, **kit)
+    twin = Person(((4, 1), (4, 0), (4, 0), (4, 1), (4, 1)), **kit)
+
+    def blackout(it, t):
+        return {"people": it.people & (not 1 < t < 7)}
+
+    flight = fly(blackout, scene_of(target, twin), seconds=9)
+
+    assert flight.statuses[3] == "following"
+    assert all(it.startswith("waiting") for it in flight.statuses[28:])
+
+
+def test_a_reset_keeps_the_ground_that_has_drifted_far():
+    ground = Ground()
+    for drift in np.arange(0, 6, 0.05):
+        ground.update(3.0, -3 - drift, 0.25)
+    (again := Ground(ground.level)).update(3.0, -9.0, 0.25)
+
+    assert again.level == pytest.approx(-6, abs=0.11)
+
+
+def test_it_senses_obstacles_at_the_height_where_it_is():
+    low_wall = box(3, 0, 0.4, 9, 1.6)
+    world = world_of(scene_of(low_wall, standing(8, 0), height=1.2))
+    frames, _ = world.sense()
+    follower = tracking.Follower("pretrained", (0, 0, 1, 1))
+    given = {name: it[0] for name, it in vars(frames.drone).items()}
+    given |= {"camera_position": frames.position[0], "camera_rotation": frames.rotation[0]}
+    follower.step(frames.depth[0], frames.people[0], **given)
+
+    assert follower._stack.perception.obstacles(0)[:, 0].min() == pytest.approx(2.8, abs=0.05)
+
+
+@pytest.mark.parametrize("height", [1, 3, 8])
+def test_the_ground_is_found_beneath_roofs_and_beside_walls(height):
+    scene = scene_of(box(4, -3, 6, 4, 0.6 * height), box(7, 4, 1, 6, 20), height=height)
+    frames, _ = world_of(scene).sense()
+    found = height_above_ground(frames.depth[0], frames.rotation[0], frames.camera.focal)
+
+    assert found == pytest.approx(height, rel=0.01)

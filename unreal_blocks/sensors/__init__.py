@@ -1,0 +1,1 @@
+"""What real sensors make of a world: their limits and their faults."""

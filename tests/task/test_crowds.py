@@ -158,3 +158,15 @@ def test_dark_clothes_are_told_apart(stranger):
     other = Person(((5.1, 3), (5.1, 0)), 1, shirt=stranger, trousers="#46566e")
 
     assert errors(scene_of(target, other), 24)[-1] < 0.3
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_sunny_and_the_shaded_side_of_a_person_are_one_person(seed):
+    world = world_of(scene_of(standing(0, 0), at=(-3, 4), heading=-53), seeds=[seed])
+    stack = stack_of(Config())
+    frames, truth = world.sense(clothes=ONE)
+    stack.observe(frames, ONE, truth.target_box)
+    world.reset([0], [scene_of(standing(0, 0), at=(3, -4), heading=127)], [seed])
+    stack.observe(world.sense(clothes=ONE)[0], ~ONE, 0 * truth.target_box, seconds=3.0)
+
+    assert stack.perception.tracks["box"].any()

@@ -1,7 +1,7 @@
 """Telling people apart by the colours above and below their waist.
 
-A garment's shade is the mean logarithm of its red, green and blue. A change of light adds the
-same to every garment, so that is told from a change of person. Black is a shade like any other.
+A garment's shade is the mean logarithm of its red, green and blue. A change of light moves
+both garments alike, so that is told from a change of person. Black is a shade like any other.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels.vectors import Vector, along, minus, vector
 
 GARMENTS = np.array([(0.98, 1.48), (0.1, 0.75)])  # m above the ground: a shirt, and trousers
 MURK = 25.0  # of 255: haze and noise, beneath which differences count for less
@@ -19,8 +20,8 @@ CONVINCING = 4.0  # pixels of a garment
 # Standard deviations, in brightness and in each of two hues.
 FOLDS = 0.13, 0.05  # between two sights of one garment
 GRAIN = 0.25, 0.08  # of one pixel
-SHADOW = 0.2, 0.02  # of the light, from one frame to the next
-NEW_LIGHT = 0.5, 0.25  # of the light, when a cloud or the white balance changes it
+SHADOW = 0.35  # of the light's strength, as people turn from the sun or step into shade
+TINT = 0.25  # of its colour, when a cloud or the white balance changes it
 NEW_LIGHT_DOUBT = 2.5  # log odds against that
 MATCH = 2.2  # log odds that one garment's perfect match gives
 MISMATCH = -7.0  # log odds, at worst
@@ -45,31 +46,47 @@ def add_pixel(look: Look, height: float, colour: np.ndarray, row: float, column:
 
 
 @inline_kernel
-def _apart(a: Look, b: Look, garment: int, axis: int) -> float:
-    """In brightness, in red against green, or in yellow against blue."""
-    red = a.shades[garment, 0] - b.shades[garment, 0]
-    green = a.shades[garment, 1] - b.shades[garment, 1]
-    blue = a.shades[garment, 2] - b.shades[garment, 2]
-    return ((red + green + blue) / 3, red - green, (red + green) / 2 - blue)[axis]
+def _axes(a: Vector) -> Vector:
+    """Brightness, red against green, and yellow against blue."""
+    return (a[0] + a[1] + a[2]) / 3, a[0] - a[1], (a[0] + a[1]) / 2 - a[2]
+
+
+@inline_kernel
+def _compare(a: Look, b: Look, garment: int) -> tuple[Vector, Vector, Vector]:
+    """Along each axis: how far apart two shades are, how much that counts, and how far more light
+    would move them. Light moves a dark colour less, as that is mostly murk."""
+    one, other = vector(a.shades[garment]), vector(b.shades[garment])
+    red, green, blue = along(one, minus(other, one), 0.5)
+    response = 1 - MURK * math.exp(-red), 1 - MURK * math.exp(-green), 1 - MURK * math.exp(-blue)
+    pixels = min(a.shown[garment], b.shown[garment])
+    bright = pixels / (pixels * FOLDS[0] ** 2 + GRAIN[0] ** 2)
+    hue = pixels / (pixels * FOLDS[1] ** 2 + GRAIN[1] ** 2)
+    return _axes(minus(one, other)), (bright, hue, hue), _axes(response)
 
 
 @kernel
 def likeness(a: Look, b: Look) -> float:
     """The log odds that the colours give for these being one person. 0 if they tell nothing."""
-    reward = usual = relit = 0.0
+    reward = 0.0
+    for garment in range(len(GARMENTS)):
+        reward += MATCH * min(a.shown[garment], b.shown[garment], CONVINCING) / CONVINCING
+    if not reward:
+        return 0.0
+    garments, pull, total = (_compare(a, b, 0), _compare(a, b, 1)), 0.0, SHADOW**-2
+    for apart, weights, response in garments:
+        for axis in range(3):
+            pull += weights[axis] * response[axis] * apart[axis]
+            total += weights[axis] * response[axis] ** 2
+    light = pull / total  # the logarithm of how much brighter it is on one than on the other
+    usual = relit = (light / SHADOW) ** 2
     for axis in range(3):
-        kind, squares, pull, weights = min(axis, 1), 0.0, 0.0, 0.0
-        for garment in range(len(GARMENTS)):
-            pixels = min(a.shown[garment], b.shown[garment])
-            weight = pixels / (pixels * FOLDS[kind] ** 2 + GRAIN[kind] ** 2)
-            apart = _apart(a, b, garment, axis)
-            squares, pull = squares + weight * apart**2, pull + weight * apart
-            weights, reward = weights + weight, reward + MATCH / 3 * min(pixels / CONVINCING, 1.0)
-        if not weights:
-            return 0.0
-        # What is left of the squares, once the light has explained what it can.
-        usual += squares - pull**2 / (weights + SHADOW[kind] ** -2)
-        relit += squares - pull**2 / (weights + NEW_LIGHT[kind] ** -2)
+        squares = pull = total = 0.0
+        for apart, weights, response in garments:
+            left = apart[axis] - light * response[axis]
+            squares, pull = squares + weights[axis] * left**2, pull + weights[axis] * left
+            total += weights[axis]
+        usual += squares
+        relit += squares - pull**2 / (total + TINT**-2)
     misfit = min(usual / 2, relit / 2 + NEW_LIGHT_DOUBT)
     return max(reward - 8 * math.log1p(misfit / 8), MISMATCH)  # Long tails: bags, arms, patterns.
 

@@ -18,7 +18,6 @@ USUAL_HEIGHT, HEIGHT_SPREAD = 1.75, 0.35  # m: of a box round a person
 SHOULDER_REACH, LIMB_REACH = 0.38, 0.7
 DEPTH_ERROR = 0.06  # share of the range by which a pixel may stray along its ray
 SKIN_DEPTH = 0.1  # m from the surface that we see to the middle of the body
-LIMB_WEIGHT = 0.3  # in a person's middle, as limbs swing
 PLACE_ERROR, RANGE_ERROR = 0.07, 0.01  # of that middle: m, and share of the range
 FOOT_ERROR = 0.1  # share of the range, for a place known only from a box's lower edge
 MASK_SAMPLES = 4000  # pixels of a mask that are enough
@@ -29,7 +28,7 @@ DETECTION = np.dtype(
         ("x", float),  # m, world
         ("y", float),
         ("variance", float),  # m^2, of each
-        ("pixels", float),  # that show them; limbs count for less
+        ("pixels", float),  # that show them
         ("number", np.int64),  # of their instance, if there are any
         ("box", np.int64, 4),  # pixel edges: left, top, right, bottom
         *LOOK,
@@ -69,10 +68,9 @@ def _clear(person: Detection) -> None:
 def _add(person: Detection, view: View, images: Images, row: int, column: int, area: float) -> None:
     ray = pixel_ray(view, row, column)
     x, y, z = along(view.position, ray, images.depth[row, column] + SKIN_DEPTH)
-    weight = area * (1.0 if -z > HIPS else LIMB_WEIGHT)
-    person.pixels += weight
-    person.x += (x - person.x) * (weight / person.pixels)
-    person.y += (y - person.y) * (weight / person.pixels)
+    person.pixels += area
+    person.x += (x - person.x) * (area / person.pixels)
+    person.y += (y - person.y) * (area / person.pixels)
     add_pixel(person, -z, images.colour, (row + 0.5) / view.height, (column + 0.5) / view.width)
 
 

@@ -132,7 +132,8 @@ def save_scene(scene: Scene, path: str | Path) -> None:
         draft.write_text(text, encoding="utf-8")
         draft.replace(path)
     except OSError as error:
-        error.filename = error.filename and str(path)  # The draft's name would puzzle.
+        if error.filename:  # The draft's name would puzzle.
+            error.filename = str(path)
         raise
     finally:
         draft.unlink(missing_ok=True)

@@ -141,10 +141,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs=3)
     logging.disable()  # It rightly warns that this camera does not obey its commands.
-    clips = clips_of(read_frames(*parser.parse_args().files))
+    frames = read_frames(*parser.parse_args().files)
+    backwards = [frame._replace(time=-frame.time) for frame in reversed(frames)]
     follower = tracking.Follower("pretrained", (0, 0, 1, 1), CAMERA.fov)
-    print(f"| {len(clips)} clips | Right person | Wrong person | Lost |\n|---|---|---|---|")
-    for name, detector in ("Annotated boxes", False), ("A detector's boxes", True):
-        ends = Counter(outcome(follower, *clip, detector) for clip in clips)
-        shares = (f"{ends[it] / len(clips):.2f}" for it in ("right", "wrong", "lost"))
-        print(f"| {name} | {' | '.join(shares)} |")
+    print("| | Clips | Right person | Wrong person | Lost |\n|---|---|---|---|---|")
+    for way, clips in ("", clips_of(frames)), (", played backwards", clips_of(backwards)):
+        for name, detector in ("Annotated boxes", False), ("A detector's boxes", True):
+            ends = Counter(outcome(follower, *clip, detector) for clip in clips)
+            shares = (f"{ends[it] / len(clips):.2f}" for it in ("right", "wrong", "lost"))
+            print(f"| {name}{way} | {len(clips)} | {' | '.join(shares)} |")

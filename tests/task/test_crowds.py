@@ -170,3 +170,20 @@ def test_the_sunny_and_the_shaded_side_of_a_person_are_one_person(seed):
     stack.observe(world.sense(clothes=ONE)[0], ~ONE, 0 * truth.target_box, seconds=3.0)
 
     assert stack.perception.tracks["box"].any()
+
+
+@pytest.mark.parametrize("side", [-0.35, 0.35])
+@pytest.mark.parametrize("repeats", [1, 2], ids=["one box", "the same box twice"])
+def test_a_detectors_box_round_a_pair_gives_two_people(side, repeats):
+    frames, truth = world_of(scene_of(standing(4, side), standing(4, -side, target=False))).sense()
+    rows, columns = np.nonzero(frames.people[0])
+    both = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+    stack = stack_of(Config())
+    stack.observe(
+        dataclasses.replace(frames, boxes=np.float64([[both] * repeats])), ONE, truth.target_box
+    )
+    track = stack.perception.tracks[0]
+
+    assert stack.perception.memories["person_count"] == 2
+    assert (track["x"], track["y"]) == pytest.approx((4, side), abs=0.15)
+    assert track["box"][2] - track["box"][0] < 0.7 * (both[2] - both[0])

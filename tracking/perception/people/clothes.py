@@ -23,7 +23,7 @@ GRAIN = 0.25, 0.08  # of one pixel
 SHADOW = 0.35  # of the light's strength, as people turn from the sun or step into shade
 TINT = 0.25  # of its colour, when a cloud or the white balance changes it
 NEW_LIGHT_DOUBT = 2.5  # log odds against that
-MATCH = 2.2  # log odds that one garment's perfect match gives
+MATCH = 2.4  # log odds that one garment's perfect match gives
 MISMATCH = -7.0  # log odds, at worst
 
 LOOK = [  # fields of a record

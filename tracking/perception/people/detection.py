@@ -8,7 +8,7 @@ import numpy as np
 from tracking.perception.people.clothes import LOOK, add_pixel
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray
-from unreal_blocks.kernels.vectors import along
+from unreal_blocks.kernels.vectors import Vector, along
 from unreal_blocks.world import MAX_DEPTH
 
 MAX_PEOPLE = 48  # in one frame
@@ -18,10 +18,17 @@ USUAL_HEIGHT, HEIGHT_SPREAD = 1.75, 0.35  # m: of a box round a person
 SHOULDER_REACH, LIMB_REACH = 0.38, 0.7
 DEPTH_ERROR = 0.06  # share of the range by which a pixel may stray along its ray
 SKIN_DEPTH = 0.1  # m from the surface that we see to the middle of the body
-PLACE_ERROR, RANGE_ERROR = 0.07, 0.01  # of that middle: m, and share of the range
+PLACE_ERROR, RANGE_ERROR = 0.07, 0.007  # of that middle: m, and share of the range
 FOOT_ERROR = 0.1  # share of the range, for a place known only from a box's lower edge
 MASK_SAMPLES = 4000  # pixels of a mask that are enough
-BOX_ROWS, BOX_COLUMNS = 16, 6  # samples that are enough
+BOX_ROWS, BOX_COLUMNS = 12, 10  # samples that are enough
+ROW, COLUMN, RANGE, ACROSS, WEIGHT = range(5)  # of a sample; the third and fourth in m
+OFF_CENTRE = 0.05  # a sample's weight at the box's side; in the middle it is 0.25 more
+LEAST_SUPPORT = 0.012  # the weight that a body needs, for each sample of the grid
+BODY_REACH = 0.3  # m to each side of a body's middle
+# A second person in a box is at least so many m aside, at most so many nearer or farther, and
+# has this share of the first one's weight.
+PAIR_GAP, PAIR_DEPTH, PAIR_SHARE = 0.42, 1.0, 0.3
 
 DETECTION = np.dtype(
     [
@@ -65,9 +72,15 @@ def _clear(person: Detection) -> None:
 
 
 @inline_kernel
-def _add(person: Detection, view: View, images: Images, row: int, column: int, area: float) -> None:
-    ray = pixel_ray(view, row, column)
-    x, y, z = along(view.position, ray, images.depth[row, column] + SKIN_DEPTH)
+def _point(view: View, depth: np.ndarray, row: int, column: int) -> Vector:
+    return along(view.position, pixel_ray(view, row, column), depth[row, column] + SKIN_DEPTH)
+
+
+@inline_kernel
+def _add(
+    person: Detection, point: Vector, area: float, view: View, images: Images, row: int, column: int
+) -> None:
+    x, y, z = point
     person.pixels += area
     person.x += (x - person.x) * (area / person.pixels)
     person.y += (y - person.y) * (area / person.pixels)
@@ -108,7 +121,7 @@ def _in_mask(found: np.ndarray, view: View, images: Images) -> int:
             person.number, count = number, min(count + 1, MAX_PEOPLE)
             box[0], box[1], box[2] = column, row, column + 1
         box[0], box[2], box[3] = min(box[0], column), max(box[2], column + 1), row + 1
-        _add(person, view, images, row, column, stride)
+        _add(person, (x, y, z), stride, view, images, row, column)
     return _without_scraps(found, count)
 
 
@@ -129,87 +142,127 @@ def _without_scraps(found: np.ndarray, count: int) -> int:
 
 @kernel
 def _in_boxes(found: np.ndarray, view: View, images: Images) -> int:
-    count, limits = 0, (view.width, view.height)
+    count, box, limits = 0, np.empty(4, np.int64), (view.width, view.height)
     for index in np.argsort(-images.boxes[:, 3]):  # The nearest first, as they hide the others.
-        box = found[count].box
         for edge in range(4):
             box[edge] = round(min(max(images.boxes[index, edge], 0.0), limits[edge % 2]))
-        if (
-            box[0] < box[2]
-            and box[1] < box[3]
-            and _in_box(found[count], found[:count], view, images)
-        ):
-            count += 1
-        if count == MAX_PEOPLE:
-            break
+        if box[0] < box[2] and box[1] < box[3] and count + 2 <= MAX_PEOPLE:
+            count += _in_box(found, count, box, view, images)
     return count
 
 
 @kernel
-def _in_box(person: Detection, nearer: np.ndarray, view: View, images: Images) -> bool:
-    """Place the person at the range that most of their box shares, and that suits its height."""
-    left, top, right, bottom = person.box
+def _in_box(found: np.ndarray, count: int, box: np.ndarray, view: View, images: Images) -> int:
+    """Add the box's person after the first `count`. Detectors often put a pair in one box."""
+    one, other = found[count], found[count + 1]
+    samples, area = _samples(box, found[:count], view, images.depth)
+    body, support = _fullest(samples, box, view)
+    _clear(one)
+    one.box[:] = box
+    if support < LEAST_SUPPORT:
+        # A second box round someone who has been placed shows nobody new.
+        return int(_on_the_ground(one, view) and _is_free(one.x, one.y, found[:count], LIMB_REACH))
+    _gather(one, samples, body, area, view, images)
+
+    apart = np.abs(samples[:, ACROSS] - body[ACROSS]) > PAIR_GAP
+    rest = samples[apart & (np.abs(samples[:, RANGE] - body[RANGE]) < PAIR_DEPTH)]
+    second, weaker = _fullest(rest, box, view)
+    if weaker < PAIR_SHARE * support:
+        return 1
+    _clear(other)
+    other.box[:] = box
+    _gather(other, rest, second, area, view, images)
+    border, is_left = round((body[COLUMN] + second[COLUMN]) / 2), body[COLUMN] < second[COLUMN]
+    one.box[2 * is_left] = other.box[2 - 2 * is_left] = min(max(border, box[0] + 1), box[2] - 1)
+    return 2
+
+
+@kernel
+def _samples(
+    box: np.ndarray, nearer: np.ndarray, view: View, depth: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """A grid of the box's pixels that may show a new person, and how many each stands for."""
+    left, top, right, bottom = box
     rows, columns = min(bottom - top, BOX_ROWS), min(right - left, BOX_COLUMNS)
-    samples, count = np.empty((rows * columns, 4)), 0  # row, column, range and weight
+    middle = pixel_ray(view, (top + bottom - 1) / 2, (left + right - 1) / 2)
+    samples, count = np.empty((rows * columns, 5)), 0
     for down in range(rows):
         for across in range(columns):
             share = (across + 0.5) / columns
             row = int(top + (down + 0.5) / rows * (bottom - top))
             column = int(left + share * (right - left))
-            depth = images.depth[row, column]
-            x, y, z = along(view.position, pixel_ray(view, row, column), depth + SKIN_DEPTH)
-            if 0 < depth < MAX_DEPTH and ANKLES < -z < TALLEST and _is_free(x, y, nearer):
-                samples[count, 0], samples[count, 1], samples[count, 3] = (
-                    row,
-                    column,
-                    share * (1 - share),
+            x, y, z = _point(view, depth, row, column)
+            if 0 < depth[row, column] < MAX_DEPTH and ANKLES < -z < TALLEST:
+                north, east, it = x - view.position[0], y - view.position[1], samples[count]
+                it[ROW], it[COLUMN], it[RANGE] = row, column, math.hypot(north, east)
+                it[ACROSS] = (east * middle[0] - north * middle[1]) / math.hypot(
+                    middle[0], middle[1]
                 )
-                samples[count, 2] = math.hypot(x - view.position[0], y - view.position[1])
-                count += 1
+                it[WEIGHT] = (OFF_CENTRE + share * (1 - share)) / len(samples)
+                count += _is_free(x, y, nearer, 0.33)
+    return samples[:count], (bottom - top) * (right - left) / len(samples)
 
-    head, foot = (
-        pixel_ray(view, top - 0.5, (left + right - 1) / 2),
-        pixel_ray(view, bottom - 0.5, (left + right - 1) / 2),
-    )
-    chosen, most = 0.0, 0.015 * rows * columns
-    for distance in samples[:count, 2]:
+
+@inline_kernel
+def _belonging(sample: np.ndarray, body: np.ndarray) -> float:
+    """From 1 in line with the body's middle, to 0 beside it or at another range."""
+    level = abs(sample[RANGE] - body[RANGE]) < 0.3 + DEPTH_ERROR / 4 * body[RANGE]
+    return level * max(1 - ((sample[ACROSS] - body[ACROSS]) / BODY_REACH) ** 2, 0.0)
+
+
+@kernel
+def _fullest(samples: np.ndarray, box: np.ndarray, view: View) -> tuple[np.ndarray, float]:
+    """The sample with most others round it, at a range that suits the box's height."""
+    chosen, most = np.zeros(5), 0.0
+    for body in samples:
         support = 0.0
-        for other in samples[:count]:
-            support += other[3] * (abs(other[2] - distance) < _thickness(distance))
-        height = -view.position[2] - distance * head[2] / math.hypot(head[0], head[1])
-        support /= 1 + ((height - USUAL_HEIGHT) / HEIGHT_SPREAD) ** 2 * (top > 0) / 4
+        for sample in samples:
+            support += sample[WEIGHT] * _belonging(sample, body)
+        support /= 1 + _misfit(box, body[RANGE], view) ** 2 * (box[1] > 0) / 4
         if support > most:
-            chosen, most = distance, support
+            chosen, most = body, support
+    return chosen, most
 
-    _clear(person)
-    for row, column, distance, _ in samples[: count * (chosen > 0)]:
-        if abs(distance - chosen) < _thickness(chosen):
-            _add(
-                person,
-                view,
-                images,
-                int(row),
-                int(column),
-                (bottom - top) * (right - left) / len(samples),
-            )
-    if person.pixels or foot[2] <= 0 or bottom == view.height:
-        return person.pixels > 0
-    # Depth does not show them, but they stand on the ground.
-    person.x, person.y, _ = along(view.position, foot, -view.position[2] / foot[2])
-    distance = -view.position[2] / foot[2] * math.hypot(foot[0], foot[1])
+
+@inline_kernel
+def _misfit(box: np.ndarray, distance: float, view: View) -> float:
+    """How far the box's top is from a person's height at this range, in HEIGHT_SPREADs."""
+    head = pixel_ray(view, box[1] - 0.5, (box[0] + box[2] - 1) / 2)
     height = -view.position[2] - distance * head[2] / math.hypot(head[0], head[1])
-    return abs(height - USUAL_HEIGHT) < 2 * HEIGHT_SPREAD
+    return (height - USUAL_HEIGHT) / HEIGHT_SPREAD
+
+
+@kernel
+def _gather(
+    person: Detection,
+    samples: np.ndarray,
+    body: np.ndarray,
+    area: float,
+    view: View,
+    images: Images,
+) -> None:
+    for sample in samples:
+        if _belonging(sample, body):
+            row, column = int(sample[ROW]), int(sample[COLUMN])
+            _add(person, _point(view, images.depth, row, column), area, view, images, row, column)
+
+
+@kernel
+def _on_the_ground(person: Detection, view: View) -> bool:
+    """Place someone whom depth does not show by their box's lower edge, if that can be."""
+    box = person.box
+    foot = pixel_ray(view, box[3] - 0.5, (box[0] + box[2] - 1) / 2)
+    if foot[2] <= 0 or box[3] == view.height:
+        return False
+    depth = -view.position[2] / foot[2]
+    person.x, person.y, _ = along(view.position, foot, depth)
+    return abs(_misfit(box, depth * math.hypot(foot[0], foot[1]), view)) < 2
 
 
 @inline_kernel
-def _thickness(distance: float) -> float:
-    return 0.3 + DEPTH_ERROR / 4 * distance
-
-
-@inline_kernel
-def _is_free(x: float, y: float, nearer: np.ndarray) -> bool:
+def _is_free(x: float, y: float, nearer: np.ndarray, reach: float) -> bool:
     """Whether a point is no part of someone who has been placed already."""
     for other in nearer:
-        if other.pixels and (other.x - x) ** 2 + (other.y - y) ** 2 < 0.33**2:
+        if other.pixels and (other.x - x) ** 2 + (other.y - y) ** 2 < reach**2:
             return False
     return True

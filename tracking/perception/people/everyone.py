@@ -21,8 +21,8 @@ LEAP = 1.0  # m from the expected place that anyone may be; TOP_SPEED adds to it
 # The chance of a detection: in plain view, behind something, out of view, and who knows where.
 PLAIN, SCREENED, OUTSIDE, ANYWHERE = 0.9, 0.4, 0.1, 0.3
 NEWCOMERS = 3e-4  # per m^2 and frame; and as many again for each known stranger who looks alike
-FADING = 3.0  # s unseen in which a stranger's chance of being around falls by e
-LEARNING = 1.0  # s over which a person's look is averaged
+FADING = 4.0  # s unseen in which a stranger's chance of being around falls by e
+LEARNING = 1.4  # s over which a person's look is averaged
 POOR_SIGHT = 0.03  # the odds of a person's looking like someone else for a moment
 ROUNDS = 6  # of belief propagation
 

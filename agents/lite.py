@@ -8,11 +8,10 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from agents.errors import RunError
 from agents.parts import Observation, named_parts
+from agents.policy import NEXT_STATE, STATE, Policy
 
 
-class LitePolicy:
-    """Call it with a batch of observations to get a batch of actions."""
-
+class LiteModel:
     def __init__(self, path: Path, sha256: str | None = None) -> None:
         try:
             content = path.read_bytes()
@@ -25,14 +24,15 @@ class LitePolicy:
             )
         except (OSError, ValueError):
             raise RunError(f"{path}: is missing or damaged. Copy or export it again.") from None
-        self._inputs = self._interpreter.get_signature_runner().get_input_details()
+        runner = self._interpreter.get_signature_runner()
+        self._inputs, self._outputs = runner.get_input_details(), runner.get_output_details()
         self.shapes = {name: tuple(it["shape"][1:]) for name, it in self._inputs.items()}
-        self._output = self._interpreter.get_output_details()[0]["index"]
-        self._batch_size = 0
+        (state_size,) = self.shapes.pop(STATE) if NEXT_STATE in self._outputs else (0,)
+        self.policy, self._batch_size = Policy(self._step, int(state_size)), 0
 
-    def __call__(self, observations: Observation) -> np.ndarray:
-        parts, interpreter = named_parts(observations), self._interpreter
-        if (size := len(next(iter(parts.values())))) != self._batch_size:
+    def _step(self, observations: Observation, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        parts, interpreter = {STATE: state, **named_parts(observations)}, self._interpreter
+        if (size := len(state)) != self._batch_size:
             for name, details in self._inputs.items():
                 interpreter.resize_tensor_input(details["index"], parts[name].shape)
             interpreter.allocate_tensors()
@@ -40,4 +40,5 @@ class LitePolicy:
         for name, details in self._inputs.items():
             interpreter.set_tensor(details["index"], np.asarray(parts[name], details["dtype"]))
         interpreter.invoke()
-        return interpreter.get_tensor(self._output)
+        found = {name: interpreter.get_tensor(it["index"]) for name, it in self._outputs.items()}
+        return found["action"], found.get(NEXT_STATE, state)

@@ -1,12 +1,24 @@
 """Observations, without TensorFlow: one array, or a dict of arrays that are its parts."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Arrays = dict[str, np.ndarray]
 Observation = Any  # np.ndarray | Arrays
+
+
+class Sight(NamedTuple):
+    """What an environment may give PPO as its observation. A policy gets only the first field."""
+
+    observation: Observation
+    privileged: Any = ()  # a vector that the critic sees in place of the observation
+    teacher: Any = ()  # the action that a teacher would take now
+
+    @classmethod
+    def of(cls, observation: Any) -> "Sight":
+        return observation if isinstance(observation, cls) else cls(observation)
 
 
 def named_parts(observation: Observation) -> dict[str, Any]:

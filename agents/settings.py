@@ -32,6 +32,7 @@ class AgentSettings(Settings, frozen=True):
     convolutions: Convolutions = ((16, 4, 4), (32, 3, 2))  # for images only
     layers: Layers = (128, 128)
     network: CodeName = ""  # makes a Keras layer to use in place of both
+    mirror: bool = True  # whether it learns left and right as one, if the task allows
     learning_rate: Positive = 0.001  # falls in a line to `final_learning_rate`
     final_learning_rate: Weight = 0.0
     discount: Share = 0.97
@@ -45,6 +46,10 @@ class PPOSettings(AgentSettings, frozen=True):
     entropy: Weight = 0.01
     rollout: Annotated[int, Meta(ge=2, le=4096)] = 16  # steps of each environment per update
     passes: Annotated[int, Meta(ge=1, le=100)] = 3
+    memory: Annotated[int, Meta(ge=0, le=4096)] = 0  # units of the actor's GRU
+    sequence: Annotated[int, Meta(ge=2, le=4096)] = 16  # steps that memory is trained through
+    auxiliary: Weight = 0.0  # the weight of the actor's guess at the privileged vector
+    imitation: Share = 0.3  # of the run, if there is a teacher; reinforcement learning follows
 
 
 class ReplaySettings(AgentSettings, frozen=True):

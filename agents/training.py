@@ -9,6 +9,7 @@ import numpy as np
 
 from agents.algorithms.learner import Learner
 from agents.errors import DivergedError, RunError
+from agents.policy import Policy
 from agents.runs.checkpoints import Checkpointer
 from agents.runs.episodes import EpisodeStatistics
 from agents.runs.run import Row, Run
@@ -18,8 +19,6 @@ from agents.settings import TrainingSettings
 # isort: split
 from tf_agents.environments import BatchedPyEnvironment, PyEnvironment
 from tf_agents.trajectories import StepType
-
-Policy = Callable[[Any], np.ndarray]  # a batch of observations to a batch of actions
 
 
 def train(
@@ -62,7 +61,7 @@ def _epochs(
             epoch_began = time.perf_counter()
             for step in range((epoch - 1) * epoch_length, epoch * epoch_length):
                 progress = step / (settings.epochs * epoch_length)
-                action = _finite(learner.explore(time_step.observation, progress), epoch)
+                action = _finite(learner.explore(time_step, progress), epoch)
                 next_time_step = env.step(np.clip(action, *bounds))
                 # `score` may have borrowed the environment. Its episodes then hit a time limit.
                 kinds = np.where(next_time_step.is_first(), StepType.LAST, time_step.step_type)
@@ -76,7 +75,7 @@ def _epochs(
 
             last = epoch == settings.epochs or 0 < settings.minutes * 60 <= now - began
             due = last or epoch % settings.validate_every == 0
-            validation = score(learner.act) if due else math.nan
+            validation = score(learner.policy) if due else math.nan
             row = {
                 "epoch": epoch,
                 "steps": epoch * epoch_length * env.batch_size,

@@ -29,6 +29,8 @@ HURRIED = {  # Both sides get these. They reach 0.9 sooner than the defaults, wh
     "ppo": ["ppo.learning_rate=0.003", "ppo.rollout=8", "ppo.passes=5"],
     "dqn": ["dqn.exploration=0.03"],
 }
+PEER_NAMES = {"sb3": "Stable-Baselines3", "sbx": "SBX"}
+PEERS_BEST = {"ppo": {"sb3": 0, "sbx": 0}, "dqn": {"sb3": 0, "sbx": 0}}  # of race_search.py
 
 Row = tuple[str, str, str, str]  # the work, our figure, what it is set beside, and their ratio
 
@@ -83,28 +85,36 @@ def phases(race: dict) -> str:
     return f"{first:.1f} + {second:.1f} + {rest:.1f} s, {race['epochs']} epochs"
 
 
-def learning(agent: str) -> Iterator[Row]:
-    def race(who: str, seed: int, *changes: str) -> dict:
-        python = PEERS if who == "sb3" else sys.executable
-        return run(python, "race.py", who, agent, seed, time.time(), *changes)
+def race(who: str, agent: str, level: str, seed: int, *changes: str) -> dict:
+    python = sys.executable if who == "ours" else PEERS
+    return run(python, "race.py", who, agent, level, seed, time.time(), *changes)
 
-    usual, ours, theirs, name = [], [], [], agent.upper()
-    for seed in SEEDS:
-        usual.append(race("ours", seed))
-        ours.append(race("ours", seed, *HURRIED[agent]))
-        theirs.append(race("sb3", seed, *HURRIED[agent]))
-    shown = f"Its first epoch shows by {max(it['first_epoch'] for it in usual):.0f} s"
-    yield f"Default {name}, from typing `train` to 0.9 success", times(usual), "", shown
-    own, peer = (sorted(it, key=seconds_of)[len(it) // 2] for it in (ours, theirs))
-    gain = f"{seconds_of(peer) / seconds_of(own):.1f} times as fast"
-    yield f"{name} in a hurry", times(ours), f"Stable-Baselines3, {times(theirs)}", gain
-    bound = seconds_of(peer) / (own["starting"] + own["simulating"])
-    yield (
-        "Starting + simulating + learning",
-        phases(own),
-        phases(peer),
-        f"{bound:.1f} if learning were free",
-    )
+
+def contest(work: str, agent: str, level: str, racers: dict[str, list[str]]) -> Iterator[Row]:
+    """`racers` has each one's changes to our defaults. They take turns, seed by seed."""
+    rounds = [[race(who, agent, level, seed, *racers[who]) for who in racers] for seed in SEEDS]
+    races = dict(zip(racers, map(list, zip(*rounds, strict=True)), strict=True))
+    ours = races.pop("ours")
+    own, *others = (sorted(it, key=seconds_of)[len(it) // 2] for it in (ours, *races.values()))
+    best = min(others, key=seconds_of)
+    peers = "; ".join(f"{PEER_NAMES[who]}, {times(it)}" for who, it in races.items())
+    yield work, times(ours), peers, f"{seconds_of(best) / seconds_of(own):.1f} times as fast"
+    yield "Starting + simulating + learning", phases(own), phases(best), ""
+
+
+def sprint() -> Iterator[Row]:
+    for agent, changes in HURRIED.items():
+        work = f"{agent.upper()} in a hurry, to 0.9 on `clutter`"
+        yield from contest(work, agent, "clutter", {"ours": changes, "sb3": changes})
+
+
+def learning(agent: str) -> Iterator[Row]:
+    from race import GOALS
+    from race_search import changes
+
+    racers = {who: changes(agent, number) for who, number in PEERS_BEST[agent].items()}
+    work = f"Default {agent.upper()}, to {GOALS['dense'][agent]} on `dense`"
+    yield from contest(work, agent, "dense", {"ours": [], **racers})
 
 
 def training() -> Iterator[Row]:
@@ -160,7 +170,7 @@ def latency() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rendering, scaling, latency, training)}
+    parts = {part.__name__: part for part in (rendering, scaling, latency, training, sprint)}
     parts |= {agent: functools.partial(learning, agent) for agent in ("ppo", "dqn")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; default: all")

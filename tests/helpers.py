@@ -74,11 +74,13 @@ def command(north=0.0, east=0.0, down=0.0, yaw_rate=0.0):
     return Command(np.array([[north, east, down]]), np.array([yaw_rate]))
 
 
-def task_of(*scenes, stagger=False, **settings):
+def task_of(*scenes, stagger=False, privileged=False, **settings):
     """Each member flies its own scene again and again."""
     config = configure(settings)
     world = open_world(config, len(scenes))
-    return config.task_class(config, world, lambda member: (scenes[member], 0), stagger=stagger)
+    return config.task_class(
+        config, world, lambda member: (scenes[member], 0), stagger=stagger, privileged=privileged
+    )
 
 
 TINY = """

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from agents.parts import Observation, map_parts
+from agents.parts import Observation
+from agents.policy import NEXT_STATE, STATE
 from agents.runs.files import DRAFT
 from agents.runs.run import check_unused, load_arrays
 from tracking.common.outputs import output_path
@@ -23,11 +24,12 @@ from tracking.envs.scenes import level_scenes
 from tracking.perception.observer import describe_inputs
 from tracking.pilots.exported import DESCRIPTION, FORMAT
 from tracking.pilots.flights import fly
-from tracking.pilots.pilot import Pilot, StatelessPilot
+from tracking.pilots.pilot import Pilot, PolicyPilot
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
 from tracking.worlds import world_for_episodes
 
 CHECK_EPISODES, CHECK_STEPS = 16, 100
+MEMORY_STEPS = 2000  # An error could grow in a memory, so that is checked over whole episodes.
 
 
 def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool = False) -> Path:
@@ -43,10 +45,9 @@ def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool =
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder.parent) as scratch:
         (draft := Path(scratch) / "export").mkdir()
-        errors = forms.export(
-            learner, draft, _real_observations(StatelessPilot(learner.act), config)
-        )
-        description = _describe(config, saved, weights_file)
+        steps = MEMORY_STEPS if learner.policy.state_size else CHECK_STEPS
+        errors = forms.export(learner, draft, _flights(PolicyPilot(learner.policy), config, steps))
+        description = _describe(config, saved, weights_file, learner.policy.state_size)
         description |= {"largest_error": errors, "sha256": _checksums(draft)}
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")
         folder.mkdir(exist_ok=True)
@@ -56,13 +57,12 @@ def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool =
     return folder
 
 
-def _real_observations(pilot: Pilot, config: Config) -> Observation:
-    config = configure(config, steps=CHECK_STEPS)
+def _flights(pilot: Pilot, config: Config, steps: int) -> list[tuple[Observation, np.ndarray]]:
+    config = configure(config, steps=min(config.rules.steps, steps))
     scenes = level_scenes(config, CHECK_EPISODES, "validation")
     with world_for_episodes(config, len(scenes)) as world:
         task = config.task_class(config, world, lambda member: (scenes[member], member))
-        seen = [step.observation for step in fly(pilot, task, range(world.batch_size))]
-    return map_parts(lambda *parts: np.concatenate(parts), *seen)
+        return [(it.observation, it.first) for it in fly(pilot, task, range(world.batch_size))]
 
 
 def _checksums(folder: Path) -> dict[str, str]:
@@ -71,7 +71,7 @@ def _checksums(folder: Path) -> dict[str, str]:
     return {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
 
 
-def _describe(config: Config, saved: Source, weights_file: Path) -> dict[str, Any]:
+def _describe(config: Config, saved: Source, weights_file: Path, state_size: int) -> dict[str, Any]:
     control = config.control
     sticks = [
         {"meaning": "forward speed", "unit": f"{control.max_speed:g} m/s"},
@@ -94,6 +94,13 @@ def _describe(config: Config, saved: Source, weights_file: Path) -> dict[str, An
     action["limit"] = "Scale the two speeds down until their length is 1."
     if control.safety_filter:
         action["safety_filter"] = "Trained behind it, and unsafe without. Follower applies it."
+    inputs, outputs = describe_inputs(config), {"action": action}
+    if state_size:
+        memory = {"dtype": "float32", "shape": ["batch", state_size]}
+        inputs[STATE] = memory | {"meaning": f"the last {NEXT_STATE}; 0 at an episode's start"}
+        outputs[NEXT_STATE] = memory | {"meaning": "its memory, for the next step"}
+    table = config.to_table()
+    del table["teacher"], table["privileged_terms"]  # They stay in the run.
     return {
         "format": FORMAT,
         "source": {
@@ -106,10 +113,10 @@ def _describe(config: Config, saved: Source, weights_file: Path) -> dict[str, An
             "trained_in_airsim": bool(saved.table.get("airsim.addresses")),
             "tracking_drone": importlib.metadata.version("tracking-drone"),
         },
-        "inputs": describe_inputs(config),
-        "outputs": {"action": action},
+        "inputs": inputs,
+        "outputs": outputs,
         "step_seconds": control.step_seconds,
         "camera": msgspec.to_builtins(config.camera),
         "perception": msgspec.to_builtins(config.perception),
-        "configuration": config.to_table(),
+        "configuration": table,
     }

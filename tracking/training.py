@@ -2,14 +2,14 @@
 
 import contextlib
 import math
+import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from agents import check_keras
+from agents.policy import Policy
 from agents.runs.files import write_whole
 from agents.runs.run import Row, Run, check_unused
 from tracking.common.outputs import output_path
@@ -20,8 +20,10 @@ from tracking.config.saved import resumed_config, training_config
 from tracking.config.schema import Config
 from tracking.config.sources import RUN_MARK, AirSims, ConfigSource, option_changes
 from tracking.envs.scenes import RandomScenes, Scenes, split_scenes
+from tracking.pilots import loading
 from tracking.pilots.flights import fly_scenes
-from tracking.pilots.pilot import StatelessPilot
+from tracking.pilots.pilot import PolicyPilot
+from tracking.pilots.teacher import Teacher, load_teacher
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
 from tracking.tasks.step import SUCCESS
 from tracking.worlds import open_world, world_for_episodes
@@ -49,6 +51,7 @@ def train(
     epochs: int | None = None,
     minutes: float | None = None,
     start_from: PolicyName | None = None,
+    teacher: PolicyName | None = None,
     airsim: AirSims = None,
     target: str | None = None,
     resume: bool = False,
@@ -59,12 +62,14 @@ def train(
     """Train an agent into the new folder `out`, or with `resume` go on with the run in it.
 
     The other options override `config`. `start_from` is a run to fine-tune: its policy's weights
-    and its settings. Code that a saved run names is imported only with `allow_code`.
+    and its settings. `teacher` is a policy for PPO to imitate at first.
+    Code that a saved run names is imported only with `allow_code`.
     """
     check_keras()
     options: dict[str, Any] = {"agent": agent, "task": task, "level": level, "scenes": scenes}
     options |= {"observation": observation, "seed": seed, "epochs": epochs, "minutes": minutes}
     options |= {"airsim": airsim, "target": target, "noisy": noisy}
+    options |= {"teacher": teacher and os.fspath(teacher)}
     user: ConfigSource = [config, option_changes(options)]
     saved, weights_file = (None, None) if start_from is None else find_policy(start_from)
     if resume:
@@ -78,13 +83,16 @@ def train(
         check_unused(run.folder)
     import_named(settings.rules.reward, f"{settings.task_class.name}.reward")
     import_named(settings.agent_settings.network, f"{settings.family}.network")
+    taught_by = load_teacher(settings, allow_code) if settings.teacher else None
     own_scenes = run.folder / "scenes"
     training_set, validation = split_scenes(
         configure(settings, scenes=own_scenes) if own_scenes.is_dir() else settings
     )
     # Whatever can be wrong with the input shows before there is a folder. Without weights to
     # check, the folder comes first, so that a run can be resumed even if it dies while loading.
-    learner = None if weights_file is None else open_learner(settings, weights_file)
+    learner = (
+        None if weights_file is None else open_learner(settings, weights_file, bool(taught_by))
+    )
 
     with (
         contextlib.closing(open_world(settings, settings.training.batch_size, airsim)) as world,
@@ -98,8 +106,8 @@ def train(
         if settings.scenes.path and not own_scenes.is_dir():
             _keep_copies(settings.scenes.path, own_scenes)
 
-        learner = learner or open_learner(settings, None)
-        rows = _epochs(learner, settings, world, run, training_set, validation)
+        learner = learner or open_learner(settings, None, bool(taught_by))
+        rows = _epochs(learner, taught_by, settings, world, run, training_set, validation)
         if resume:  # Only now is it known that the run can go on.
             write_whole(run.config_file, text.encode())
         shown: Row = {}
@@ -137,6 +145,7 @@ def _keep_copies(scenes: str, folder: Path) -> None:
 
 def _epochs(
     learner: "Learner",
+    teacher: loading.Policy | None,
     config: Config,
     world: World,
     run: Run,
@@ -144,26 +153,43 @@ def _epochs(
     validation: Scenes,
 ) -> Iterator[Row]:
     from agents import training
-    from tracking.envs.tf_env import TaskEnv
+    from tracking.envs.tf_env import TaskEnv, TrainingEnv, sight_spec
 
     task_class = config.task_class
     next_scene = RandomScenes(training_set, config.seed, start=_epochs_logged(run))
     # Episodes that succeed by lasting end together, and so in waves.
     stagger = task_class.at_time_limit == SUCCESS and world.batch_size >= STAGGER_FROM
-    task = task_class(config, world, next_scene, stagger=stagger, skip_lone_clothes=True)
+    task = task_class(
+        config,
+        world,
+        next_scene,
+        stagger=stagger,
+        skip_lone_clothes=True,
+        privileged=bool(config.privileged_terms),
+    )
 
-    def score(policy: Callable[[np.ndarray], np.ndarray]) -> float:
+    def score(policy: Policy) -> float:
         with contextlib.ExitStack() as opened:
             if world.capabilities.copies is None:
                 spare = opened.enter_context(world_for_episodes(config, len(validation)))
             else:  # There is no other to validate in.
                 task.abandon()
                 spare = world
-            flown = fly_scenes(StatelessPilot(policy), config, spare, validation)
+            flown = fly_scenes(PolicyPilot(policy), config, spare, validation)
             flights = [flight for _, flight in flown]
         return task_class.validation_score(flights, config)
 
-    return training.train(learner, TaskEnv(task), run, config.training, score)
+    if config.family != "ppo":
+        return training.train(learner, TaskEnv(task), run, config.training, score)
+    advise = Teacher(teacher, task).advise if teacher else None
+    env = TrainingEnv(task, sight_spec(config, bool(teacher)), advise)
+
+    def dismissing(row: Row) -> Row:
+        if row["epoch"] >= config.ppo.imitation * config.training.epochs:
+            env.advise = None
+        return row
+
+    return map(dismissing, training.train(learner, env, run, config.training, score))
 
 
 def _status(row: Row, config: Config) -> str:

@@ -54,6 +54,13 @@ class Frames:
     boxes: np.ndarray | None = None
     instances: np.ndarray | None = None  # (B, H, W) uint8: a number for each of `people`
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Over the batch, under the names that `Follower.step` gives them."""
+        images = {"people": self.people} if self.boxes is None else {"boxes": self.boxes}
+        pose = {"camera_position": self.position, "camera_rotation": self.rotation}
+        age = np.full(len(self.depth), self.age)
+        return {"depth": self.depth, **images, **pose, **vars(self.drone), "age": age}
+
 
 @dataclass(frozen=True)
 class Truth:

@@ -1,10 +1,14 @@
 """The learning algorithms, each found by the type of its settings."""
 
+from typing import Any
+
 from agents.algorithms.dqn import DQN
-from agents.algorithms.learner import Learner
+from agents.algorithms.imitation import Imitation
+from agents.algorithms.learner import Learner, Setup
 from agents.algorithms.ppo import PPO
 from agents.algorithms.sac import SAC
-from agents.networks.encoders import MakeLayer, Spec
+from agents.networks.encoders import Spec
+from agents.parts import Sight
 from agents.settings import AgentSettings, DQNSettings, PPOSettings, SACSettings
 
 ALGORITHMS: dict[type[AgentSettings], type[Learner]] = {
@@ -19,12 +23,9 @@ def make_learner(
     observation_spec: Spec,
     action_spec: Spec,
     seed: int,
-    encoder: MakeLayer | None = None,
-    history: int = 1,
+    setup: Setup = Setup(),
 ) -> Learner:
-    """`encoder` is the function that `settings.network` names, if any.
-
-    With a `history` over 1, each part of an observation stacks that many frames. See `Replay`.
-    """
-    algorithm = ALGORITHMS[type(settings)]
-    return algorithm(settings, observation_spec, action_spec, seed, encoder, history)
+    """PPO's observation may be a `Sight`. If that has a teacher, it starts by imitating."""
+    is_taught = Sight.of(observation_spec).teacher != ()
+    algorithm: Any = Imitation if is_taught else ALGORITHMS[type(settings)]
+    return algorithm(settings, observation_spec, action_spec, seed, setup)

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agents.algorithms.learner import Setup
 from agents.algorithms.off_policy import OffPolicyLearner, update_seed
 from agents.framework import compiled, tf
-from agents.networks.encoders import MakeLayer, Spec
+from agents.networks.encoders import Spec
 from agents.networks.heads import QNetwork, action_count, is_discrete
 from agents.settings import DQNSettings
 
 # isort: split
 from tf_agents.agents.dqn.dqn_agent import DqnAgent
 from tf_agents.agents.tf_agent import LossInfo
-from tf_agents.trajectories import Transition
+from tf_agents.trajectories import TimeStep, Transition
 
 
 class Update(NamedTuple):
@@ -72,7 +73,7 @@ class FamilyAgent(DqnAgent):
         by_branch = online.branch_values(now.observation)
         values, taken = tf.reduce_mean(by_branch, 0), tf.one_hot(action, by_branch.shape[-1])
         if settings.revise < 1:
-            lagging = tf.reduce_sum(target.preferences(now.observation) * taken, -1)
+            lagging = tf.reduce_sum(target.action_values(now.observation) * taken, -1)
             greedy = tf.argmax(values, -1, action.dtype) == action
             future = tf.where(greedy, future, revised(future, lagging, settings.revise))
 
@@ -114,10 +115,9 @@ class DQN(OffPolicyLearner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        encoder: MakeLayer | None = None,
-        history: int = 1,
+        setup: Setup = Setup(),
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, encoder, history)
+        super().__init__(settings, observation_spec, action_spec, seed, setup)
         if not is_discrete(self.action_spec):
             raise ValueError("DQN needs discrete actions.")
         self._epsilons = (0, settings.exploration), (settings.epsilon, settings.final_epsilon)
@@ -130,11 +130,11 @@ class DQN(OffPolicyLearner):
         optimizer = self._new_optimizer(self._all_weights)
         specs = self._time_step_spec, self.action_spec
         self.agent = FamilyAgent(settings, seed, *specs, online, optimizer, target_q_network=target)
+        self.acting_network, self.tf_policy, self._targets = online, self.agent.policy, [target]
         self._start()
-        self.acting_network, self.policy, self._targets = online, self.agent.policy, [target]
 
-    def explore(self, observation: Any, progress: float) -> np.ndarray:
-        best = self.act(observation)
+    def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
+        best = self._act(time_step.observation)[0]
         guess = self._random.integers(self._actions, size=len(best), dtype=best.dtype)
         exploring = self._random.random(len(best)) < np.interp(progress, *self._epsilons)
         return np.where(exploring, guess, best)
@@ -145,9 +145,9 @@ class DQN(OffPolicyLearner):
 
     @compiled
     def _values(self, observation: Any) -> tf.Tensor:
-        return self.acting_network.preferences(observation)
+        return self.acting_network.action_values(observation)
 
-    def _train(self, minibatch: Transition) -> list[tf.Tensor]:
+    def _train(self, minibatch: Transition, *_: Any) -> list[tf.Tensor]:
         info = self.agent.train(minibatch)
         means, variances = tf.nn.moments(info.extra.values / self._settings.reward_scale, -1)
         return [info.loss, tf.reduce_mean(means), tf.reduce_mean(variances)]

@@ -1,16 +1,19 @@
 """What the training loop needs of an agent."""
 
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.errors import RunError
 from agents.framework import compiled, tf
 from agents.networks.encoders import LayerFactory, MakeLayer, Spec
-from agents.parts import Arrays
+from agents.networks.mirror import Symmetry, Twins
+from agents.parts import Arrays, Sight
+from agents.policy import Policy
 from agents.settings import AgentSettings
 
 # isort: split
@@ -21,6 +24,14 @@ from tf_agents.specs import tensor_spec
 from tf_agents.trajectories import TimeStep, time_step_spec
 
 Variables = dict[str, tf.Variable]
+
+
+class Setup(NamedTuple):
+    """What a learner may be told about its task, beyond the specs."""
+
+    encoder: MakeLayer | None = None  # the function that `settings.network` names
+    history: int = 1  # frames that each part of an observation stacks; see `Replay`
+    symmetry: Symmetry | None = None  # for `settings.mirror`
 
 
 class Learner(ABC):
@@ -34,7 +45,7 @@ class Learner(ABC):
     agent: TFAgent
     networks: dict[str, Network]  # what a saved policy holds
     acting_network: Network  # the one of them that chooses actions
-    policy: TFPolicy  # greedy, and on that network alone
+    tf_policy: TFPolicy  # greedy, and on that network alone
 
     def __init__(
         self,
@@ -42,15 +53,15 @@ class Learner(ABC):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        encoder: MakeLayer | None,
-        history: int,
+        setup: Setup,
     ) -> None:
-        self._history = history
-        self.observation_spec = tensor_spec.from_spec(observation_spec)
+        self._sight_spec = tensor_spec.from_spec(Sight.of(observation_spec))
+        self.observation_spec = self._sight_spec.observation
         self.action_spec = tensor_spec.from_spec(action_spec)
         self._time_step_spec = time_step_spec(self.observation_spec)
         self._random = np.random.default_rng(seed)
-        self._layers = LayerFactory(self.observation_spec, settings, self._random, encoder)
+        self._layers = LayerFactory(self.observation_spec, settings, self._random, setup.encoder)
+        self._symmetry = setup.symmetry if settings.mirror and not setup.encoder else None
         self._rate_range = settings.learning_rate, settings.final_learning_rate
         self._optimizers: list[tuple[Any, Callable[[], list[tf.Variable]]]] = []
 
@@ -63,12 +74,19 @@ class Learner(ABC):
     def _all_weights(self) -> list[tf.Variable]:
         return [each for network in self.networks.values() for each in network.trainable_weights]
 
-    def act(self, observation: Any) -> np.ndarray:
-        """The best action for each of a batch of observations."""
-        return self._greedy(observation).numpy()
+    @property
+    def policy(self) -> Policy:
+        """It takes the best actions."""
+        return Policy(self._act, self.acting_network.state_size)
+
+    def _act(self, observation: Any, state: Any = None) -> tuple[np.ndarray, Any]:
+        if not self.acting_network.state_size:  # Each argument and result costs time.
+            return self._greedy(observation, None)[0].numpy(), state
+        action, state = self._greedy(observation, state)
+        return action.numpy(), state.numpy()
 
     @abstractmethod
-    def explore(self, observation: Any, progress: float) -> np.ndarray:
+    def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
         """The actions to try while training. They may lie beyond the action's bounds."""
 
     @abstractmethod
@@ -78,14 +96,19 @@ class Learner(ABC):
         """Take in one step of the batch. Returns `loss_names`' values for each update it led to."""
 
     @abstractmethod
-    def _train(self, minibatch: Any) -> list[tf.Tensor]:
+    def _train(self, minibatch: Any, *shared: Any) -> list[tf.Tensor]:
         """One update of the agent. Returns the values of `loss_names`."""
+
+    def _find_twins(self, symmetry: Symmetry) -> Twins:
+        mirrors = symmetry.observation, symmetry.action
+        return [it for network in self.networks.values() for it in network.twins(*mirrors)]
 
     def weights(self) -> Arrays:
         return _read(self._network_variables())
 
     def set_weights(self, weights: Arrays) -> None:
         _assign(self._network_variables(), weights)
+        self._check_twins()
         self.agent.initialize()  # Target networks follow.
 
     def state(self) -> Arrays:
@@ -97,13 +120,24 @@ class Learner(ABC):
         """The environment starts anew after this: episodes under way end as at a time limit."""
         variables = self._variables()
         _assign(variables, {name: state[name] for name in variables if name in state})
+        self._check_twins()
         self._random.bit_generator.state = json.loads(state["random"].item())
 
     def _start(self) -> None:
         """Once the agent has made its networks' variables."""
+        self._twins = self._find_twins(self._symmetry) if self._symmetry else []
+        for variable, mirror in self._twins:  # Their sum keeps the spread of the first weights.
+            values = variable.numpy().ravel()
+            variable.assign((values + mirror(values)).reshape(variable.shape) / math.sqrt(2))
         self.agent.initialize()
         for adam, weights in self._optimizers:
             adam.build(weights())
+
+    def _check_twins(self) -> None:
+        """Weights that were trained without symmetry would be spoilt by it."""
+        flat = [(variable.numpy().ravel(), mirror) for variable, mirror in self._twins]
+        if not all(np.allclose(values, mirror(values)) for values, mirror in flat):
+            self._twins = []
 
     def _network_variables(self) -> Variables:
         return numbered({name: network.variables for name, network in self.networks.items()})
@@ -114,30 +148,36 @@ class Learner(ABC):
         return self._network_variables() | numbered(others)
 
     @compiled
-    def _greedy(self, observation: Any) -> tf.Tensor:
-        return self.agent.policy.action(as_time_step(observation)).action
+    def _greedy(self, observation: Any, state: Any) -> tuple[tf.Tensor, Any]:
+        outputs, state = self.acting_network.run(observation, state)
+        return self.acting_network.best_action(outputs), state
 
-    def _update(self, minibatches: Any, progress: float) -> list[np.ndarray]:
-        """One gradient step on each minibatch along the first axis."""
+    def _update(self, minibatches: Any, progress: float, *shared: Any) -> list[np.ndarray]:
+        """One gradient step on each minibatch along the first axis. All get `shared` too."""
         rate = np.array(np.interp(progress, (0, 1), self._rate_range), np.float32)
         if not self._layers.has_images:
-            return list(self._descend_all(minibatches, rate).numpy())
+            return list(self._descend_all(minibatches, rate, shared).numpy())
         # Inside a compiled loop, the gradient of a convolution takes over ten times as long.
-        each = zip(*map(np.asarray, tf.nest.flatten(minibatches)), strict=True)
+        each = zip(*tf.nest.flatten(minibatches), strict=True)
         return [
-            self._descend(tf.nest.pack_sequence_as(minibatches, it), rate).numpy() for it in each
+            self._descend(tf.nest.pack_sequence_as(minibatches, it), rate, shared).numpy()
+            for it in each
         ]
 
     @compiled
-    def _descend(self, minibatch: Any, rate: tf.Tensor) -> tf.Tensor:
+    def _descend(self, minibatch: Any, rate: tf.Tensor, shared: tuple[Any, ...]) -> tf.Tensor:
         for adam, _ in self._optimizers:
             adam.learning_rate.assign(rate)
-        return tf.stack(self._train(minibatch))
+        losses = self._train(minibatch, *shared)
+        for variable, mirror in self._twins:
+            twin = tf.gather(tf.reshape(variable, [-1]), np.int32(mirror.order)) * mirror.signs
+            variable.assign((variable + tf.reshape(twin, variable.shape)) / 2)
+        return tf.stack(losses)
 
     @compiled
-    def _descend_all(self, minibatches: Any, rate: tf.Tensor) -> tf.Tensor:
+    def _descend_all(self, minibatches: Any, rate: tf.Tensor, shared: tuple[Any, ...]) -> tf.Tensor:
         return tf.map_fn(
-            lambda minibatch: self._descend(minibatch, rate),
+            lambda minibatch: self._descend(minibatch, rate, shared),
             minibatches,
             parallel_iterations=1,
             fn_output_signature=tf.float32,
@@ -158,9 +198,3 @@ def _assign(variables: Variables, arrays: Arrays) -> None:
         raise RunError("the saved weights do not fit the networks of this configuration")
     for name, variable in variables.items():
         variable.assign(arrays[name])
-
-
-def as_time_step(observation: Any) -> TimeStep:
-    """A batch of observations, in the wrapping that a policy takes."""
-    batch = tf.shape(tf.nest.flatten(observation)[0])[:1]
-    return TimeStep(tf.ones(batch, tf.int32), tf.zeros(batch), tf.ones(batch), observation)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from agents.algorithms.learner import Learner, Variables, numbered
+from agents.algorithms.learner import Learner, Setup, Variables, numbered
+from agents.errors import RunError
 from agents.framework import tf
-from agents.networks.encoders import MakeLayer, Spec
+from agents.networks.encoders import Spec
 from agents.parts import Arrays
 from agents.settings import ReplaySettings
 from agents.storage.replay import Replay
@@ -25,12 +26,11 @@ class OffPolicyLearner(Learner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        encoder: MakeLayer | None,
-        history: int,
+        setup: Setup,
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, encoder, history)
+        super().__init__(settings, observation_spec, action_spec, seed, setup)
         self._settings = settings
-        self._replay = Replay(self.observation_spec, settings, self._history)
+        self._replay = Replay(self.observation_spec, settings, setup.history)
         self._samples_due = 0.0
 
     def learn(
@@ -55,6 +55,11 @@ class OffPolicyLearner(Learner):
         super().set_state(state)
         self._replay.set_state(state)
         self._samples_due = float(state["samples_due"])
+
+    def _start(self) -> None:
+        if self.acting_network.state_size:
+            raise RunError("network: it is recurrent, and only PPO has memory. Use --agent ppo.")
+        super()._start()
 
     def _variables(self) -> Variables:
         targets = [each for network in self._targets for each in network.variables]

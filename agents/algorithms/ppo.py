@@ -1,25 +1,37 @@
 """Clipped PPO (Schulman et al., 2017) on TF-Agents' agent, with minibatches."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
-from agents.algorithms.learner import Learner, as_time_step
+from agents.algorithms.learner import Learner, Setup
 from agents.framework import compiled, tf
-from agents.networks.encoders import MakeLayer, Spec
+from agents.networks.encoders import Spec
 from agents.networks.heads import ActorNetwork, ValueNetwork
+from agents.networks.mirror import Symmetry, Twins, flipped, layer_twins
+from agents.networks.reading import Moment, Reading
+from agents.parts import Sight
 from agents.settings import PPOSettings
 
 # isort: split
 from tf_agents.agents.ppo.ppo_clip_agent import PPOClipAgent
+from tf_agents.agents.ppo.ppo_utils import get_distribution_params
+from tf_agents.agents.tf_agent import LossInfo
 from tf_agents.policies.actor_policy import ActorPolicy
 from tf_agents.policies.greedy_policy import GreedyPolicy
-from tf_agents.trajectories import TimeStep, Trajectory
+from tf_agents.trajectories import StepType, TimeStep, Trajectory, time_step_spec
 from tf_agents.utils import value_ops
 
 
 class BootstrappingAgent(PPOClipAgent):
     """The stock agent bootstraps GAE from the wrong state, and takes a time limit for a death."""
+
+    auxiliary = 0.0  # the weight of the actor's guess; see `Reading`
+
+    def get_loss(self, *given: Any, **options: Any) -> LossInfo:
+        info = super().get_loss(*given, **options)
+        return info._replace(loss=info.loss + self.auxiliary * self.actor_net.guess_error)
 
     def compute_return_and_advantage(
         self, next_time_steps: TimeStep, value_preds: tf.Tensor
@@ -29,11 +41,13 @@ class BootstrappingAgent(PPOClipAgent):
         td_errors = next_time_steps.reward + discounts * next_values - values
         decay = tf.where(next_time_steps.is_last(), 0.0, self._lambda * discounts)
         advantages = value_ops.discounted_return(td_errors, decay, time_major=False)
-        return values + advantages, advantages
+        # A restart is no step, and must not sway the standardising of the others.
+        return values + advantages, tf.where(next_time_steps.is_first(), 0.0, advantages)
 
 
 class PPO(Learner):
     loss_names = ("policy_loss", "value_loss", "entropy_loss")
+    agent_class = BootstrappingAgent
 
     def __init__(
         self,
@@ -41,21 +55,31 @@ class PPO(Learner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        encoder: MakeLayer | None = None,
-        history: int = 1,
+        setup: Setup = Setup(),
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, encoder, history)
+        super().__init__(settings, observation_spec, action_spec, seed, setup)
         self._settings = settings
-        self.networks = {
-            "actor": ActorNetwork(self._layers, self.action_spec),
-            "critic": ValueNetwork(self._layers),
-        }
-        self.agent = BootstrappingAgent(
-            self._time_step_spec,
+        actor = ActorNetwork(
+            dataclasses.replace(self._layers, memory=settings.memory), self.action_spec
+        )
+        moment = Moment(self._sight_spec, tf.TensorSpec((actor.state_size,)))
+        self.acting_network, self._privileged = actor, self._sight_spec.privileged != ()
+        layers = dataclasses.replace(self._layers, observation_spec=self._for_critic(moment))
+        if self._privileged or actor.state_size:  # The user's network is for the observation.
+            layers = dataclasses.replace(layers, own_encoder=None)
+        self.networks = {"actor": actor, "critic": ValueNetwork(layers)}
+        for network in self.networks.values():
+            network.create_variables()
+        if self._privileged and settings.auxiliary:
+            self.networks["guesser"] = self._layers.dense(self._sight_spec.privileged.shape[0], 0.1)
+        self.agent = self.agent_class(
+            time_step_spec(moment),
             self.action_spec,
             self._new_optimizer(self._all_weights),
-            actor_net=self.networks["actor"],
-            value_net=self.networks["critic"],
+            actor_net=Reading(
+                moment, actor, lambda moment: moment.sight.observation, self.networks.get("guesser")
+            ),
+            value_net=Reading(moment, self.networks["critic"], self._for_critic),
             importance_ratio_clipping=settings.clip,
             lambda_value=settings.gae_lambda,
             discount_factor=settings.discount,
@@ -71,49 +95,86 @@ class PPO(Learner):
             compute_value_and_advantage_in_train=False,
             train_step_counter=tf.Variable(0, dtype=tf.int64),
         )
+        self.agent.auxiliary = settings.auxiliary
         self._start()
-        self.acting_network = actor = self.networks["actor"]
         # The agent's own policy would take the critic along into an export.
-        self.policy = GreedyPolicy(
+        self.tf_policy = GreedyPolicy(
             ActorPolicy(self._time_step_spec, self.action_spec, actor, clip=False)
         )
-        self._rollout: list[tuple[TimeStep, np.ndarray]] = []
+        self._state: np.ndarray | None = None  # the actor's, for the next step
+        self._rollout: list[tuple[TimeStep, np.ndarray, np.ndarray]] = []
 
-    def explore(self, observation: Any, progress: float) -> np.ndarray:
-        return self._sample(observation, self._random.integers(2**31, size=2, dtype="i4")).numpy()
+    def _for_critic(self, moment: Moment) -> Any:
+        """The critic needs no memory of its own: it has the truth, or else the actor's memory."""
+        if self._privileged:
+            return moment.sight.privileged
+        seen = moment.sight.observation
+        return (seen, moment.state) if self.acting_network.state_size else seen
+
+    def _find_twins(self, symmetry: Symmetry) -> Twins:
+        actor, critic, *guessers = self.networks.values()
+        sight = Sight(symmetry.observation, symmetry.privileged)
+        mirrors = self._for_critic(Moment(sight, flipped(actor.state_size)))
+        twins = actor.twins(symmetry.observation, symmetry.action)
+        if mirrors is None:  # A privileged term has no mirror image.
+            return twins
+        for guesser in guessers:
+            twins += layer_twins(guesser, actor.feature_twins(symmetry.observation)[1], mirrors)
+        return twins + critic.twins(mirrors, symmetry.action)
+
+    def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
+        actor, first = self.acting_network, time_step.step_type == StepType.FIRST
+        state = self.policy.blank_state(len(first)) if self._state is None else self._state
+        self._before = state * ~first[:, None]
+        given = Sight.of(time_step.observation).observation, self._before
+        found = self._sample(*given, actor.noise(self._random, len(first)))
+        action, self._outputs, self._state = (it.numpy() for it in found)
+        return action
 
     def learn(
         self, time_step: TimeStep, action: np.ndarray, next_time_step: TimeStep, progress: float
     ) -> list[np.ndarray]:
-        self._rollout.append((time_step, action))
+        self._rollout.append((_with_state(time_step, self._before), action, self._outputs))
         if len(self._rollout) < self._settings.rollout:
             return []
         # The last row only gives the value to bootstrap from; its action is never read.
-        rows, self._rollout = [*self._rollout, (next_time_step, action)], []
-        steps, actions = tf.nest.map_structure(lambda *row: np.stack(row, axis=1), *rows)
-        rollout = self.prepare(steps, actions)
-        return [
-            losses
-            for _ in range(self._settings.passes)
-            for losses in self._update(self._gather(rollout, self._shuffle(steps)), progress)
-        ]
+        last = _with_state(next_time_step, self._state), action, self._outputs
+        rows, self._rollout = [*self._rollout, last], []
+        steps, *acted = tf.nest.map_structure(lambda *row: np.stack(row, axis=1), *rows)
+        passes = [self._shuffle(steps) for _ in range(self._settings.passes)]
+        return self._update(np.concatenate(passes), progress, self.prepare(steps, *acted))
 
     def _shuffle(self, steps: TimeStep) -> np.ndarray:
-        """(updates, minibatch, 2): the member and time of each transition but the restarts."""
-        real = np.argwhere(~steps.is_last()[:, :-1])
-        slots = steps.reward[:, :-1].size
-        size = min(self._settings.minibatch, slots)
+        """(updates, sequences, time, 2): the member and time of each step of each minibatch.
+
+        Without memory, the sequences are single steps, and restarts are left out.
+        """
+        settings, real = self._settings, steps.step_type[:, :-1] != StepType.LAST
+        length = min(settings.sequence, settings.rollout) if self.acting_network.state_size else 1
+        times = np.arange(0, settings.rollout, length).clip(max=settings.rollout - length)
+        starts = np.argwhere(real[:, times] | (length > 1))
+        starts[:, 1] = times[starts[:, 1]]
+        slots = len(real) * len(times)
+        size = min(max(settings.minibatch // length, 1), slots)
         # A few are repeated to fill the last minibatch, since a new shape would recompile.
-        return real[np.resize(self._random.permutation(len(real)), (-(-slots // size), size))]
+        chosen = np.resize(self._random.permutation(len(starts)), (-(-slots // size), size))
+        return (starts[chosen, None] + np.outer(range(length), (0, 1))).astype(np.int32)
 
     @compiled
-    def _sample(self, observation: Any, seed: tf.Tensor) -> tf.Tensor:
-        step = self.agent.collect_policy.distribution(as_time_step(observation))
-        return step.action.sample(seed=seed)
+    def _sample(self, observation: Any, state: tf.Tensor, noise: tf.Tensor) -> list[tf.Tensor]:
+        outputs, state = self.acting_network.run(observation, state)
+        return [self.acting_network.sample(outputs, noise), outputs, state]
+
+    def prepare(self, steps: TimeStep, actions: np.ndarray, outputs: np.ndarray) -> Trajectory:
+        """A (members, time) rollout with its values, returns and advantages.
+
+        `outputs` are those of the actor that chose the actions.
+        """
+        steps, actions = tf.nest.map_structure(tf.convert_to_tensor, (steps, actions))
+        return self._assess(steps, actions, outputs)._replace(observation=steps.observation)
 
     @compiled
-    def prepare(self, steps: TimeStep, actions: tf.Tensor) -> Trajectory:
-        """A (members, time) rollout with its values, returns and advantages."""
+    def _assess(self, steps: TimeStep, actions: tf.Tensor, outputs: tf.Tensor) -> Trajectory:
         following = tf.nest.map_structure(
             lambda rows: tf.roll(rows, -1, axis=1), steps._replace(observation=())
         )
@@ -121,21 +182,26 @@ class PPO(Learner):
             step_type=steps.step_type,
             observation=steps.observation,
             action=actions,
-            policy_info=self.agent.collect_policy.distribution(steps).info,
+            policy_info={
+                "dist_params": get_distribution_params(self.acting_network.head(outputs), False),
+                "value_prediction": self.networks["critic"](self._for_critic(steps.observation))[0],
+            },
             next_step_type=following.step_type,
             reward=following.reward * self._settings.reward_scale,
             discount=following.discount,
         )
-        return self.agent.preprocess_sequence(rollout)
+        return self.agent.preprocess_sequence(rollout)._replace(observation=())  # Spare a copy.
 
-    @compiled
-    def _gather(self, rollout: Trajectory, chosen: tf.Tensor) -> Trajectory:
-        return tf.nest.map_structure(lambda x: tf.gather_nd(x, chosen)[:, :, None], rollout)
-
-    def _train(self, minibatch: Trajectory) -> list[tf.Tensor]:
-        parts = self.agent.train(minibatch).extra
+    def _train(self, minibatch: tf.Tensor, *shared: Any) -> list[tf.Tensor]:
+        (rollout,) = shared
+        chosen = tf.nest.map_structure(lambda rows: tf.gather_nd(rows, minibatch), rollout)
+        parts = self.agent.train(chosen).extra
         return [
             parts.policy_gradient_loss,
             parts.value_estimation_loss,
             parts.entropy_regularization_loss,
         ]
+
+
+def _with_state(time_step: TimeStep, state: Any) -> TimeStep:
+    return time_step._replace(observation=Moment(Sight.of(time_step.observation), state))

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from agents.algorithms.learner import Variables, numbered
+from agents.algorithms.learner import Setup, Variables, numbered
 from agents.algorithms.off_policy import OffPolicyLearner, update_seed
 from agents.framework import compiled, tf
-from agents.networks.encoders import MakeLayer, Spec
+from agents.networks.encoders import Spec
 from agents.networks.heads import CriticNetwork, SquashedActorNetwork, is_discrete
 from agents.settings import SACSettings
 
@@ -42,10 +42,9 @@ class SAC(OffPolicyLearner):
         observation_spec: Spec,
         action_spec: Spec,
         seed: int,
-        encoder: MakeLayer | None = None,
-        history: int = 1,
+        setup: Setup = Setup(),
     ) -> None:
-        super().__init__(settings, observation_spec, action_spec, seed, encoder, history)
+        super().__init__(settings, observation_spec, action_spec, seed, setup)
         if is_discrete(self.action_spec) or self.action_spec.shape.rank != 1:
             raise ValueError("SAC needs a vector of continuous actions.")
         actor = SquashedActorNetwork(self._layers, self.action_spec)
@@ -73,12 +72,13 @@ class SAC(OffPolicyLearner):
             train_step_counter=tf.Variable(0, dtype=tf.int64),
         )
         self.agent.seed = seed
-        self._start()
         self.acting_network, self._targets = actor, targets
-        self.policy = GreedyPolicy(self.agent.policy)
+        self.tf_policy = GreedyPolicy(self.agent.policy)
+        self._start()
 
-    def explore(self, observation: Any, progress: float) -> np.ndarray:
-        return self._sample(observation, self._random.integers(2**31, size=2, dtype="i4")).numpy()
+    def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
+        seed = self._random.integers(2**31, size=2, dtype="i4")
+        return self._sample(time_step.observation, seed).numpy()
 
     @compiled
     def _sample(self, observation: Any, seed: tf.Tensor) -> tf.Tensor:
@@ -87,7 +87,7 @@ class SAC(OffPolicyLearner):
     def _variables(self) -> Variables:
         return super()._variables() | numbered({"temperature": [self.agent._log_alpha]})
 
-    def _train(self, minibatch: Transition) -> list[tf.Tensor]:
+    def _train(self, minibatch: Transition, *_: Any) -> list[tf.Tensor]:
         # The stock agent would learn the jump from one episode's end to the next one's start.
         within_episode = tf.cast(~minibatch.time_step.is_last(), tf.float32)
         losses = self.agent.train(minibatch, within_episode).extra

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from agents.errors import RunError
 from agents.framework import tf
+from agents.networks.memory import Recurrence, cell_of
+from agents.networks.mirror import Mirror, Twins, flattened, flipped, joined, layer_twins, unchanged
 from agents.settings import AgentSettings
-
-# isort: split
 
 Spec = Any  # a TF-Agents spec, or a nest of them
 MakeLayer = Callable[[], Any]  # of a Keras layer
@@ -24,6 +25,7 @@ class LayerFactory:
     settings: AgentSettings
     random: np.random.Generator
     own_encoder: MakeLayer | None = None
+    memory: int = 0  # units of our own encoder's GRU
 
     @property
     def has_images(self) -> bool:
@@ -35,7 +37,7 @@ class LayerFactory:
     def own(self) -> Any:
         assert self.own_encoder is not None
         tf.keras.utils.set_random_seed(self._seed())
-        return self.own_encoder()
+        return OwnEncoder(self.own_encoder())
 
     def dense(self, units: int, gain: float, activation: str | None = None) -> Any:
         return tf.keras.layers.Dense(units, activation, kernel_initializer=self._start(gain))
@@ -46,6 +48,10 @@ class LayerFactory:
             filters, size, stride, activation="relu", kernel_initializer=start
         )
 
+    def gru(self) -> Any:
+        starts = {f"{it}_initializer": self._start(1.0) for it in ("kernel", "recurrent")}
+        return tf.keras.layers.GRUCell(self.memory, **starts)
+
     def _start(self, gain: float) -> Any:
         return tf.keras.initializers.Orthogonal(gain, seed=self._seed())
 
@@ -54,7 +60,10 @@ class LayerFactory:
 
 
 class Encoder(tf.keras.layers.Layer):
-    """Convolutions over the images, if any; then ReLU layers over those and the other parts."""
+    """Convolutions over the images, if any; then ReLU layers over those and the other parts.
+
+    With memory, a GRU reads the first of those layers, and its output joins that layer's.
+    """
 
     def __init__(self, layers: LayerFactory) -> None:
         super().__init__()
@@ -63,8 +72,9 @@ class Encoder(tf.keras.layers.Layer):
         self._dense = [
             layers.dense(units, math.sqrt(2), "relu") for units in layers.settings.layers
         ]
+        self._gru = layers.gru() if layers.memory else None
 
-    def call(self, observation: Any) -> tf.Tensor:
+    def call(self, observation: Any, recur: Recurrence) -> tf.Tensor:
         parts = tf.nest.flatten(observation)
         flat = [part for part in parts if part.shape.rank != 4]
         if images := [part for part in parts if part.shape.rank == 4]:
@@ -73,9 +83,82 @@ class Encoder(tf.keras.layers.Layer):
                 image = convolution(image)
             flat.append(image)
         values = tf.concat([tf.reshape(x, [-1, x.shape[1:].num_elements()]) for x in flat], 1)
-        for layer in self._dense:
+        for layer in self._dense[:1]:
+            values = layer(values)
+        if self._gru:
+            values = tf.concat([values, recur(self._gru, values)], 1)
+        for layer in self._dense[1:]:
             values = layer(values)
         return values
+
+    def twins(self, spec: Spec, mirrors: Any) -> tuple[Twins, Mirror]:
+        """Given the mirror of each part of the input. Also returns the features'.
+
+        Hidden units and filters pair up from the two ends.
+        """
+        twins: Twins = []
+        parts = list(zip(tf.nest.flatten(spec), tf.nest.flatten(mirrors), strict=True))
+        flat = [
+            flattened(*map(unchanged, it.shape[:-1]), mirror)
+            for it, mirror in parts
+            if not _is_image(it)
+        ]
+        if images := [it for it, _ in parts if _is_image(it)]:
+            shape, channels = (
+                (1, *images[0].shape[1:]),
+                unchanged(sum(it.shape[0] for it in images)),
+            )
+            for layer in self._convolutions:
+                (rows, columns), filters = layer.kernel_size, flipped(layer.filters)
+                twins += layer_twins(layer, unchanged(rows), flipped(columns), channels, filters)
+                shape, channels = layer.compute_output_shape([*shape, len(channels)])[:3], filters
+            flat.append(flattened(unchanged(shape[1]), flipped(shape[2]), channels))
+        values = joined(*flat)
+        for layer in *self._dense[:1], *filter(None, [self._gru]), *self._dense[1:]:
+            units = flipped(layer.units)
+            if layer is self._gru:
+                gates = joined(units, units, units)
+                twins += [
+                    (layer.kernel, flattened(values, gates)),
+                    (layer.recurrent_kernel, flattened(units, gates)),
+                    (layer.bias, joined(gates, gates)),
+                ]
+                values = joined(values, units)
+            else:
+                twins += layer_twins(layer, values, units)
+                values = units
+        return twins, values
+
+
+class OwnEncoder(tf.keras.layers.Layer):
+    """A user's layer. It has memory if it is recurrent, or a Sequential with such a layer."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        inner = layer.layers if isinstance(layer, tf.keras.Sequential) else []
+        self._stages = inner if any(map(cell_of, inner)) else [layer]
+
+    def call(self, values: Any, recur: Recurrence) -> tf.Tensor:
+        for layer in self._stages:
+            # Given a sequence within one observation, a recurrent layer runs along that.
+            remembers = cell_of(layer) and values.shape.rank == 2
+            values = recur(cell_of(layer), values) if remembers else layer(values)
+        return values
+
+
+def state_size(encoder: Any, spec: Spec) -> int:
+    """Found by running the encoder once, which also makes its variables."""
+    blank = tf.nest.map_structure(lambda it: as_floats(tf.zeros(it.shape, it.dtype), it), spec)
+    try:
+        encoder(blank, recur=(recur := Recurrence()))
+    except (ValueError, TypeError, AttributeError, tf.errors.OpError) as error:
+        if not isinstance(encoder, OwnEncoder):
+            raise
+        raise RunError(
+            "network: your layer cannot take the observation. If it has a recurrent layer, put "
+            f"that directly in a Sequential, after a layer that gives a vector. Keras says: {error}"
+        ) from None
+    return recur.size
 
 
 def _is_image(spec: Spec) -> bool:

@@ -147,6 +147,9 @@ def test_the_dueling_head():
 def test_exploration_falls_on_schedule():
     learner = learner_with_tables([[1, 0]] * 2, [[1, 0]] * 2, final_epsilon=0.2, exploration=0.5)
     observations = np.ones((4000, 2), np.float32)
-    wrong = [learner.explore(observations, progress).mean() for progress in (0, 0.25, 0.5, 1)]
+    wrong = [
+        learner.explore(rows("M", [0], [1])._replace(observation=observations), progress).mean()
+        for progress in (0, 0.25, 0.5, 1)
+    ]
 
     assert wrong == pytest.approx([0.5, 0.3, 0.1, 0.1], abs=0.025)

@@ -12,6 +12,7 @@ from toys import (
     QUICK_PPO,
     QUICK_SAC,
     Echo,
+    act,
     echoes,
     rows,
 )
@@ -49,13 +50,13 @@ def test_it_learns_a_toy_task_and_a_reloaded_policy_acts_the_same(tmp_path, agen
     learner, run = trained(tmp_path, agent, epochs=8)
     settings, action_spec, answers = AGENTS[agent]
     rewards = run.read_log()["reward_mean"]
-    assert learner.act(BOTH_STATES).ravel() == pytest.approx(answers, abs=0.15)
+    assert act(learner, BOTH_STATES).ravel() == pytest.approx(answers, abs=0.15)
     assert rewards[-1] > rewards[0] + 0.5
 
     fresh = make_learner(settings, OBSERVATION, action_spec, seed=1)
     fresh.set_weights(load_arrays(run.latest_file)[0])
     observations = np.random.default_rng(0).normal(size=(50, 2)).astype(np.float32)
-    assert (fresh.act(observations) == learner.act(observations)).all()
+    assert (act(fresh, observations) == act(learner, observations)).all()
 
 
 @pytest.mark.parametrize("agent", ["mb-rq-dqn", "ppo", "sac"])

@@ -4,6 +4,8 @@ from toys import CONTINUOUS, OBSERVATION, rows
 
 from agents.algorithms.ppo import PPO
 from agents.framework import tf
+from agents.networks.reading import Moment
+from agents.parts import Sight
 from agents.settings import PPOSettings
 
 
@@ -17,7 +19,9 @@ def learner_whose_value_is_the_observation(**settings):
 def prepared(learner, kinds, rewards, discounts, values):
     steps = rows(kinds, rewards, discounts, [[value, 0] for value in values])
     steps = tf.nest.map_structure(lambda column: column[None], steps)
-    return learner.prepare(steps, np.full((1, len(kinds), 1), 4, np.float32))
+    moments = Moment(Sight(steps.observation), np.zeros((1, len(kinds), 0), np.float32))
+    actions = np.full((1, len(kinds), 1), 4, np.float32)
+    return learner.prepare(steps._replace(observation=moments), actions, 0 * actions)
 
 
 def advantages(*rollout, gae_lambda=1.0):
@@ -52,7 +56,8 @@ def test_a_rare_large_penalty_and_a_large_observation_arrive_whole():
 def test_the_ratio_is_clipped():
     learner = learner_whose_value_is_the_observation()
     step, action = rows("M", [0], [1]), tf.constant([[4.0]])
-    now = learner.agent.collect_policy.distribution(step).action
+    now = learner.acting_network(step.observation)[0]
+    step = step._replace(observation=Moment(Sight(step.observation), np.zeros((1, 0), "f4")))
     before = now.log_prob(action) - np.log(3)
 
     loss = learner.agent.policy_gradient_loss(step, action, before, tf.ones(1), now, tf.ones(1))
@@ -66,8 +71,9 @@ def test_it_updates_in_minibatches_and_never_on_a_restart():
     # Every real transition has a value error of 2. The restart's would be 100.
     steps = rows("FLFLF", [0, 2, 0, 2, 0], [1, 0, 1, 0, 1], [[0, 0], [100, 0]] * 2 + [[0, 0]])
     now = [tf.nest.map_structure(lambda x, i=i: x[i : i + 1], steps) for i in range(5)]
-    action = np.float32([[4]])
-    losses = [learner.learn(now[i], action, now[i + 1], 0) for i in range(4)][-1]
+    losses = [learner.learn(now[i], learner.explore(now[i], 0), now[i + 1], 0) for i in range(4)][
+        -1
+    ]
 
     assert np.array(losses)[:, 1] == pytest.approx([0.5 * 2**2] * 6)
     assert learner.agent.train_step_counter == 6

@@ -66,3 +66,7 @@ def rows(kinds, rewards, discounts, observations=None):
         observations = [[index, 0] for index in range(len(kinds))]
     step_types = np.array(["FML".index(kind) for kind in kinds], np.int32)
     return ts.TimeStep(step_types, *map(np.float32, (rewards, discounts, observations)))
+
+
+def act(learner, observations):
+    return learner.policy.step(observations, learner.policy.blank_state(len(observations)))[0]

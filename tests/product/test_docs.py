@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import python
 
@@ -56,3 +57,10 @@ def test_the_python_and_export_pages():
 
     assert result.returncode == 0, result.stderr
     assert len(result.stdout.splitlines()) == 3
+
+
+def test_the_research_page():
+    exec("\n".join(blocks("research.md", "python")), {})
+
+    text = (DOCS / "research.md").read_text("utf-8")
+    assert all(f"`{name}`" in text for name in np.load("data/recordings/00001.npz"))

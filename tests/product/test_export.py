@@ -112,8 +112,8 @@ def test_a_form_that_is_wrong_leaves_nothing_and_an_export_is_never_replaced(ppo
     with pytest.raises(RunError, match="already exists"):
         tracking.export(ppo[0], out=ppo[1])
 
-    act = lite.LitePolicy.__call__
-    monkeypatch.setattr(lite.LitePolicy, "__call__", lambda *given: act(*given) + 2e-4)
+    step = lite.LiteModel._step
+    monkeypatch.setattr(lite.LiteModel, "_step", lambda *it: (step(*it)[0] + 2e-4, it[-1]))
     with pytest.raises(ExportError, match=r"policy\.tflite differs"):
         tracking.export(ppo[0], out=ppo[1].with_name("again"))
     assert sorted(path.name for path in ppo[1].parent.iterdir()) == ["export", "run"]

@@ -85,6 +85,10 @@ def train(
     minutes: Annotated[float | None, Option(help="Stop early, after this long.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     start_from: Annotated[Path | None, Option("--from", help="A run to fine-tune.")] = None,
+    teacher: Annotated[
+        str | None,
+        Option(metavar="POLICY", help="First imitate this: planner, pretrained or a run."),
+    ] = None,
     airsim: AirSim = None,
     target: Target = None,
     allow_code: AllowCode = False,
@@ -109,6 +113,7 @@ def train(
         minutes=minutes,
         resume=resume,
         start_from=start_from,
+        teacher=teacher,
     )
     say(f"The run is in {run.folder}. Give that folder to evaluate, watch or plot.")
 
@@ -126,6 +131,9 @@ def evaluate(
     failures: Annotated[
         bool, Option("--failures", help="Save a map and a clip of each failure's last seconds.")
     ] = False,
+    record: Annotated[
+        bool, Option("--record", help="Save each episode's frames, boxes, actions and rewards.")
+    ] = False,
     seed: Seed = None,
     airsim: AirSim = None,
     target: Target = None,
@@ -135,6 +143,7 @@ def evaluate(
 ) -> None:
     """Fly test episodes, and print and save the scores."""
     from tracking.cli.report import print_summary
+    from tracking.evaluation.recording import RECORDINGS
     from tracking.evaluation.results import FAILURES
 
     folder = output_path(out, "evaluation")
@@ -148,6 +157,7 @@ def evaluate(
         noisy=noisy,
         episodes=episodes,
         failures=failures,
+        record=record,
         steps=steps,
         seed=seed,
         airsim=airsim,
@@ -156,6 +166,8 @@ def evaluate(
     )
     print_summary(evaluation.summary)
     say(f"summary.json, steps.csv and {evaluation.chart_name} are in {folder}")
+    if record:
+        say(f"The episodes' arrays are in {folder / RECORDINGS}")
     if failures and any(evaluation.causes):
         say(f"The failures' pictures are in {folder / FAILURES}")
 

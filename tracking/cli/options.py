@@ -13,11 +13,12 @@ LEVELS = (
     "For escape: shapes, woodland, moving, pillars, grove. For reach: office, library, canteen."
 )
 AGENTS = "ppo, sac, dqn, nature-dqn, dueling-dqn, mb-dqn, rq-dqn"
-NAMED = "escape-paper, pretrained, revise-q-paper, tracking-paper"
+NAMED = "escape-paper, pretrained, pretrained-pixels, revise-q-paper, tracking-paper"
 Policy = Annotated[
     str,
     Argument(
-        help="A run, its latest.npz, an export, pretrained, a baseline such as pid, or module:name."
+        help="A run, its latest.npz, an export, pretrained, pretrained-pixels, "
+        "a baseline such as pid, or module:name."
     ),
 ]
 ConfigFile = Annotated[Path | None, Option("--config", help=f"A TOML file, or {NAMED}.")]

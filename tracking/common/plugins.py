@@ -1,6 +1,7 @@
 """The user's own code, named as module:name."""
 
 import pkgutil
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -29,3 +30,8 @@ def import_named(name: str, key: str, kind: Any = Callable) -> Any:
         noun = {Callable: "function", type: "class"}.get(kind, kind.__name__)
         raise InputError(f"{key}: {name} is no {noun}. Name one as module:name.")
     return found
+
+
+def is_code_name(text: str) -> bool:
+    """Whether it is module:name, and not a path on a Windows drive."""
+    return bool(re.fullmatch(r"[\w.]{2,}:[\w.]+", text))

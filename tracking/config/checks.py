@@ -6,6 +6,7 @@ from tracking.config.schema import Config
 from tracking.control.actions import FORWARD
 from tracking.perception.observer import check_terms
 from tracking.tasks import TASKS
+from tracking.tasks.privileged import privileged_terms
 from unreal_blocks.airsim.settings import parse_address
 from unreal_blocks.inputs import InputError
 
@@ -42,6 +43,9 @@ def check_batch(config: Config) -> Config:
 
 def check_trainable(config: Config) -> Config:
     """The limits that matter only to training."""
+    for key in "teacher", "privileged_terms":
+        if getattr(config, key) and config.family != "ppo":
+            raise InputError(f"{key}: only PPO can use it. Use --agent ppo, or leave it out.")
     if config.observation == "pixels":
         _check_pixels(config)
     return check_batch(config)
@@ -82,7 +86,7 @@ def _check_task(config: Config) -> None:
         raise InputError(f"target: {config.task} stages its own rooms. Leave the target out.")
     if config.observation not in task.terms and not config.terms:
         raise InputError(f"observation: {config.task} has no {config.observation}. List `terms`.")
-    check_terms(config, task.follows)
+    check_terms(config, task.follows, privileged_terms(config))
 
 
 def _check_filter(config: Config) -> None:

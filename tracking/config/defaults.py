@@ -30,7 +30,8 @@ def defaults_for(config: Config) -> dict[str, Any]:
     task = config.task_class
     terms = task.terms.get(config.observation, ())
     changes: dict[str, Any] = {"scenes.levels": task.levels, "terms": terms}
-    for choice in dict.fromkeys(["", config.family, config.observation, config.agent]):
+    both = f"{config.family} {config.observation}"
+    for choice in dict.fromkeys(["", config.family, config.observation, both, config.agent]):
         changes |= flatten(DEFAULTS.get(choice, {})) | flatten(task.defaults.get(choice, {}))
     changes = {key.replace("rules.", f"{task.name}."): value for key, value in changes.items()}
     if config.noisy:

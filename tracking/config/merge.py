@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from tracking.common.plugins import is_code_name
 from tracking.config.checks import check_consistent
 from tracking.config.defaults import defaults_for
 from tracking.config.schema import CHOICES, Config, flatten, schema_for
@@ -115,7 +116,8 @@ def code_in(settings: Iterable[tuple[str, Any]]) -> set[str]:
     return {
         str(name)
         for key, value in settings
-        if key in ("task", "terms", "extra_terms") or key.endswith((".reward", ".network"))
+        if key in ("task", "terms", "extra_terms", "privileged_terms", "teacher")
+        or key.endswith((".reward", ".network"))
         for name in (value if isinstance(value, list | tuple) else [value])
-        if ":" in str(name)
+        if ":" in str(name) and (key != "teacher" or is_code_name(str(name)))
     }

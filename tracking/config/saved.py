@@ -15,7 +15,7 @@ from unreal_blocks.sensors.noise import Sensor
 # A test shares no seed or scene with training, and nobody connects to an address because a file
 # names it.
 NOT_INHERITED = (
-    *("seed", "scenes.path", "noisy", "airsim.addresses", "airsim.target"),
+    *("seed", "teacher", "scenes.path", "noisy", "airsim.addresses", "airsim.target"),
     *(f"sensor.{key}" for key in Sensor.__struct_fields__ if key != "depth_range"),
 )
 
@@ -33,7 +33,13 @@ IN_REAL_TIME = flatten(  # At 4 steps/s, this is about 11 minutes.
         "sac": {"warm_up": 256, "minibatch": 64},
     }
 )
-MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses", "airsim.timeout")
+MAY_CHANGE_ON_RESUME = (
+    "training.epochs",
+    "training.minutes",
+    "airsim.addresses",
+    "airsim.timeout",
+    "teacher",
+)
 
 
 def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config:
@@ -50,11 +56,12 @@ def check_honoured(trained: Config, config: Config) -> None:
     task, changed = trained.task_class, differences(trained, config)
     if "task" in changed:
         raise InputError(f"task: this policy was trained for {trained.task}, and flies only that.")
+    remembers = trained.history > 1 or bool(getattr(trained.agent_settings, "memory", 0))
     keys = ["agent", "observation", "terms", "extra_terms", *trained.action_space.settings()]
     keys += [key for term in terms_of(trained) for key in term.settings]
-    keys += ["pixels.frames", *["control.step_seconds"] * (trained.history > 1)]
+    keys += ["pixels.frames", *["control.step_seconds"] * remembers]
     keys += [f"{task.name}.{key}" for key in task.unobserved]
-    layout = "convolutions", "layers", "dueling", "branches"
+    layout = "convolutions", "layers", "dueling", "branches", "memory"
     keys += [f"{trained.family}.{key}" for key in layout]
     if math.isclose(*(it.camera.height / it.camera.width for it in (trained, config))):
         changed.pop("camera.height", None)  # A finer camera with the same view is as good.

@@ -41,7 +41,7 @@ class SceneSettings(Settings, frozen=True):
     levels: Annotated[tuple[str, ...], Meta(min_length=1)] = ("blocks", "clutter", "dense")
     test_levels: tuple[str, ...] = ()  # none: the same
     path: str = ""  # a scene file or a folder of them, in place of the levels
-    training: Annotated[int, Meta(ge=1, le=100_000)] = 1500  # scenes drawn from the levels
+    training: Annotated[int, Meta(ge=1, le=100_000)] = 750  # scenes drawn from the levels
     validation: Annotated[int, Meta(ge=1, le=10_000)] = 256
     clothes: Wardrobe = "bright"  # of people whose scene states none
 
@@ -53,6 +53,7 @@ class SceneSettings(Settings, frozen=True):
 class Config(StackConfig, frozen=True):
     task: str = "follow"  # one of ours, or module:name
     agent: Agent = "ppo"
+    teacher: str = ""  # a policy that PPO imitates at first
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
     explicit: tuple[str, ...] = ()  # the keys that its maker set
@@ -152,6 +153,7 @@ def in_effect(config: Config) -> dict[str, Any]:
     unread = ["explicit", "defaults_of", *(f"{table}." for table in tables)]
     if config.observation != "pixels":
         unread += ["pixels.", f"{config.family}.convolutions"]
+    unread += ["ppo.imitation"] * (not config.teacher)
     used, limits = config.action_space.settings(), ("max_yaw_rate", "max_climb", "discrete_turn")
     unread += {f"control.{key}" for key in limits} - set(used)
     unread += [f"{config.task_class.name}.filter_penalty"] * (not config.control.safety_filter)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from agents.runs.run import Run
-from tracking.config.schema import FORMAT, Config, flatten
+from tracking.config.schema import FAMILIES, FORMAT, Config, flatten
 from unreal_blocks.inputs import InputError, as_plain, read_text, read_toml
 
 NAMED = {it.stem: it for it in sorted(Path(__file__).parents[1].glob("configs/*.toml"))}
@@ -41,6 +41,11 @@ _TERMS_1 = {  # what policies observed in format 1, which did not say
     ("follow", "pixels"): ["depth", "people", "box"],
     ("escape", "pixels"): ["depth", "goal"],
     ("reach", "pixels"): ["grey", "goal"],
+}
+_ABSENT_FROM_1 = {
+    **{"privileged_terms": [], "ppo.memory": 0, "ppo.auxiliary": 0.0},
+    **{f"{family}.mirror": False for family in FAMILIES},
+    **{f"{task}.near_penalty": 0.0 for task, _ in _TERMS_1},
 }
 
 
@@ -100,6 +105,8 @@ def saved_source(name: str, table: Changes) -> Source:
     )
     if table.get("format", 1) == 1 and (terms := _TERMS_1.get((next(choices), next(choices)))):
         added["terms"] = terms
+    if table.get("format", 1) == 1:
+        added |= _ABSENT_FROM_1
     return _source(name, {**added, **table})._replace(foreign=True)
 
 

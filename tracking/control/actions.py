@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents.networks.mirror import Mirror, permuted, signed
 from tracking.control.settings import StackConfig
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
@@ -59,6 +60,24 @@ class Actions:
         sticks = np.full((len(actions), 4), self.controls.at_rest, float)
         sticks[:, self.controls.sticks] = actions
         return _limited(sticks)
+
+    def nearest(self, sticks: np.ndarray) -> np.ndarray:
+        """The actions that come closest to these sticks (B, 4)."""
+        wanted = sticks[:, self.controls.sticks].astype(np.float32)
+        if not self.discrete:
+            return wanted
+        flown = self.to_sticks(np.arange(len(self.table)))[:, self.controls.sticks]
+        return np.square(wanted[:, None] - flown).sum(2).argmin(1).astype(np.int32)
+
+    def mirror(self) -> Mirror | None:
+        """What each action becomes when left and right swap, if there is such an action."""
+        if any(self.controls.at_rest[stick] for stick in (RIGHT, TURN)):
+            return None
+        sticks = signed(*np.where(np.isin(self.controls.sticks, (RIGHT, TURN)), -1, 1))
+        if not self.discrete:
+            return sticks
+        twins = (sticks(self.table)[:, None] == self.table).all(2)
+        return permuted(twins.argmax(1)) if (twins.sum(1) == 1).all() else None
 
     def to_command(self, sticks: np.ndarray, drone: DroneState) -> Command:
         limits = self._limits

@@ -1,5 +1,6 @@
 """The one way from frames to a command. Training, evaluation and `Follower` all run it."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from tracking.control.actions import CLIMB, Actions, Controls
 from tracking.control.safety import SafetyFilter
 from tracking.control.settings import StackConfig
 from tracking.perception.observer import Observer
-from tracking.perception.pipeline import FREE_SPACE, MAPS, TARGET, Perception
+from tracking.perception.pipeline import COLOUR, FREE_SPACE, MAPS, TARGET, Perception
 from unreal_blocks.world import Command, DroneState, Frames
 
 
@@ -23,10 +24,16 @@ class Stack:
     """`observe` gives a pilot its observation, and `decide` turns its action into a command.
 
     With `follows`, the aim is a person in the frames. Otherwise it is a goal that is given.
+    `needs` are parts of perception to run even if the pilot does not need them.
     """
 
     def __init__(
-        self, config: StackConfig, controls: Controls, follows: bool, batch_size: int
+        self,
+        config: StackConfig,
+        controls: Controls,
+        follows: bool,
+        batch_size: int,
+        needs: Collection[str] = (),
     ) -> None:
         limits, self._observer = config.control, Observer(config, batch_size)
         self._step_seconds = limits.step_seconds
@@ -34,8 +41,9 @@ class Stack:
         self._filter = (
             SafetyFilter(config.vehicle, limits.max_speed) if limits.safety_filter else None
         )
-        needs = {*self._observer.needs, *(TARGET, MAPS) * follows}
+        needs = {*needs, *self._observer.needs, *(TARGET, MAPS) * follows}
         needs |= {MAPS, FREE_SPACE} if self._filter else set()
+        self.needs_colour = COLOUR in needs
         climbs = CLIMB in controls.sticks
         self.perception = Perception(
             config, batch_size, needs, limits.height, climbs, limits.step_seconds
@@ -52,15 +60,16 @@ class Stack:
         self.perception.update(
             frames, first, cue, self._step_seconds if seconds is None else seconds
         )
-        observation, self._drone = self._observer.observe(self.perception, first), frames.drone
-        del self.perception.frames  # The next ones then reuse memory that is in the cache.
-        return observation
+        self._drone = frames.drone
+        return self._observer.observe(self.perception, first)
 
     def decide(self, actions: np.ndarray, idle: np.ndarray | bool = False) -> Decision:
         """The members marked in `idle` (B,) get centred sticks, whatever their actions."""
         wanted = self.actions.to_sticks(actions)
         sticks = self._filter(wanted, self.perception.memories) if self._filter else wanted
         sticks[idle] = wanted[idle] = 0
+        self.perception.sticks[:] = sticks
+        vars(self.perception).pop("frames", None)  # The next ones then reuse cached memory.
         return Decision(wanted, sticks, self.actions.to_command(sticks, self._drone))
 
     def filtered(self, sticks: complex, drone: DroneState) -> complex:

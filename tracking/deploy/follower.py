@@ -15,6 +15,7 @@ from tracking.deploy.brake import Brake
 from tracking.deploy.camera import Shot, UserCamera
 from tracking.deploy.inputs import Fault, numbers
 from tracking.pilots.exported import Export, export_folder
+from tracking.pilots.pilot import PolicyPilot
 from tracking.tasks.follow import Follow
 from unreal_blocks.inputs import InputError
 from unreal_blocks.world import DroneState, Frames
@@ -43,7 +44,7 @@ STOP = Velocity(0.0, 0.0, 0.0, 0.0)
 class Follower:
     """Follows one person, with training's own perception and control. It needs no TensorFlow.
 
-    `export` is a folder, or "pretrained".
+    `export` is a folder, "pretrained" or "pretrained-pixels".
     `first_box` is the target's (left, top, right, bottom) in the first depth image, in pixel edges.
     `fov` is the camera's horizontal field of view in degrees, if it is not the policy's.
     `depth_range` is the distance in metres beyond which the camera gives no return, if any.
@@ -67,7 +68,8 @@ class Follower:
         self.config = config = opened.config(allow_code=allow_code)
         if not issubclass(config.task_class, Follow):
             raise InputError(f"{export}: is a policy for {config.task}. Fly it with evaluate.")
-        self._policy = opened.policy(config)
+        policy = opened.policy(config)
+        self._pilot, self._keeps_time = PolicyPilot(policy), config.history > 1 or policy.state_size
         self._patience = config.rules.lost_steps * self.step_seconds  # s, until it stops
         self._camera = UserCamera(
             config.camera.fov if fov is None else fov,
@@ -86,7 +88,7 @@ class Follower:
         pose |= {"camera_position": still, "camera_rotation": np.eye(3)}
         for image in depth, (1000 * depth).astype(np.uint16):
             self.step(image, boxes=[], **pose)
-        self._stack.decide(self._policy(self._observation))
+        self._stack.decide(self._pilot.act(self._observation))
 
     @property
     def step_seconds(self) -> float:
@@ -107,6 +109,7 @@ class Follower:
         self._first_box = np.append(np.floor(box[:2]), np.ceil(box[2:4])).astype(np.int64)[None]
         self._stack = Stack(config, config.task_class.controls, follows=True, batch_size=1)
         self._camera.reset()
+        self._pilot.reset(())
         self._odometry, self._pulse = history.Odometry(), history.Pulse()
         self._interval = self.step_seconds  # s: the last one between calls that was credible
         self._brake = Brake(config.vehicle, config.control.max_speed)
@@ -201,8 +204,8 @@ class Follower:
 
     def _follow(self, frames: Frames, drone: DroneState) -> Velocity:
         seconds = None if self._observed is None else round(self._now - self._observed, 9)
-        if self.config.history > 1 and seconds is not None and seconds < 0.9 * self.step_seconds:
-            return self._command  # Stacked frames must lie as far apart as in training.
+        if self._keeps_time and seconds is not None and seconds < 0.9 * self.step_seconds:
+            return self._command  # Remembered frames must lie as far apart as in training.
         first, self._observed = np.array([seconds is None]), self._now
         self._observation = self._stack.observe(frames, first, self._first_box, seconds)
 
@@ -218,7 +221,7 @@ class Follower:
         if self._lost:
             remedy = ". Call reset, or give colour" * (frames.colour is None)
             return self._stopping(drone, f"waiting: the target is lost{remedy}")
-        if not np.isfinite(action := self._policy(self._observation)).all():
+        if not np.isfinite(action := self._pilot.act(self._observation)).all():
             raise Fault("the policy gives NaN. Export it again.")
         command = self._stack.decide(action).command
         north, east, down = command.velocity[0].tolist()
@@ -245,6 +248,8 @@ class Follower:
     def _stopping(self, drone: DroneState | None, status: str) -> Velocity:
         """`drone` is None if the motion cannot be trusted."""
         self.status = status
+        self._pilot.reset(())  # What it remembers will be out of date, and of no move of its own.
+        self._stack.perception.sticks[:] = 0
         command = self._brake.command(None if drone is None else drone.velocity[0])
         if command and drone is not None and self._observed is not None:
             turn = cmath.rect(self.config.control.max_speed, drone.yaw[0])

@@ -24,7 +24,10 @@ METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
 
 
 class TaskVectorEnv(VectorEnv):
-    """`config` and `options` are `tracking.make_env`'s."""
+    """`config` and `options` are `tracking.make_env`'s.
+
+    With `frames` or `truth`, `info` has a dict of that record's arrays under the same name.
+    """
 
     metadata: ClassVar[dict[str, Any]] = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 
@@ -33,8 +36,12 @@ class TaskVectorEnv(VectorEnv):
         num_envs: int = 1,
         config: ConfigSource = None,
         render_mode: str | None = None,
+        *,
+        frames: bool = False,
+        truth: bool = False,
         **options: Any,
     ) -> None:
+        self._shown = ["frames"] * frames + ["truth"] * truth
         self.task, self._scenes = training_task(config, batch_size=num_envs, **options)
         settings, actions = self.task.config, self.task.stack.actions
         self.num_envs, self.render_mode = num_envs, render_mode
@@ -75,7 +82,7 @@ class TaskVectorEnv(VectorEnv):
         if not mask.all():
             map_parts(functools.partial(_keep_rows, ~mask), step.observation, self._last)
         self._last = step.observation
-        return step.observation, _info(step, mask)
+        return step.observation, _info(step, mask, self._shown)
 
     def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         step = self.task.step(actions)
@@ -84,7 +91,7 @@ class TaskVectorEnv(VectorEnv):
             step.observation,
             step.shaped_reward,
             *ends,
-            _info(step, np.ones(self.num_envs, bool)),
+            _info(step, np.ones(self.num_envs, bool), self._shown),
         )
 
     def render(self) -> Any:
@@ -103,9 +110,17 @@ def _keep_rows(rows: np.ndarray, new: np.ndarray, old: np.ndarray) -> None:
     new[rows] = old[rows]
 
 
-def _info(step: Step, members: np.ndarray) -> dict[str, np.ndarray]:
-    """Gymnasium marks the members that have a value under the key with a leading underscore."""
+def _info(step: Step, members: np.ndarray, shown: list[str]) -> dict[str, Any]:
     info = {"unshaped_reward": step.reward * members, "is_success": (step.end == SUCCESS) & members}
+    if "frames" in shown:
+        info["frames"] = _marked(step.frames.arrays(), members)
+    if "truth" in shown:
+        info["truth"] = _marked(vars(step.truth), members)
+    return _marked(info, members)
+
+
+def _marked(info: dict[str, Any], members: np.ndarray) -> dict[str, Any]:
+    """Gymnasium marks the members that have a value under the key with a leading underscore."""
     return info | {f"_{key}": members.copy() for key in info}
 
 
@@ -113,12 +128,16 @@ def _only(batch: Observation) -> Observation:
     return map_parts(lambda part: part[0], batch)
 
 
-def _only_info(info: dict[str, np.ndarray]) -> dict[str, Any]:
-    return {key: values.item() for key, values in info.items() if not key.startswith("_")}
+def _only_info(info: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _only_info(it) if isinstance(it, dict) else it[0] if it.ndim > 1 else it.item()
+        for key, it in info.items()
+        if not key.startswith("_")
+    }
 
 
 class TaskGymEnv(gymnasium.Env):
-    """`config` and `options` are `tracking.make_env`'s."""
+    """It takes `TaskVectorEnv`'s options."""
 
     metadata = METADATA
 
@@ -126,7 +145,7 @@ class TaskGymEnv(gymnasium.Env):
         self, config: ConfigSource = None, render_mode: str | None = None, **options: Any
     ) -> None:
         self._batch = TaskVectorEnv(1, config, render_mode, **options)
-        self.render_mode = render_mode
+        self.task, self.render_mode = self._batch.task, render_mode
         self.metadata = METADATA | {"render_fps": self._batch.metadata["render_fps"]}
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space

@@ -1,24 +1,26 @@
 """A task as a TF-Agents `PyEnvironment`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from agents.framework import tf
-from agents.parts import named_parts
+from agents.parts import Sight, named_parts
+from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.control.actions import Actions
 from tracking.envs.factory import training_task
 from tracking.perception.observer import observation_space
 from tracking.perception.settings import PerceptionConfig
+from tracking.tasks.privileged import privileged_terms
 from tracking.tasks.step import SUCCESS, Step
 from tracking.tasks.task import Task
 
 # isort: split
 from tf_agents.environments import PyEnvironment
-from tf_agents.specs import BoundedArraySpec
+from tf_agents.specs import ArraySpec, BoundedArraySpec
 from tf_agents.trajectories import StepType, TimeStep
 
 
@@ -130,3 +132,30 @@ def make_env(
         target=target,
     )
     return TaskEnv(chosen, batched=batch_size is not None)
+
+
+def sight_spec(config: Config, taught: bool) -> Sight:
+    """Of what a learner gets."""
+    observation, action = specs(config, config.action_space)
+    size = sum(term.shape_in(config)[0] for term in privileged_terms(config))
+    privileged = ArraySpec((size,), np.float32) if size else ()
+    return Sight(observation, privileged, ArraySpec(action.shape, action.dtype) if taught else ())
+
+
+class TrainingEnv(TaskEnv):
+    """Its observation is a `Sight`. Once `advise` is set to None, the teacher's actions are 0."""
+
+    def __init__(
+        self, task: Task, spec: Sight, advise: Callable[[Step], np.ndarray] | None
+    ) -> None:
+        super().__init__(task)
+        self._observation_spec, self.advise = spec, advise
+
+    def _time_step(self, step: Step) -> TimeStep:
+        _, privileged, teacher = self._observation_spec
+        if self.advise:
+            teacher = self.advise(step)
+        elif teacher != ():
+            teacher = np.zeros((len(step.first), *teacher.shape), teacher.dtype)
+        sight = Sight(step.observation, step.privileged if privileged else (), teacher)
+        return super()._time_step(step)._replace(observation=sight)

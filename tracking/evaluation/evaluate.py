@@ -12,6 +12,7 @@ from tracking.common.progress import announce_duration, progress_bar
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import evaluation_scenes
+from tracking.evaluation.recording import recorded_at_once, recording
 from tracking.evaluation.results import FAILURES, SUMMARY, Evaluation, assess
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.loading import AnyPolicy, load
@@ -36,6 +37,7 @@ def evaluate(
     episodes: int | None = None,
     steps: int | None = None,
     failures: bool = False,
+    record: bool = False,
     seed: int | None = None,
     airsim: AirSims = None,
     target: str | None = None,
@@ -46,6 +48,7 @@ def evaluate(
 
     `policy` is anything that `load` takes.
     With `failures`, `out` also gets a map and a clip of each failed episode's last seconds.
+    With `record`, it gets each episode's frames, boxes, actions and rewards as arrays.
     If the flight is cut short, the batches that have ended are saved: in `out`, or in its folder
     `partial` if `out` holds earlier results.
     """
@@ -64,22 +67,29 @@ def evaluate(
     )
     settings = loaded.config
     folder = None if out is None else output_path(out, "evaluation")
-    if failures and folder is None:
-        raise InputError("failures: their pictures are files. Give a folder as `out`.")
+    if (failures or record) and folder is None:
+        raise InputError("failures, record: they write files. Give a folder as `out`.")
     named = evaluation_scenes(settings, check_episodes(episodes, settings))
     _check_size(len(named), settings)
 
     pilot, count = loaded.pilot, len(named)
+    at_once = min(count, recorded_at_once(count, settings)) if record else count
     flown: dict[int, np.ndarray] = {}
     with (
-        world_for_episodes(settings, count, airsim) as world,
+        world_for_episodes(settings, at_once, airsim) as world,
+        recording(folder if record else None) as recorder,
         progress_bar("Episodes", count, progress) as report,
     ):
         announce_duration(world, count, count * settings.rules.steps, progress)
         scenes_in_order = [scene for _, scene in named]
+        on_step = recorder.add if recorder else None
         try:
-            for number, flight in fly_scenes(pilot, settings, world, scenes_in_order, report):
+            for number, flight in fly_scenes(
+                pilot, settings, world, scenes_in_order, report, on_step
+            ):
                 flown[number] = flight
+                if recorder:
+                    recorder.save(number % world.batch_size, number)
         except BaseException:
             # Failures end first, so only a batch that has ended altogether gives a true score.
             whole = next(it for it in itertools.count() if it not in flown)
@@ -87,8 +97,8 @@ def evaluate(
                 _keep(assess(loaded, world, named, [flown[it] for it in range(whole)]), folder)
             raise
         evaluation = assess(loaded, world, named, [flown[it] for it in range(count)])
-    if folder is not None:
-        evaluation.save(folder)
+        if folder is not None:
+            evaluation.save(folder)
     if failures and folder is not None:
         from tracking.evaluation.failures import save_failures  # It loads OpenCV and FFmpeg.
 

@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from tracking.common.outputs import inert, save_together
 from tracking.envs.scenes import Named
 from tracking.evaluation.metrics import summarise
+from tracking.evaluation.recording import RECORDINGS
 from tracking.pictures.paths import MAPS, paths_chart
 from tracking.pictures.plots import figure_bytes, reward_chart
 from tracking.pilots.loading import Policy
@@ -50,6 +51,7 @@ class Evaluation:
         ).exists()
         for cause, kind in itertools.product({*CAUSES, *self.summary["failures"]}, ("png", "gif")):
             stale += (folder / FAILURES).glob(f"[0-9][0-9][0-9]*-{cause}.{kind}")
+        stale += (folder / RECORDINGS).glob(f"{'[0-9]' * 5}.npz")
         save_together(folder, files, stale)
         return folder
 

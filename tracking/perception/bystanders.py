@@ -4,12 +4,15 @@ import math
 
 import numpy as np
 
-from tracking.perception.observation import LIMIT, METRES, closeness, put_pair
+from tracking.perception.observation import LIMIT, METRES, closeness, directions, put_pair
 from unreal_blocks.kernels import kernel
 
 TOLD = 2  # people
 FEATURES = 5  # of each: closeness, position (forward, right) and velocity (forward, right)
 FORGOTTEN_AFTER = 3.0  # s for which someone out of sight is thought to walk on
+PATHS, PACE = 16, 1.5  # straight flights that are tried against them, and their m/s
+BERTH = 1.1  # m between the drone's middle and a person's that count as meeting
+_HEADINGS = directions(PATHS)
 
 
 @kernel
@@ -36,3 +39,24 @@ def _describe(out: np.ndarray, people: np.ndarray, position: np.ndarray, yaw: fl
             told[0], gaps[nearest] = closeness(gaps[nearest]), np.inf
             put_pair(told, 1, north / METRES, east / METRES, cos, sin)
             put_pair(told, 3, person.vx, person.vy, cos, sin)
+
+
+@kernel
+def describe_crossings(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
+    """(B, PATHS) float32: the closeness of where each path would meet someone who walks on."""
+    out = np.zeros((len(people), PATHS), np.float32)
+    for i, memory in enumerate(memories):
+        turn = complex(math.cos(memory.yaw), math.sin(memory.yaw))
+        for person in people[i, : memory.person_count]:
+            if not person.detections or person.unseen >= FORGOTTEN_AFTER:
+                continue
+            apart = complex(person.x - memory.position[0], person.y - memory.position[1])
+            for path in range(PATHS):
+                flight = PACE * turn * complex(_HEADINGS[0, path], _HEADINGS[1, path])
+                closing = flight - complex(person.vx, person.vy)
+                speed = max(abs(closing), 1e-6)
+                offset = apart * closing.conjugate() / speed  # along the approach, and across it
+                if offset.real > 0 and abs(offset.imag) < BERTH:
+                    seconds = (offset.real - math.sqrt(BERTH**2 - offset.imag**2)) / speed
+                    out[i, path] = max(out[i, path], closeness(PACE * seconds))
+    return out

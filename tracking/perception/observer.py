@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from agents.parts import Observation, map_parts
+from agents.policy import STATE
 from tracking.perception.pipeline import GOAL, Perception
 from tracking.perception.settings import PerceptionConfig
-from tracking.perception.terms import FEATURE_TERMS, terms_of
+from tracking.perception.terms import Term, terms_of, vector_functions
 from unreal_blocks.inputs import InputError
 
 
@@ -32,10 +33,8 @@ class Observer:
         self._terms = terms_of(config)
         self.needs = {need for term in self._terms for need in term.needs}
         self._is_vector = config.observation == "vector"
-        self._functions = [term.function for term in self._terms]
-        # One kernel fills these side by side, and copying them at once is quicker.
-        if self._is_vector and self._terms[: len(FEATURE_TERMS)] == FEATURE_TERMS:
-            self._functions[: len(FEATURE_TERMS)] = [lambda seen: seen.features]
+        functions = [term.function for term in self._terms]
+        self._functions = vector_functions(self._terms) if self._is_vector else functions
         self._stacks = {} if self._is_vector else blank_observations(config, batch_size)
 
     def state(self) -> list[np.ndarray]:
@@ -60,13 +59,15 @@ def _stacked(stack: np.ndarray, newest: np.ndarray, first: np.ndarray) -> np.nda
     return stack
 
 
-def check_terms(config: PerceptionConfig, follows: bool) -> None:
+def check_terms(config: PerceptionConfig, follows: bool, privileged: list[Term]) -> None:
     terms = terms_of(config)
     if not terms or len({term.name for term in terms}) < len(terms):
         raise InputError("terms: list one at least, and each name once.")
-    for term in terms:
+    for term in *terms, *privileged:
         if follows and GOAL in term.needs:
             raise InputError(f"terms: {term.name} needs a goal, and this task has none. Remove it.")
+        if term.name == STATE:
+            raise InputError(f"terms: exports keep the name {STATE!r} for memory. Choose another.")
         if config.observation == "vector" and len(term.shape_in(config)) != 1:
             raise InputError(f'terms: {term.name} is no vector. Use observation = "pixels".')
 

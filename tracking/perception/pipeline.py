@@ -65,14 +65,15 @@ class Perception:
     ) -> None:
         self.config, self.needs, self._height, self._climbs = config, needs, height, climbs
         self.tracks = np.zeros(batch_size, TRACK)  # of the target, or the goal
+        self.sticks = np.zeros((batch_size, 4))  # as last flown; see `Actions.to_sticks`
         self.memories = np.zeros(batch_size, MEMORY)
-        self._people, self._step_seconds = np.zeros((batch_size, KEPT), PERSON), step_seconds
+        self.people, self._step_seconds = np.zeros((batch_size, KEPT), PERSON), step_seconds
         self._headings = directions(config.perception.sectors)
         self.reads_clothes = TARGET in needs and config.perception.clothes
 
     def state(self) -> list[np.ndarray]:
         """All that it carries from one frame to the next, as arrays over the batch."""
-        return [self.tracks, self.memories, self._people]
+        return [self.tracks, self.memories, self.people, self.sticks]
 
     def obstacles(self, member: int) -> np.ndarray:
         """(N, 3) m, world: the points that one member remembers."""
@@ -94,7 +95,7 @@ class Perception:
         """
         if frames.depth_range < math.inf:
             frames = dataclasses.replace(frames, depth=with_sky(frames))
-        self.frames = frames
+        self.frames, self.sticks[first] = frames, 0
         vars(self).pop("shrunk", None)
         if TARGET not in self.needs:  # A goal is a target that stands still, and is never in doubt.
             self.goals, cue = cue, np.empty((len(cue), 0), np.int64)
@@ -102,7 +103,7 @@ class Perception:
         if MAPS in self.needs or BYSTANDERS in self.needs:
             self._update_maps(first, cue, seconds)
         if BYSTANDERS in self.needs:
-            self.bystanders = describe_bystanders(self._people, self.memories)
+            self.bystanders = describe_bystanders(self.people, self.memories)
 
     def _update_maps(self, first: np.ndarray, first_box: np.ndarray, seconds: float) -> None:
         frames, drone, size = self.frames, self.frames.drone, len(first)
@@ -139,6 +140,6 @@ class Perception:
             self._headings,
         )
         self.features = np.empty((size, RING + settings.sectors), np.float32)
-        update(self.memories, self.tracks, self._people, given, self.features)
+        update(self.memories, self.tracks, self.people, given, self.features)
         if not settings.unknown_places:
             self.features[:, UNKNOWN:RING] = 0

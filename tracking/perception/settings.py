@@ -32,6 +32,7 @@ class PerceptionConfig(Settings, frozen=True):
     observation: Literal["vector", "pixels"] = "vector"
     terms: TermNames = tuple(FEATURES)
     extra_terms: TermNames = ()
+    privileged_terms: TermNames = ()  # what PPO's critic sees in place of those
     camera: Camera = Camera()
     perception: PerceptionSettings = PerceptionSettings()
     pixels: PixelSettings = PixelSettings()

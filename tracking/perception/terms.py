@@ -3,9 +3,11 @@
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from agents.networks.mirror import Mirror, flipped, joined, permuted, signed, unchanged
 from tracking.common.plugins import import_named
 from tracking.perception import bystanders, observation
 from tracking.perception.images import pixels, scan
@@ -23,7 +25,7 @@ class Term:
     """One input of a policy. `function` gives its values for a batch, as (B, *shape)."""
 
     name: str
-    function: Callable[[Perception], np.ndarray]
+    function: Callable[[Any], np.ndarray]  # of the batch's `Perception`
     shape: Shape | Callable[[PerceptionConfig], Shape]
     meaning: str
     unit: str  # what a value of 1 stands for
@@ -31,9 +33,29 @@ class Term:
     bounds: tuple[float, float] = -LIMIT, LIMIT
     needs: tuple[str, ...] = (MAPS,)  # the parts of `Perception` that it reads
     settings: tuple[str, ...] = ()  # the keys that would change its meaning
+    # From the size of its last axis to how that changes when left and right swap, if that is known.
+    mirror: Callable[[int], Mirror] | None = None
 
     def shape_in(self, config: PerceptionConfig) -> Shape:
         return self.shape(config) if callable(self.shape) else self.shape
+
+
+def around(size: int) -> Mirror:
+    """Of directions that go clockwise from ahead."""
+    return permuted(-np.arange(size) % size)
+
+
+def _signs(*signs: int) -> Callable[[int], Mirror]:
+    """That repeat along the term."""
+    return lambda size: signed(*np.resize(signs, size))
+
+
+_MIRRORS = {  # The other features are one number, or a pair (forward, right).
+    "yaw_rate": _signs(-1),
+    "nearest": _signs(1, 1, -1),
+    "unseen": around,
+    "obstacles": around,
+}
 
 
 def _feature(name: str) -> Term:
@@ -49,6 +71,7 @@ def _feature(name: str) -> Term:
         meaning,
         unit,
         settings=settings.get(name, ()),
+        mirror=_MIRRORS.get(name, _signs(1, -1)),
     )
 
 
@@ -76,6 +99,7 @@ _TERMS = [
         "height of the goal above the drone",
         "1 m",
         needs=(GOAL,),
+        mirror=unchanged,
     ),
     Term(
         "climb_rate",
@@ -84,6 +108,17 @@ _TERMS = [
         "rate of climb",
         "1 m/s",
         needs=(),
+        mirror=unchanged,
+    ),
+    Term(
+        "last_action",
+        lambda seen: seen.sticks,
+        (4,),
+        "the sticks of the last step: forward, right, turn and climb",
+        "their limits",
+        bounds=(-1, 1),
+        needs=(),
+        mirror=_signs(1, -1, -1, 1),
     ),
     Term(
         "beams",
@@ -93,6 +128,7 @@ _TERMS = [
         CLOSENESS,
         needs=(),
         settings=_VIEW,
+        mirror=lambda size: joined(*[flipped(scan.BEAMS)] * 3),
     ),
     Term(
         "bystanders",
@@ -101,6 +137,16 @@ _TERMS = [
         "the two nearest people: closeness, position and velocity (forward, right); 0 for nobody",
         "contact, 4 m, 1 m/s",
         needs=(BYSTANDERS,),
+        mirror=_signs(1, 1, -1, 1, -1),
+    ),
+    Term(
+        "crossings",
+        lambda seen: bystanders.describe_crossings(seen.people, seen.memories),
+        (bystanders.PATHS,),
+        f"people who would be met along straight paths at {bystanders.PACE:g} m/s, clockwise from ahead",
+        CLOSENESS,
+        needs=(BYSTANDERS,),
+        mirror=around,
     ),
     Term(
         "depth",
@@ -112,6 +158,7 @@ _TERMS = [
         (0, WHITE),
         needs=(),
         settings=(*_IMAGE, "pixels.depth_range"),
+        mirror=flipped,
     ),
     Term(
         "people",
@@ -123,6 +170,7 @@ _TERMS = [
         (0, 1),
         needs=(),
         settings=_IMAGE,
+        mirror=flipped,
     ),
     Term(
         "grey",
@@ -134,6 +182,7 @@ _TERMS = [
         (0, WHITE),
         needs=(COLOUR,),
         settings=(*_IMAGE, "pixels.depth_range"),
+        mirror=flipped,
     ),
     Term(
         "box",
@@ -143,6 +192,7 @@ _TERMS = [
         "the view's right or lower edge",
         bounds=(-1, 1),
         settings=_VIEW,
+        mirror=lambda size: Mirror(np.array([2, 1, 0, 3]), np.array([-1, 1, -1, 1])),
     ),
     Term(
         "goal",
@@ -151,26 +201,27 @@ _TERMS = [
         "the goal's direction (forward, right), its distance, and its height above the drone",
         f"unit vector, {pixels.GOAL_FAR:g} m, {pixels.GOAL_HIGH:g} m",
         needs=(GOAL,),
+        mirror=_signs(1, -1, 1, 1),
     ),
 ]
 TERMS = {term.name: term for term in _TERMS}
 
 
 def terms_of(config: PerceptionConfig) -> list[Term]:
-    return [*map(_find_term, config.terms + config.extra_terms)]
+    return [*map(find_term, config.terms + config.extra_terms)]
 
 
 @functools.cache
-def _find_term(name: str) -> Term:
-    if ":" in name:
-        term = import_named(name, "terms", Term)
-        return dataclasses.replace(term, function=functools.partial(_checked, term))
-    if name not in TERMS:
-        raise InputError(
-            f"terms: there is no term {name!r}. Choose from {', '.join(TERMS)}, "
-            "or name your own as module:name."
-        )
-    return TERMS[name]
+def find_term(name: str) -> Term:
+    if ":" not in name:
+        if name not in TERMS:
+            raise InputError(
+                f"terms: there is no term {name!r}. Choose from {', '.join(TERMS)}, "
+                "or name your own as module:name."
+            )
+        return TERMS[name]
+    term = import_named(name, "terms", Term)
+    return dataclasses.replace(term, function=functools.partial(_checked, term))
 
 
 def _checked(term: Term, seen: Perception) -> np.ndarray:
@@ -180,3 +231,17 @@ def _checked(term: Term, seen: Perception) -> np.ndarray:
     if values.shape != shape or not np.isfinite(values).all():
         raise InputError(f"terms: {term.name} must give finite values of the shape {shape}.")
     return values.clip(*term.bounds).astype(term.dtype)
+
+
+def vector_functions(terms: list[Term]) -> list[Callable[[Any], np.ndarray]]:
+    """Whose values, side by side, are those of the terms."""
+    functions = [term.function for term in terms]
+    if terms[: len(FEATURE_TERMS)] == FEATURE_TERMS:  # Copying them at once is quicker.
+        functions[: len(FEATURE_TERMS)] = [lambda seen: seen.features]
+    return functions
+
+
+def mirrors_of(terms: list[Term], config: PerceptionConfig) -> dict[str, Mirror] | None:
+    """None unless every term has one."""
+    known = {it.name: it.mirror(it.shape_in(config)[-1]) for it in terms if it.mirror}
+    return known if len(known) == len(terms) else None

@@ -2,12 +2,10 @@
 
 import json
 import os
-from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
-from agents.parts import Observation, named_parts
+from agents.parts import named_parts
+from agents.policy import Policy
 from tracking.config.saved import flying_config
 from tracking.config.schema import FAMILIES, Config
 from tracking.config.sources import ConfigSource, saved_source
@@ -16,12 +14,12 @@ from unreal_blocks.inputs import InputError, read_text
 
 FORMAT = 2  # Format 1 had no checksums.
 DESCRIPTION, LITE = "policy.json", "policy.tflite"
-PRETRAINED = "pretrained"  # the export that ships in the package
+SHIPPED = "pretrained", "pretrained-pixels"  # the exports in the package
 
 
 def export_folder(name: str | os.PathLike[str]) -> Path:
-    shipped = isinstance(name, str) and name.lower() == PRETRAINED
-    return Path(__file__).parents[1] / PRETRAINED if shipped else Path(name)
+    shipped = isinstance(name, str) and name.lower() in SHIPPED
+    return Path(__file__).parents[1] / "shipped" / str(name).lower() if shipped else Path(name)
 
 
 class Export:
@@ -46,11 +44,12 @@ class Export:
     def config(self, user: ConfigSource = None, allow_code: bool = False) -> Config:
         return flying_config(self._saved, user, allow_code)
 
-    def policy(self, config: Config) -> Callable[[Observation], np.ndarray]:
-        from agents.lite import LitePolicy
+    def policy(self, config: Config) -> Policy:
+        from agents.lite import LiteModel
 
-        policy, blank = LitePolicy(self._folder / LITE, self._sha256), blank_observations(config, 1)
-        fits = policy.shapes == {name: part.shape[1:] for name, part in named_parts(blank).items()}
-        if not fits or (policy(blank).ndim == 1) != config.discrete:
+        model, blank = LiteModel(self._folder / LITE, self._sha256), blank_observations(config, 1)
+        fits = model.shapes == {name: part.shape[1:] for name, part in named_parts(blank).items()}
+        policy = model.policy
+        if not fits or (policy.step(blank, policy.blank_state(1))[0].ndim == 1) != config.discrete:
             raise InputError(f"{self._folder}: {LITE} does not fit {DESCRIPTION}. Export it again.")
         return policy

@@ -13,23 +13,31 @@ from tracking.tasks.task import Task
 from unreal_blocks.scene import Scene
 from unreal_blocks.world import World
 
+OnStep = Callable[[Step, Task], None]
+
 
 def episode_seed(config: Config, episode: int) -> int:
     return config.seed << 32 | episode
 
 
-def fly(pilot: Pilot, task: Task, seeds: Sequence[int]) -> Iterator[Step]:
+def fly(
+    pilot: Pilot, task: Task, seeds: Sequence[int], on_step: OnStep | None = None
+) -> Iterator[Step]:
     """The start, then every step until each member has ended an episode."""
     pilot.reset(seeds)
-    yield (step := task.reset())
+    step, flying = task.reset(), np.ones(len(seeds), bool)
     if isinstance(pilot, MapPilot):
         pilot.attach(task.perception)
     if isinstance(pilot, PrivilegedPilot):
         pilot.show_scenes(task.scenes)
-    flying = np.ones(len(seeds), bool)
-    while flying.any():
-        yield (step := task.step(pilot.act(step.observation)))
+    while True:
+        if on_step:
+            on_step(step, task)
+        yield step
         flying &= step.end == FLYING
+        if not flying.any():
+            return
+        step = task.step(pilot.act(step.observation))
 
 
 def fly_scenes(
@@ -38,6 +46,7 @@ def fly_scenes(
     world: World,
     scenes: Sequence[Scene | None],
     report: Callable[[float, str], None] = lambda episodes_done, status: None,
+    on_step: OnStep | None = None,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each scene's number and its flight, as `record`'s rows, as soon as that has ended."""
     size = world.batch_size
@@ -49,7 +58,7 @@ def fly_scenes(
         task = config.task_class(config, world, starts.__getitem__)
         flying = np.arange(size) < len(scenes) - start
         last, steps = start + flying.sum(), config.rules.steps
-        pairs = itertools.pairwise(fly(pilot, task, seeds))
+        pairs = itertools.pairwise(fly(pilot, task, seeds, on_step))
         for age, (before, step) in enumerate(pairs, start=1):
             row = record(before, step, task, pilot)
             if age == 1:

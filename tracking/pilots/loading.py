@@ -3,30 +3,39 @@
 import functools
 import math
 import os
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from agents.parts import Observation, map_parts, named_parts
 from agents.runs.run import Run
-from tracking.common.plugins import import_named
+from tracking.common.plugins import import_named, is_code_name
 from tracking.config.checks import check_consistent
 from tracking.config.merge import configure, merge
 from tracking.config.saved import check_honoured, flying_config
-from tracking.config.schema import Config
+from tracking.config.schema import Config, differences
 from tracking.config.sources import ConfigSource, option_changes
 from tracking.perception.observer import observation_space
 from tracking.pilots.baselines import BASELINES, baseline_config
 from tracking.pilots.exported import DESCRIPTION, Export, export_folder
-from tracking.pilots.pilot import Pilot, QPilot, StatelessPilot
+from tracking.pilots.pilot import (
+    MapPilot,
+    Pilot,
+    PolicyPilot,
+    PrivilegedPilot,
+    QPilot,
+    StatelessPilot,
+    restart,
+)
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
+from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
 
 AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]
+MUST_MATCH = "task", "observation", "terms", "extra_terms", "actions", "control.safety_filter"
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +47,7 @@ class Policy:
     config: Config
     make_pilot: Callable[[Config], Pilot]
     run: Run | None = None
+    _attached: list[Task] = field(default_factory=list, init=False)  # at most one
 
     def __repr__(self) -> str:
         return f"Policy({self.name!r})"
@@ -57,11 +67,32 @@ class Policy:
     def _space(self) -> Any:
         return observation_space(self.config)
 
-    def reset(self, seeds: Sequence[int]) -> None:
+    def reset(self, seeds: Sequence[int] = (0,)) -> None:
+        """Forget the episodes so far. A random pilot needs a seed for each member."""
         self.pilot.reset(seeds)
+
+    def attach(self, env: Any) -> None:
+        """Fly in this environment of ours, from TF-Agents or Gymnasium.
+
+        A policy with memory then knows when an episode starts, and the planner has its maps.
+        """
+        task = getattr(getattr(env, "unwrapped", env), "task", None)
+        if not isinstance(task, Task):
+            raise InputError("attach: give an environment from make_env or gymnasium.make.")
+        changed = differences(self.config, cast(Config, task.config))
+        if key := next((key for key in changed if key in MUST_MATCH), None):
+            raise InputError(f"attach: the environment has another {key}. Give it policy.config.")
+        if isinstance(self.pilot, PrivilegedPilot):
+            raise InputError(f"{self.name}: plans whole flights. Give it to evaluate or watch.")
+        self.pilot.reset(range(task.world.batch_size))
+        if isinstance(self.pilot, MapPilot):
+            self.pilot.attach(task.perception)
+        self._attached[:] = [task]
 
     def act(self, observation: Observation) -> np.ndarray:
         """The action for one observation, or one for each of a batch."""
+        for task in self._attached:
+            restart(self.pilot, task.starting)
         parts = map_parts(lambda it, part: np.asarray(part, it.dtype), self._space, observation)
         name, example = next(iter(named_parts(self._space).items()))
         if named_parts(parts)[name].ndim > len(example.shape):
@@ -87,12 +118,12 @@ def load(
     if isinstance(policy, str) and name.lower() in BASELINES:
         settings = baseline_config(name.lower(), user, allow_code)
         return Policy(name, "baseline", settings, BASELINES[name.lower()].make)
-    if re.fullmatch(r"[\w.]{2,}:[\w.]+", name) and not path.exists():
+    if is_code_name(name) and not path.exists():
         return _own(name, import_named(name, "policy", object), user, allow_code)
     if (path / DESCRIPTION).is_file():
         export = Export(path)
         settings = export.config(user, allow_code)
-        return Policy(name, "trained", settings, lambda it: StatelessPilot(export.policy(it)))
+        return Policy(name, "trained", settings, lambda it: PolicyPilot(export.policy(it)))
 
     saved, weights_file = find_policy(path)
     settings, make = (
@@ -116,8 +147,8 @@ def _changed(policy: Policy, user: ConfigSource, allow_code: bool) -> Policy:
 def _trained(weights_file: Path, config: Config) -> Pilot:
     learner: Any = open_learner(config, weights_file)
     if config.family == "dqn" and "q_mean" in config.task_class.scores:
-        return QPilot(learner.act, learner.action_values)
-    return StatelessPilot(learner.act)
+        return QPilot(learner.policy, learner.action_values)
+    return PolicyPilot(learner.policy)
 
 
 def _own(name: str, pilot: Any, user: ConfigSource, allow_code: bool) -> Policy:

@@ -6,7 +6,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from agents.parts import Observation
+from agents.parts import Observation, named_parts
+from agents.policy import Policy
 from tracking.perception.pipeline import Perception
 from unreal_blocks.scene import Scene
 
@@ -20,27 +21,44 @@ class Pilot(Protocol):
         """One action for each of a batch of observations."""
 
 
-class StatelessPilot:
-    """A pilot without memory: any function from observations to actions."""
+def restart(pilot: Pilot, first: np.ndarray) -> None:
+    """Tell a pilot that has a `restart` method which members (B,) begin anew, amid the others."""
+    if hasattr(pilot, "restart"):
+        pilot.restart(first)
 
-    def __init__(self, policy: Callable[[Observation], np.ndarray]) -> None:
+
+class PolicyPilot:
+    """Flies a policy, and carries its state from step to step."""
+
+    def __init__(self, policy: Policy) -> None:
         self._policy = policy
+        self.reset(())
 
     def reset(self, seeds: Sequence[int]) -> None:
-        pass
+        self._state = self._policy.blank_state(0)
+
+    def restart(self, first: np.ndarray) -> None:
+        if len(self._state) == len(first):
+            self._state = self._state * ~first[:, None]
 
     def act(self, observation: Observation) -> np.ndarray:
-        return self._policy(observation)
+        if len(self._state) != (size := len(next(iter(named_parts(observation).values())))):
+            self._state = self._policy.blank_state(size)
+        action, self._state = self._policy.step(observation, self._state)
+        return action
 
 
-class QPilot(StatelessPilot):
+class StatelessPilot(PolicyPilot):
+    """Any function from observations to actions."""
+
+    def __init__(self, function: Callable[[Observation], np.ndarray]) -> None:
+        super().__init__(Policy(lambda observation, state: (function(observation), state)))
+
+
+class QPilot(PolicyPilot):
     """A pilot that also gives the Q-value of each discrete action."""
 
-    def __init__(
-        self,
-        policy: Callable[[Observation], np.ndarray],
-        action_values: Callable[[Observation], np.ndarray],
-    ) -> None:
+    def __init__(self, policy: Policy, action_values: Callable[[Observation], np.ndarray]) -> None:
         super().__init__(policy)
         self.action_values = action_values
 

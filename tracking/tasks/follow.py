@@ -13,6 +13,7 @@ from tracking.perception.observation import FEATURES, blind_speed
 from tracking.perception.people.everyone import CHEST
 from tracking.perception.settings import Metres
 from tracking.tasks.failures import in_view
+from tracking.tasks.privileged import TRUE_TERMS
 from tracking.tasks.scores import PERSONAL_SPACE, Measures, mean_of, successes
 from tracking.tasks.step import COLLISION, LOST, SUCCESS, Outcome, Step
 from tracking.tasks.task import Steps, Task, TaskSettings
@@ -92,19 +93,35 @@ class Follow(Task):
     unobserved = ("standoff",)
     defaults: ClassVar = {
         "": {"scenes.levels": ["blocks", "clutter", "dense"]},
-        "dqn": {"perception.unknown_places": False},
         "sac": {"perception.unknown_places": False},
         "pixels": {
-            "rules": {"failure_penalty": 20.0, "blind_penalty": 0.0},
-            "ppo.discount": 0.95,
-            "dqn.discount": 0.9,
+            "rules": {"failure_penalty": 20.0, "blind_penalty": 0.0, "near_penalty": 3.0},
             "sac.discount": 0.9,
+        },
+        "dqn pixels": {
+            "perception.unknown_places": False,
+            "pixels.frames": 1,
+            "rules.near_margin": 2.0,
+            "training.epochs": 56,
+            "dqn": {"discount": 0.9, "learning_rate": 0.002, "target_tau": 0.03, "minibatch": 256},
+        },
+        "ppo pixels": {
+            "privileged_terms": [*FEATURES, *TRUE_TERMS],
+            "pixels.frames": 1,
+            "rules.blind_penalty": 0.2,
+            "training": {"epochs": 32, "epoch_steps": 65_536},
+            "ppo": {"memory": 64, "auxiliary": 1.0, "rollout": 16, "minibatch": 512},
+            "ppo.learning_rate": 0.002,
+            "ppo.discount": 0.95,
         },
     }
     levels = "open", "blocks", "clutter", "dense", "crowd", "corridors", "forest", "pacing", "team"
     controls = Controls((FORWARD, RIGHT, TURN))
-    terms: ClassVar = {"vector": tuple(FEATURES), "pixels": ("depth", "people", "box")}
-    follows = True
+    terms: ClassVar = {
+        "vector": tuple(FEATURES),
+        "pixels": ("depth", "people", "box", "velocity", "yaw_rate", "last_action"),
+    }
+    follows = symmetric = True
     state_fields: ClassVar = [("unseen", np.int64)]  # steps in a row
     at_time_limit = SUCCESS
 

@@ -19,8 +19,9 @@ _ROOM = {
     "camera.pitch": 0.0,
     "control.height": 1.5,
     "training.epochs": 96,
-    "scenes.training": 10_000,
-    "ppo": {"discount": 0.98, "gae_lambda": 0.9, "entropy": 0.003},
+    "scenes.training": 5000,
+    "rules": {"failure_penalty": 60.0, "near_penalty": 1.0, "near_margin": 0.5},
+    "ppo": {"learning_rate": 0.002, "discount": 0.98, "gae_lambda": 0.9, "entropy": 0.006},
     "dqn.discount": 0.98,
     "sac": {"discount": 0.985, "n_step": 5},
 }
@@ -168,6 +169,7 @@ class Escape(GoalTask):
     AXES = 2
 
     name = "escape"
+    symmetric = True
     defaults: ClassVar = {
         "": _ROOM
         | {
@@ -179,7 +181,10 @@ class Escape(GoalTask):
     }
     levels = "shapes", "woodland", "moving", "pillars", "grove"
     controls = Controls((FORWARD, RIGHT), [(1, 0), (-1, 0), (0, -1), (0, 1), (0, 0)])
-    terms: ClassVar = {"vector": (*FEATURES, "bystanders"), "pixels": ("depth", "goal")}
+    terms: ClassVar = {
+        "vector": (*FEATURES, "bystanders", "crossings"),
+        "pixels": ("depth", "goal"),
+    }
     baselines = "hover", "random", "blind", "oracle"
     tabulated = "episode_reward", "seconds_to_goal", "collision", "success"
 
@@ -217,6 +222,7 @@ class Reach(GoalTask):
     AXES = 3
 
     name = "reach"
+    symmetric = True
     defaults: ClassVar = {
         "": _ROOM
         | {
@@ -229,7 +235,7 @@ class Reach(GoalTask):
     levels = "office", "library", "canteen"
     controls = Controls((TURN, CLIMB), at_rest=(1, 0, 0, 0))
     terms: ClassVar = {
-        "vector": (*FEATURES, "goal_height", "climb_rate", "beams", "bystanders"),
+        "vector": (*FEATURES, "goal_height", "climb_rate", "beams", "bystanders", "crossings"),
         "pixels": ("grey", "goal"),
     }
     baselines = "random", "blind", "oracle"

@@ -33,10 +33,12 @@ class Step:
     aim: np.ndarray  # (B, 2) m, world, true
     distance: np.ndarray  # (B,) m to the aim, horizontal
     bearing: np.ndarray  # (B,) rad; positive when the aim is to the right
+    action: np.ndarray  # (B, ...) the pilot's, which led to this step
     wanted: np.ndarray  # (B, 4) forward, right, turn and climb, in shares of their limits
     sticks: np.ndarray  # (B, 4) the same as flown, after the safety filter
     frames: Frames
     truth: Truth
+    cue: np.ndarray  # all that perception is told beyond the frames; see `Perception.update`
     details: dict[str, np.ndarray] = field(default_factory=dict)
     # The rest is filled in once the task has judged the step.
     end: np.ndarray = field(init=False)  # (B,) index into ENDINGS
@@ -44,6 +46,7 @@ class Step:
     reward: np.ndarray = field(init=False)  # (B,) what logs and reports show
     reward_terms: dict[str, np.ndarray] = field(init=False)  # (B,) each, weighted
     shaped_reward: np.ndarray = field(init=False)  # (B,) their sum, which agents train on
+    privileged: np.ndarray = field(init=False)  # (B, P) float32 for a critic, if it was asked for
 
     def __getattr__(self, name: str) -> np.ndarray:
         if name not in vars(self).get("details", ()):

@@ -15,8 +15,9 @@ from tracking.control.actions import Controls
 from tracking.control.settings import StackConfig
 from tracking.control.stack import Stack
 from tracking.perception.observer import observation_table
-from tracking.perception.pipeline import COLOUR
+from tracking.perception.settings import Metres
 from tracking.tasks.failures import collision_cause
+from tracking.tasks.privileged import Privileged, Reality
 from tracking.tasks.scores import CURVES, Measures, successes
 from tracking.tasks.step import COLLISION, FLYING, SUCCESS, TIMEOUT, Outcome, Step
 from unreal_blocks.inputs import InputError
@@ -40,6 +41,8 @@ class TaskSettings(Settings, frozen=True):
     failure_penalty: Weight = 60.0  # training only
     jerk_penalty: Weight = 0.05  # training only, per squared change of the sticks
     filter_penalty: Weight = 0.3  # training only, per squared change that the safety filter makes
+    near_penalty: Weight = 0.0  # training only, at contact with an obstacle
+    near_margin: Metres = 1.2  # the gap at which that has fallen to 0
 
 
 class Task(ABC):
@@ -49,19 +52,21 @@ class Task(ABC):
     whole episodes start at evenly spread turns, so that they never end in waves. A member that is
     out of turn flies a partial episode until its turn comes. `colour` adds the whole colour image
     to each step's frames. With `skip_lone_clothes`, a scene's only person is left uncoloured.
+    With `privileged`, each step also has the vector of `privileged_terms`.
     """
 
     name: ClassVar[str]  # of its table in the configuration
     Settings: ClassVar[type[TaskSettings]] = TaskSettings  # that table
     durations: ClassVar[tuple[str, ...]] = ("steps",)  # its keys that count steps of time
     unobserved: ClassVar[tuple[str, ...]] = ()  # its keys that a trained policy cannot adapt to
-    # Changes to the configuration's defaults: under "" always, else for that agent or observation.
-    # The table `rules` stands for its own.
+    # Changes to the configuration's defaults: under "" always, else for that agent or observation,
+    # or for both, as in "ppo pixels". The table `rules` stands for its own.
     defaults: ClassVar[dict[str, dict[str, Any]]] = {}
     levels: ClassVar[tuple[str, ...]]
     controls: ClassVar[Controls]
     terms: ClassVar[dict[str, tuple[str, ...]]]  # for "vector", and perhaps for "pixels"
     follows: ClassVar[bool] = False  # whether its aim is a person; if not, it is a goal
+    symmetric: ClassVar[bool]  # whether a mirror changes no reward or ending; never inherited
     state_fields: ClassVar[list[Any]] = []  # of `state`, a NumPy record for each member
     at_time_limit: ClassVar[int] = TIMEOUT
 
@@ -80,12 +85,16 @@ class Task(ABC):
     def reward_terms(self, step: Step) -> dict[str, np.ndarray]:
         """What agents train on: named, weighted terms, each (B,), which are summed."""
         rules, change = self.rules, step.wanted - self._episodes["wanted"]
-        return {
+        terms = {
             "task": step.reward,
             "failure": -rules.failure_penalty * (step.terminal & (step.end != SUCCESS)),
             "jerk": -rules.jerk_penalty * np.square(change).sum(axis=1),
             "filter": -rules.filter_penalty * np.square(step.wanted - step.sticks).sum(axis=1),
         }
+        if self._reality and rules.near_penalty:  # Crashes alone are too rare to learn from.
+            intrusion = (1 - self._reality.gaps / rules.near_margin).clip(0, 1)
+            terms["near"] = -rules.near_penalty * intrusion**2
+        return terms
 
     def goal(self, scene: Scene | None) -> tuple[float, float, float]:
         """Where an episode in this scene aims (m, world), unless the task `follows`."""
@@ -144,10 +153,14 @@ class Task(ABC):
         stagger: bool = False,
         colour: bool = False,
         skip_lone_clothes: bool = False,
+        privileged: bool = False,
     ) -> None:
         size, self.config, self.world = world.batch_size, config, world
         self.rules: Any = getattr(config, self.name)
-        self.stack = Stack(config, self.controls, self.follows, size)
+        self._privileged = Privileged(config) if privileged else None
+        self._reality = Reality(size) if privileged or self.rules.near_penalty else None
+        needs = self._privileged.needs if self._privileged else ()
+        self.stack = Stack(config, self.controls, self.follows, size, needs)
         self.perception = self.stack.perception
         self.next_scene, self._stagger, self.colour = next_scene, stagger, colour
         self.scenes: list[Scene | None] = [None] * size  # being flown
@@ -172,16 +185,22 @@ class Task(ABC):
             members, self._clock = np.ones(size, bool), 0
         kept = [array[~members] for array in self._member_state()]
         self._restart(members)
-        step = self._observe(members, still := np.zeros((size, 4)), still)
+        still, idle = np.zeros((size, 4)), np.zeros((size, *self.stack.actions.shape))
+        step = self._observe(members, idle, still, still)
         for array, rows in zip(self._member_state(), kept, strict=True):
             array[~members] = rows
         return step
+
+    @property
+    def starting(self) -> np.ndarray:
+        """(B,) bool: the members whose latest step was an episode's first."""
+        return self._episodes["age"] == 0
 
     def _member_state(self) -> list[np.ndarray]:
         return [self._episodes, self.state, *self.stack.state()]
 
     def step(self, actions: np.ndarray) -> Step:
-        actions, ended = np.asarray(actions), self._episodes["ended"].copy()
+        actions, ended = np.array(actions), self._episodes["ended"].copy()
         if actions.shape != (shape := (self.world.batch_size, *self.stack.actions.shape)):
             raise InputError(f"The actions must have the shape {shape}, not {actions.shape}.")
         wanted, sticks, command = self.stack.decide(actions, idle=ended)
@@ -189,7 +208,7 @@ class Task(ABC):
         self._clock += 1
         if ended.any():
             self._restart(ended)
-        return self._observe(ended, wanted, sticks)
+        return self._observe(ended, actions, wanted, sticks)
 
     def picture(self) -> np.ndarray:
         """(B, H, W, 3) uint8 RGB: what the cameras see now."""
@@ -213,6 +232,8 @@ class Task(ABC):
             self.scenes[member] = scene
             alone = self._skip_lone_clothes and scene is not None and len(scene.people) < 2
             self._clothes[member] = self.perception.reads_clothes and not alone
+            if self._reality:
+                self._reality.start(member, scene)
             if not self.follows:
                 self.goals[member] = self.goal(scene)
 
@@ -223,11 +244,11 @@ class Task(ABC):
         goals = self.goals.copy()  # Earlier steps keep theirs.
         return goals[:, :2], goals
 
-    def _observe(self, first: np.ndarray, wanted: np.ndarray, sticks: np.ndarray) -> Step:
+    def _observe(
+        self, first: np.ndarray, action: np.ndarray, wanted: np.ndarray, sticks: np.ndarray
+    ) -> Step:
         episodes, flown = self._episodes, ~first
-        frames, truth = self.world.sense(
-            self.colour or COLOUR in self.perception.needs, self._clothes
-        )
+        frames, truth = self.world.sense(self.colour or self.stack.needs_colour, self._clothes)
         aim, cue = self._aim_and_cue(truth, first)
         north, east = (aim - frames.drone.position[:, :2]).T
         step = Step(
@@ -237,15 +258,21 @@ class Task(ABC):
             aim=aim,
             distance=np.hypot(north, east),
             bearing=(np.arctan2(east, north) - frames.drone.yaw + math.pi) % math.tau - math.pi,
+            action=action,
             wanted=wanted,
             sticks=sticks,
             frames=frames,
             truth=truth,
+            cue=cue,
         )
         end, reward, step.details = self.judge(step)
         episodes["age"] = age = (episodes["age"] + 1) * flown
         step.reward, step.terminal = reward * flown, (end != FLYING) & flown
         step.end = np.where(step.terminal, end, self.at_time_limit * (age >= episodes["limit"]))
+        if self._reality:
+            self._reality.update(step, age * self.config.control.step_seconds, self.follows)
+            if self._privileged:
+                step.privileged = self._privileged.observe(self.perception, self._reality)
         terms = self.reward_terms(step)
         rewards = np.array(list(terms.values())) * flown
         step.reward_terms, step.shaped_reward = (

@@ -52,23 +52,26 @@ class Planner(MapPilot):
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros((len(seeds), 2, STEPS))  # m/s, world
         self._trails = np.zeros((len(seeds), 2, TRAIL))  # m, world, oldest first
-        self._age = 0
+        self._ages = np.zeros(len(seeds), np.int64)  # steps
+
+    def restart(self, first: np.ndarray) -> None:
+        self._plans[first], self._ages[first] = 0, 0
 
     def attach(self, perception: Perception) -> None:
         self._perception = perception
 
     def act(self, observation: np.ndarray) -> np.ndarray:
         if self._perception is None:
-            raise InputError("planner: it needs perception's maps. Give it to evaluate or watch.")
+            raise InputError("planner: it reads perception's maps. Call policy.attach(env) first.")
         config, memories, tracks = self._config, self._perception.memories, self._perception.tracks
         self._extend_trails(memories, tracks)
-        self._age += 1
-        sets = (self._age * ROUNDS + np.arange(ROUNDS)) % len(self._variations)
+        self._ages += 1
+        sets = (self._ages[:, None] * ROUNDS + np.arange(ROUNDS)) % len(self._variations)
         passed = min(config.control.step_seconds / STEP_SECONDS, 1)
         self._plans[..., :-1] += passed * np.diff(self._plans)
         limits = config.rules.standoff, config.control.max_speed, coarse(config.vehicle)
         known = memories, tracks, self._trails
-        _improve(self._plans, self._variations[sets], *known, *limits, self._tuning)
+        _improve(self._plans, self._variations, sets, *known, *limits, self._tuning)
 
         move = self._plans[..., 0] @ (1, 1j) * np.exp(-1j * memories["yaw"]) / limits[1]
         sticks = pid(observation, config)  # for its turn toward the target
@@ -77,8 +80,10 @@ class Planner(MapPilot):
 
     def _extend_trails(self, memories: np.ndarray, tracks: np.ndarray) -> None:
         trails, target = self._trails, np.column_stack([tracks["x"], tracks["y"]])
-        if not self._age:
-            trails[:] = np.linspace(memories["position"][:, :2], target, TRAIL, axis=2)
+        if (first := self._ages == 0).any():
+            trails[first] = np.linspace(
+                memories["position"][first, :2], target[first], TRAIL, axis=2
+            )
         new = (tracks["unseen"] == 0) & (np.hypot(*(target - trails[..., -1]).T) > CRUMB)
         trails[new] = np.concatenate([trails[new, :, 1:], target[new, :, None]], axis=2)
 
@@ -87,6 +92,7 @@ class Planner(MapPilot):
 def _improve_plan(
     plan: np.ndarray,
     variations: np.ndarray,
+    sets: np.ndarray,
     memory: Memory,
     track: Track,
     trail: np.ndarray,
@@ -104,7 +110,8 @@ def _improve_plan(
     waypoint = waypoint_on(trail, here, aims[0], points, tuning)
 
     commands = np.empty((2, STEPS, SAMPLES), np.float32)
-    for varied in variations:
+    for chosen in sets:
+        varied = variations[chosen]
         for step in range(STEPS):
             for sample in range(SAMPLES):
                 north = plan[0, step] + varied[0, step, sample]
@@ -121,6 +128,7 @@ def _improve_plan(
 def _improve(
     plans: np.ndarray,
     variations: np.ndarray,
+    sets: np.ndarray,
     memories: np.ndarray,
     tracks: np.ndarray,
     trails: np.ndarray,
@@ -133,6 +141,7 @@ def _improve(
         _improve_plan(
             plans[i],
             variations,
+            sets[i],
             memories[i],
             tracks[i],
             trails[i],

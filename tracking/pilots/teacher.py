@@ -1,0 +1,47 @@
+"""A pilot that watches a student's flights, and says what it would do at each step."""
+
+import numpy as np
+
+from tracking.config.schema import Config, flatten
+from tracking.control.stack import Stack
+from tracking.pilots.loading import Policy, load
+from tracking.pilots.pilot import MapPilot, PrivilegedPilot, restart
+from tracking.tasks.step import Step
+from tracking.tasks.task import Task
+from unreal_blocks.inputs import InputError
+
+SHARED_LIMITS = "step_seconds", "height", "max_speed", "max_yaw_rate", "max_climb"
+
+
+def load_teacher(student: Config, allow_code: bool) -> Policy:
+    """Under the student's rules. It keeps its own observation, actions and safety filter."""
+    kept = [f"control.{key}" for key in SHARED_LIMITS]
+    kept += [f"{student.task_class.name}.{key}" for key in student.task_class.unobserved]
+    rules = {
+        key: it for key, it in flatten(student).items() if key in kept or key.startswith("camera.")
+    }
+    try:
+        teacher = load(student.teacher, rules, task=student.task, allow_code=allow_code)
+        if isinstance(teacher.pilot, PrivilegedPilot):
+            raise InputError(f"{student.teacher} plans whole flights of its own. Choose another.")
+    except InputError as error:
+        raise InputError(f"teacher: {error}") from None
+    return teacher
+
+
+class Teacher:
+    def __init__(self, policy: Policy, task: Task) -> None:
+        self._pilot, self._student, size = policy.pilot, task.stack, task.world.batch_size
+        self._stack = Stack(policy.config, task.controls, task.follows, size)
+        task.colour |= self._stack.needs_colour
+        self._pilot.reset(range(size))
+        if isinstance(self._pilot, MapPilot):
+            self._pilot.attach(self._stack.perception)
+
+    def advise(self, step: Step) -> np.ndarray:
+        """In the student's actions. It must be shown every step."""
+        self._stack.perception.sticks[:] = self._student.perception.sticks  # what was flown
+        observation = self._stack.observe(step.frames, step.first, step.cue)
+        restart(self._pilot, step.first)
+        sticks = self._stack.decide(self._pilot.act(observation)).sticks
+        return self._student.actions.nearest(sticks)

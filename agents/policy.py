@@ -10,6 +10,11 @@ from agents.parts import Observation
 STATE, NEXT_STATE = "state", "next_state"  # as an export names them
 
 
+def restarted(state: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """With zeros for the members marked in `first` (B,)."""
+    return np.where(first[:, None], np.float32(0), state)
+
+
 class Policy(NamedTuple):
     """A state is (B, state_size) float32, and all 0 at the start of an episode."""
 
@@ -23,4 +28,4 @@ class Policy(NamedTuple):
         self, observation: Observation, state: np.ndarray, first: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The actions and the next state. The members marked in `first` (B,) start an episode."""
-        return self.step(observation, state * ~first[:, None])
+        return self.step(observation, restarted(state, first))

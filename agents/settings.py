@@ -21,7 +21,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class TrainingSettings(Settings, frozen=True):
-    epochs: Annotated[int, Meta(ge=1, le=1_000_000)] = 56
+    epochs: Annotated[int, Meta(ge=1, le=1_000_000)] = 32
     epoch_steps: Annotated[int, Meta(ge=1, le=100_000_000)] = 65_536
     batch_size: Annotated[int, Meta(ge=1, le=4096)] = 512  # environments stepped together
     validate_every: Annotated[int, Meta(ge=1)] = 8  # epochs
@@ -41,6 +41,7 @@ class AgentSettings(Settings, frozen=True):
 
 
 class PPOSettings(AgentSettings, frozen=True):
+    learning_rate: Positive = 0.002
     gae_lambda: Share = 0.85
     clip: Positive = 0.2
     entropy: Weight = 0.01

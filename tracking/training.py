@@ -69,6 +69,8 @@ def train(
     options: dict[str, Any] = {"agent": agent, "task": task, "level": level, "scenes": scenes}
     options |= {"observation": observation, "seed": seed, "epochs": epochs, "minutes": minutes}
     options |= {"airsim": airsim, "target": target, "noisy": noisy}
+    if not isinstance(teacher, str | os.PathLike | None):
+        raise InputError("teacher: a run keeps it by name. Give a folder, a name or module:name.")
     options |= {"teacher": teacher and os.fspath(teacher)}
     user: ConfigSource = [config, option_changes(options)]
     saved, weights_file = (None, None) if start_from is None else find_policy(start_from)
@@ -83,16 +85,15 @@ def train(
         check_unused(run.folder)
     import_named(settings.rules.reward, f"{settings.task_class.name}.reward")
     import_named(settings.agent_settings.network, f"{settings.family}.network")
-    taught_by = load_teacher(settings, allow_code) if settings.teacher else None
+    is_taught = _has_teacher(settings, _epochs_logged(run))
+    taught_by = load_teacher(settings, allow_code) if is_taught else None
     own_scenes = run.folder / "scenes"
     training_set, validation = split_scenes(
         configure(settings, scenes=own_scenes) if own_scenes.is_dir() else settings
     )
     # Whatever can be wrong with the input shows before there is a folder. Without weights to
     # check, the folder comes first, so that a run can be resumed even if it dies while loading.
-    learner = (
-        None if weights_file is None else open_learner(settings, weights_file, bool(taught_by))
-    )
+    learner = None if weights_file is None else open_learner(settings, weights_file, is_taught)
 
     with (
         contextlib.closing(open_world(settings, settings.training.batch_size, airsim)) as world,
@@ -106,7 +107,7 @@ def train(
         if settings.scenes.path and not own_scenes.is_dir():
             _keep_copies(settings.scenes.path, own_scenes)
 
-        learner = learner or open_learner(settings, None, bool(taught_by))
+        learner = learner or open_learner(settings, None, is_taught)
         rows = _epochs(learner, taught_by, settings, world, run, training_set, validation)
         if resume:  # Only now is it known that the run can go on.
             write_whole(run.config_file, text.encode())
@@ -116,6 +117,10 @@ def train(
             report(row["epoch"], _status(shown, settings))
             on_epoch(run)
     return run
+
+
+def _has_teacher(config: Config, epochs_done: float) -> bool:
+    return bool(config.teacher) and epochs_done < config.ppo.imitation * config.training.epochs
 
 
 def _workload(config: Config, run: Run, validation_scenes: int) -> tuple[int, int]:
@@ -185,7 +190,7 @@ def _epochs(
     env = TrainingEnv(task, sight_spec(config, bool(teacher)), advise)
 
     def dismissing(row: Row) -> Row:
-        if row["epoch"] >= config.ppo.imitation * config.training.epochs:
+        if not _has_teacher(config, row["epoch"]):
             env.advise = None
         return row
 

@@ -61,7 +61,7 @@ class Learner(ABC):
         self._time_step_spec = time_step_spec(self.observation_spec)
         self._random = np.random.default_rng(seed)
         self._layers = LayerFactory(self.observation_spec, settings, self._random, setup.encoder)
-        self._symmetry = setup.symmetry if settings.mirror and not setup.encoder else None
+        self._symmetry = setup.symmetry if settings.mirror and self._layers.can_mirror else None
         self._rate_range = settings.learning_rate, settings.final_learning_rate
         self._optimizers: list[tuple[Any, Callable[[], list[tf.Variable]]]] = []
 

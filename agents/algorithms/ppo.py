@@ -12,6 +12,7 @@ from agents.networks.heads import ActorNetwork, ValueNetwork
 from agents.networks.mirror import Symmetry, Twins, flipped, layer_twins
 from agents.networks.reading import Moment, Reading
 from agents.parts import Sight
+from agents.policy import restarted
 from agents.settings import PPOSettings
 
 # isort: split
@@ -125,7 +126,7 @@ class PPO(Learner):
     def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
         actor, first = self.acting_network, time_step.step_type == StepType.FIRST
         state = self.policy.blank_state(len(first)) if self._state is None else self._state
-        self._before = state * ~first[:, None]
+        self._before = restarted(state, first)
         given = Sight.of(time_step.observation).observation, self._before
         found = self._sample(*given, actor.noise(self._random, len(first)))
         action, self._outputs, self._state = (it.numpy() for it in found)

@@ -25,11 +25,21 @@ class LayerFactory:
     settings: AgentSettings
     random: np.random.Generator
     own_encoder: MakeLayer | None = None
-    memory: int = 0  # units of our own encoder's GRU
+    memory: int = 0  # units of the encoder's GRU
 
     @property
     def has_images(self) -> bool:
         return any(map(_is_image, tf.nest.flatten(self.observation_spec)))
+
+    @property
+    def can_mirror(self) -> bool:
+        """Not a user's layers, nor convolutions that leave out the right edge of an image."""
+        widths = [it.shape[2] for it in tf.nest.flatten(self.observation_spec) if _is_image(it)]
+        for _, size, stride in self.settings.convolutions if widths else ():
+            widths[0], left_out = divmod(widths[0] - size + stride, stride)
+            if left_out:
+                return False
+        return self.own_encoder is None
 
     def encoder(self) -> Any:
         return Encoder(self) if self.own_encoder is None else self.own()
@@ -37,7 +47,7 @@ class LayerFactory:
     def own(self) -> Any:
         assert self.own_encoder is not None
         tf.keras.utils.set_random_seed(self._seed())
-        return OwnEncoder(self.own_encoder())
+        return OwnEncoder(self.own_encoder(), self.gru())
 
     def dense(self, units: int, gain: float, activation: str | None = None) -> Any:
         return tf.keras.layers.Dense(units, activation, kernel_initializer=self._start(gain))
@@ -49,6 +59,8 @@ class LayerFactory:
         )
 
     def gru(self) -> Any:
+        if not self.memory:
+            return None
         starts = {f"{it}_initializer": self._start(1.0) for it in ("kernel", "recurrent")}
         return tf.keras.layers.GRUCell(self.memory, **starts)
 
@@ -72,7 +84,7 @@ class Encoder(tf.keras.layers.Layer):
         self._dense = [
             layers.dense(units, math.sqrt(2), "relu") for units in layers.settings.layers
         ]
-        self._gru = layers.gru() if layers.memory else None
+        self._gru = layers.gru()
 
     def call(self, observation: Any, recur: Recurrence) -> tf.Tensor:
         parts = tf.nest.flatten(observation)
@@ -131,19 +143,23 @@ class Encoder(tf.keras.layers.Layer):
 
 
 class OwnEncoder(tf.keras.layers.Layer):
-    """A user's layer. It has memory if it is recurrent, or a Sequential with such a layer."""
+    """A user's layer. It may be recurrent, or a Sequential with such a layer.
 
-    def __init__(self, layer: Any) -> None:
+    The output of our own `gru`, if any, joins its features.
+    """
+
+    def __init__(self, layer: Any, gru: Any) -> None:
         super().__init__()
         inner = layer.layers if isinstance(layer, tf.keras.Sequential) else []
         self._stages = inner if any(map(cell_of, inner)) else [layer]
+        self._gru = gru
 
     def call(self, values: Any, recur: Recurrence) -> tf.Tensor:
         for layer in self._stages:
             # Given a sequence within one observation, a recurrent layer runs along that.
             remembers = cell_of(layer) and values.shape.rank == 2
             values = recur(cell_of(layer), values) if remembers else layer(values)
-        return values
+        return tf.concat([values, recur(self._gru, values)], 1) if self._gru else values
 
 
 def state_size(encoder: Any, spec: Spec) -> int:

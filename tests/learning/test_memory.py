@@ -79,7 +79,7 @@ def own_lstm():
 @pytest.mark.parametrize("how", [{"memory": 16}, {"network": own_lstm}], ids=["GRU", "own LSTM"])
 def test_memory_recalls_a_bit_five_steps_later(tmp_path, how):
     learner, reward = trained(tmp_path, Recall(5), **how)
-    policy, state = learner.policy, np.ones((2, learner.policy.state_size), np.float32)
+    policy, state = learner.policy, learner.policy.blank_state(2) + np.nan
     for step in range(5):
         action, state = policy(BITS * (step == 0), state, first=np.full(2, step == 0))
 

@@ -87,15 +87,16 @@ def test_a_teacher_speaks_in_the_students_actions(actions, expected):
     assert advice[0] == pytest.approx(expected, abs=0.05)
 
 
-def test_a_taught_run_resumes_and_a_fine_tuned_one_has_no_teacher(command, tmp_path):
+def test_a_run_needs_its_teacher_only_until_the_handover(command, tmp_path):
     tiny = "training.epoch_steps=1024 training.batch_size=32 scenes.training=8 scenes.validation=1"
     tiny = [f"--set={change}" for change in [*tiny.split(), "follow.steps=20"]]
 
     assert command("train", "--teacher", "planner", "--epochs", 1, *tiny, "--out", "a")[0] == 0
-    assert command("train", "--resume", "--epochs", 2, "--out", "a")[0] == 0
+    assert command("train", "--resume", "--epochs", 3, "--teacher", "gone", "--out", "a")[0] == 0
+    assert tracking.configure("a/config.toml").ppo.imitation == pytest.approx(0.1)
     assert command("train", "--from", "a", "--epochs", 1, *tiny, "--out", "b")[0] == 0
-    assert 'teacher = "planner"' in (tmp_path / "a/config.toml").read_text()
     assert 'teacher = ""' in (tmp_path / "b/config.toml").read_text()
+    assert "keeps it" in command("train", "--resume", "--teacher", "pid", "--out", "b")[1]
 
 
 @pytest.mark.parametrize(
@@ -125,6 +126,7 @@ def test_the_planner_flies_in_your_own_loop_through_restarts():
     with pytest.raises(InputError, match="attach"):
         planner.act(observation)
     planner.attach(env)
+    planner.reset()
     for _ in range(2 * 61):
         observation, _, failed, _, info = env.step(planner.act(observation))
         rewards.append(info["unshaped_reward"])
@@ -133,6 +135,8 @@ def test_the_planner_flies_in_your_own_loop_through_restarts():
     assert np.mean(rewards[61:]) > 0.85
     with pytest.raises(InputError, match=r"another control\.safety_filter"):
         planner.attach(gymnasium.make("TrackingDrone/Follow-v0", config=SMALL))
+    with pytest.raises(InputError, match=r"another control\.max_speed"):
+        planner.attach(tracking.make_env(config=[planner.config, {"control.max_speed": 8}]))
 
 
 def test_gymnasiums_info_has_the_frames_and_the_truth_on_request(tmp_path):
@@ -181,8 +185,14 @@ def test_a_recording_replays_to_the_same_frames_and_rewards(command, tmp_path):
     assert "record: over" in command(*line[:2], "--episodes", 20_000, "--record")[1]
 
 
-@pytest.mark.parametrize("paper", ["tracking-paper", "escape-paper", "revise-q-paper"])
-@pytest.mark.parametrize("agent", ["ppo", "dqn"])
+@pytest.mark.parametrize(
+    ("paper", "agent"),
+    [
+        *[("tracking-paper", agent) for agent in ("ppo", "dqn")],
+        *[("escape-paper", agent) for agent in ("ppo", "nature-dqn", "sac")],
+        ("revise-q-paper", "rq-dqn"),
+    ],
+)
 def test_the_papers_configurations_have_none_of_this(paper, agent):
     settings = in_effect(config := tracking.configure(paper, agent=agent))
     extras = "mirror", "memory", "auxiliary", "privileged_terms", "near_penalty", "teacher"

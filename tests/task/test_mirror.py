@@ -106,3 +106,11 @@ def test_the_truth_that_a_critic_sees():
     assert ring[6] == pytest.approx((3 / 4.5) ** 2 - (3 / 7.5) ** 2, abs=0.01)
     assert np.delete(ring, 6).max() < 0.01
     assert step.reward_terms["near"] == pytest.approx(-2 * (1 - 1.5 / 2) ** 2, abs=0.01)
+
+
+def test_convolutions_that_are_off_centre_are_not_tied():
+    sizes = {
+        size: tracking.configure({"pixels.size": size}, observation="pixels") for size in (32, 36)
+    }
+
+    assert [bool(open_learner(it, None)._twins) for it in sizes.values()] == [False, True]

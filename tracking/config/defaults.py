@@ -15,7 +15,7 @@ DQN_VARIANTS: dict[str, dict[str, Any]] = {
 }
 DEFAULTS: dict[str, dict[str, Any]] = {  # for every task, like `Task.defaults`
     "pixels": {
-        "training": {"epochs": 32, "epoch_steps": 32_768, "batch_size": 256},
+        "training": {"epoch_steps": 32_768, "batch_size": 256},
         "scenes.validation": 64,
         "ppo": {"rollout": 8, "passes": 2, "minibatch": 256},
         "dqn": {"replay": 200_000, "minibatch": 128},

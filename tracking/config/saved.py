@@ -33,13 +33,7 @@ IN_REAL_TIME = flatten(  # At 4 steps/s, this is about 11 minutes.
         "sac": {"warm_up": 256, "minibatch": 64},
     }
 )
-MAY_CHANGE_ON_RESUME = (
-    "training.epochs",
-    "training.minutes",
-    "airsim.addresses",
-    "airsim.timeout",
-    "teacher",
-)
+MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses", "airsim.timeout")
 
 
 def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config:
@@ -52,10 +46,18 @@ def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config
 
 
 def check_honoured(trained: Config, config: Config) -> None:
-    """Refuse a change that would give a trained policy's inputs or actions another meaning."""
-    task, changed = trained.task_class, differences(trained, config)
-    if "task" in changed:
+    if (key := unhonoured(trained, config)) == "task":
         raise InputError(f"task: this policy was trained for {trained.task}, and flies only that.")
+    if key:
+        raise InputError(
+            f"{key}: this policy was trained with {_shown(differences(trained, config)[key])}, and "
+            "cannot honour another value. Leave that setting out, or train a policy with it."
+        )
+
+
+def unhonoured(trained: Config, config: Config, *more: str) -> str | None:
+    """A changed key that gives a policy's inputs or actions another meaning, or is among `more`."""
+    task, changed = trained.task_class, differences(trained, config)
     remembers = trained.history > 1 or bool(getattr(trained.agent_settings, "memory", 0))
     keys = ["agent", "observation", "terms", "extra_terms", *trained.action_space.settings()]
     keys += [key for term in terms_of(trained) for key in term.settings]
@@ -67,11 +69,7 @@ def check_honoured(trained: Config, config: Config) -> None:
         changed.pop("camera.height", None)  # A finer camera with the same view is as good.
     elif "camera.height" in keys and "camera.width" in changed:
         keys.append("camera.width")
-    if key := next((key for key in keys if key in changed), None):
-        raise InputError(
-            f"{key}: this policy was trained with {_shown(changed[key])}, and cannot honour "
-            "another value. Leave that setting out, or train a policy with it."
-        )
+    return next((key for key in ("task", *keys, *more) if key in changed), None)
 
 
 def _shown(value: Any) -> str:
@@ -106,9 +104,14 @@ def resumed_config(run: Run, user: ConfigSource, allow_code: bool) -> Config:
     if (copies := before.capabilities.copies) != config.capabilities.copies:
         raise InputError(f"airsim: this run has {copies or 0} of them. Give --airsim that often.")
     for key, value in differences(before, config).items():
-        if key not in MAY_CHANGE_ON_RESUME:
+        # A teacher may have moved, but a run neither gains nor loses one.
+        moved = key == "teacher" and value and config.teacher
+        if key not in MAY_CHANGE_ON_RESUME and not moved:
             raise InputError(
                 f"{key}: the run has {_shown(value)}, and keeps it. Leave that option out, "
                 "or start a new run from this one with --from."
             )
+    if config.teacher and (share := before.ppo.imitation) < 1:  # It hands over in the same epoch.
+        share = min(share * before.training.epochs / config.training.epochs, 1)
+        config = merge(user=[config, {"ppo.imitation": share}], allow_code=True)
     return check_consistent(config)

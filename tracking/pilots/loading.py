@@ -15,8 +15,8 @@ from agents.runs.run import Run
 from tracking.common.plugins import import_named, is_code_name
 from tracking.config.checks import check_consistent
 from tracking.config.merge import configure, merge
-from tracking.config.saved import check_honoured, flying_config
-from tracking.config.schema import Config, differences
+from tracking.config.saved import check_honoured, flying_config, unhonoured
+from tracking.config.schema import Config
 from tracking.config.sources import ConfigSource, option_changes
 from tracking.perception.observer import observation_space
 from tracking.pilots.baselines import BASELINES, baseline_config
@@ -35,7 +35,6 @@ from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
 
 AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]
-MUST_MATCH = "task", "observation", "terms", "extra_terms", "actions", "control.safety_filter"
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,9 +66,10 @@ class Policy:
     def _space(self) -> Any:
         return observation_space(self.config)
 
-    def reset(self, seeds: Sequence[int] = (0,)) -> None:
-        """Forget the episodes so far. A random pilot needs a seed for each member."""
-        self.pilot.reset(seeds)
+    def reset(self, seeds: Sequence[int] | None = None) -> None:
+        """Forget the episodes so far. `seeds` has one for each member."""
+        size = self._attached[0].world.batch_size if self._attached else 1
+        self.pilot.reset(range(size) if seeds is None else seeds)
 
     def attach(self, env: Any) -> None:
         """Fly in this environment of ours, from TF-Agents or Gymnasium.
@@ -79,15 +79,15 @@ class Policy:
         task = getattr(getattr(env, "unwrapped", env), "task", None)
         if not isinstance(task, Task):
             raise InputError("attach: give an environment from make_env or gymnasium.make.")
-        changed = differences(self.config, cast(Config, task.config))
-        if key := next((key for key in changed if key in MUST_MATCH), None):
+        timing_and_filter = "control.step_seconds", "control.safety_filter"
+        if key := unhonoured(self.config, cast(Config, task.config), *timing_and_filter):
             raise InputError(f"attach: the environment has another {key}. Give it policy.config.")
         if isinstance(self.pilot, PrivilegedPilot):
             raise InputError(f"{self.name}: plans whole flights. Give it to evaluate or watch.")
-        self.pilot.reset(range(task.world.batch_size))
+        self._attached[:] = [task]
+        self.reset()
         if isinstance(self.pilot, MapPilot):
             self.pilot.attach(task.perception)
-        self._attached[:] = [task]
 
     def act(self, observation: Observation) -> np.ndarray:
         """The action for one observation, or one for each of a batch."""

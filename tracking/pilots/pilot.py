@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from agents.parts import Observation, named_parts
-from agents.policy import Policy
+from agents.policy import Policy, restarted
 from tracking.perception.pipeline import Perception
 from unreal_blocks.scene import Scene
 
@@ -39,7 +39,7 @@ class PolicyPilot:
 
     def restart(self, first: np.ndarray) -> None:
         if len(self._state) == len(first):
-            self._state = self._state * ~first[:, None]
+            self._state = restarted(self._state, first)
 
     def act(self, observation: Observation) -> np.ndarray:
         if len(self._state) != (size := len(next(iter(named_parts(observation).values())))):

@@ -31,6 +31,7 @@ class FollowSettings(TaskSettings, frozen=True):
     bearing_tolerance: Annotated[float, Meta(gt=0, le=180)] = 45.0  # degrees
     visible_pixels: Annotated[int, Meta(ge=1)] = 4  # of the benchmark's camera: a solid angle
     lost_steps: Steps = 20
+    near_penalty: Weight = 1.0
     blind_penalty: Weight = 0.2  # training only, per (m/s)^2 toward each place never seen
 
 
@@ -77,6 +78,7 @@ class Follow(Task):
     earns 0. Agents train on the shaped reward:
 
         unshaped - 1 - 0.05 * |change of the continuous action|^2 - 60 if the episode failed
+        - max(0, 1 - the gap to the nearest obstacle / 1.2 m)^2
         - 0.2 * sum over the term `unseen` of (its value * the speed along its path)^2
 
     ## Start and end
@@ -94,6 +96,11 @@ class Follow(Task):
     defaults: ClassVar = {
         "": {"scenes.levels": ["blocks", "clutter", "dense"]},
         "sac": {"perception.unknown_places": False},
+        "sac vector": {"training.epochs": 56},
+        "dqn vector": {
+            "dqn": {"learning_rate": 0.003, "replay_ratio": 4.0, "target_tau": 0.03},
+            "dqn.exploration": 0.05,
+        },
         "pixels": {
             "rules": {"failure_penalty": 20.0, "blind_penalty": 0.0, "near_penalty": 3.0},
             "sac.discount": 0.9,
@@ -109,9 +116,8 @@ class Follow(Task):
             "privileged_terms": [*FEATURES, *TRUE_TERMS],
             "pixels.frames": 1,
             "rules.blind_penalty": 0.2,
-            "training": {"epochs": 32, "epoch_steps": 65_536},
+            "training.epoch_steps": 65_536,
             "ppo": {"memory": 64, "auxiliary": 1.0, "rollout": 16, "minibatch": 512},
-            "ppo.learning_rate": 0.002,
             "ppo.discount": 0.95,
         },
     }

@@ -20,11 +20,11 @@ _ROOM = {
     "control.height": 1.5,
     "training.epochs": 96,
     "scenes.training": 5000,
-    "rules": {"failure_penalty": 60.0, "near_penalty": 1.0, "near_margin": 0.5},
-    "ppo": {"learning_rate": 0.002, "discount": 0.98, "gae_lambda": 0.9, "entropy": 0.006},
+    "ppo": {"gae_lambda": 0.9},
     "dqn.discount": 0.98,
     "sac": {"discount": 0.985, "n_step": 5},
 }
+_CAUTIOUS = {"failure_penalty": 60.0, "near_penalty": 1.0}
 
 
 class GoalSettings(TaskSettings, frozen=True):
@@ -160,6 +160,8 @@ class Escape(GoalTask):
 
         metres of progress - 0.1 - 0.02 * |change of action|^2 + 5 at the goal - 30 on a collision
 
+    PPO pays 0.15 a step and 60 for a collision, and up to 1 a step for coming near anything.
+
     ## Start and end
 
     It starts at rest, facing north. It succeeds within the goal's radius, measured over the ground,
@@ -177,7 +179,12 @@ class Escape(GoalTask):
             "scenes.test_levels": ["pillars", "grove"],
             "control.max_speed": 2.0,
             "rules.step_cost": 0.1,  # It can stand still, and must not like to.
-        }
+        },
+        "ppo": {
+            "scenes.levels": ["shapes", "woodland", "moving", "moving"],
+            "rules": _CAUTIOUS | {"near_margin": 0.8, "step_cost": 0.15},
+            "ppo.discount": 0.99,
+        },
     }
     levels = "shapes", "woodland", "moving", "pillars", "grove"
     controls = Controls((FORWARD, RIGHT), [(1, 0), (-1, 0), (0, -1), (0, 1), (0, 0)])
@@ -230,7 +237,11 @@ class Reach(GoalTask):
             "scenes.test_levels": ["library", "canteen"],
             "control.max_speed": 1.0,
             "dqn": {"discount": 0.97, "n_step": 5, "replay_ratio": 3.0, "final_epsilon": 0.01},
-        }
+        },
+        "ppo": {
+            "rules": _CAUTIOUS | {"near_margin": 0.4},
+            "ppo": {"layers": [192, 192], "entropy": 0.006},
+        },
     }
     levels = "office", "library", "canteen"
     controls = Controls((TURN, CLIMB), at_rest=(1, 0, 0, 0))

@@ -21,6 +21,7 @@ from tracking.tasks.step import Step
 from unreal_blocks.bodies import BODY, Body, distance_to, layout_of, move
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
+from unreal_blocks.kernels.tables import store
 from unreal_blocks.scene import DRONE_RADIUS, Scene
 
 FORESIGHT = 0.0, 1.0, 2.5  # s ahead at which the target's place is told
@@ -44,8 +45,8 @@ class Reality:
         self._counts[member] = 0
         if scene is not None:
             layout = layout_of(scene)
-            self._bodies = _stored(self._bodies, member, layout.bodies)
-            self._routes = _stored(self._routes, member, layout.routes)
+            self._bodies = store(self._bodies, member, layout.bodies)
+            self._routes = store(self._routes, member, layout.routes)
             self._counts[member] = len(layout.bodies)
 
     def update(self, step: Step, seconds: np.ndarray, follows: bool) -> None:
@@ -56,14 +57,6 @@ class Reality:
         self.gaps = -drone.position[:, 2] - DRONE_RADIUS
         scenes = self._bodies, self._counts, self._routes, seconds, follows
         _describe(*scenes, step.aim, drone.position, drone.yaw, self.aim, self.around, self.gaps)
-
-
-def _stored(table: np.ndarray, member: int, rows: np.ndarray) -> np.ndarray:
-    if len(rows) > table.shape[1]:
-        spare = np.zeros((len(table), len(rows), *table.shape[2:]), table.dtype)
-        table = np.concatenate([table, spare], axis=1)
-    table[member, : len(rows)] = rows
-    return table
 
 
 @kernel

@@ -13,6 +13,7 @@ from unreal_blocks.builtin.solids import PAINTS
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import camera_pose
+from unreal_blocks.kernels.tables import store
 from unreal_blocks.scene import Scene
 from unreal_blocks.vehicle import AIRSIM, Vehicle
 from unreal_blocks.world import Capabilities, Command, Frames, Truth
@@ -55,8 +56,8 @@ class BuiltinWorld:
         for member, scene, seed in zip(members, scenes, seeds, strict=True):
             assert scene is not None, "the built-in world has no level of its own"
             layout = layout_of(scene)
-            self._bodies = _store(self._bodies, member, layout.bodies)
-            self._routes = _store(self._routes, member, layout.routes)
+            self._bodies = store(self._bodies, member, layout.bodies)
+            self._routes = store(self._routes, member, layout.routes)
             self._body_counts[member] = len(layout.bodies)
             self._people_counts[member] = layout.people
             self._has_target[member] = layout.has_target
@@ -113,7 +114,7 @@ class BuiltinWorld:
         for member in self._unpainted.keys() & members.tolist():
             seed, stated = self._unpainted.pop(member)
             paints = choose_paints(seed, stated, self._body_counts[member], self._wardrobe)
-            self._paints = _store(self._paints, member, paints)
+            self._paints = store(self._paints, member, paints)
         return self._paints
 
     def _shade(self, pose: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
@@ -134,14 +135,3 @@ def _people_positions(bodies: np.ndarray, counts: np.ndarray) -> np.ndarray:
                 positions[i, person, 0] = bodies[i, person].x
                 positions[i, person, 1] = bodies[i, person].y
     return positions
-
-
-def _store(table: np.ndarray, member: int, rows: np.ndarray) -> np.ndarray:
-    """Write one member's rows into a padded table, which grows if it must."""
-    if len(rows) > table.shape[1]:
-        grown = np.zeros((len(table), len(rows) * 5 // 4, *table.shape[2:]), table.dtype)
-        grown[:, : table.shape[1]] = table
-        table = grown
-    # As bytes, because NumPy copies records one field at a time.
-    table[member, : len(rows)].view(np.uint8)[:] = rows.view(np.uint8)
-    return table

@@ -143,7 +143,7 @@ _TERMS = [
         "crossings",
         lambda seen: bystanders.describe_crossings(seen.people, seen.memories),
         (bystanders.PATHS,),
-        f"people who would be met along straight paths at {bystanders.PACE:g} m/s, clockwise from ahead",
+        f"people met along straight paths at {bystanders.PACE:g} m/s, clockwise from ahead",
         CLOSENESS,
         needs=(BYSTANDERS,),
         mirror=around,

@@ -7,7 +7,7 @@ The race uses other seeds. speed.py has each peer's best, and ours are the defau
 
 import argparse
 
-from speed import race, seconds_of
+from speed import race
 
 SEED = 100
 COMMON = {
@@ -47,5 +47,6 @@ if __name__ == "__main__":
         for agent in options.agent or CANDIDATES:
             for number in range(len(CANDIDATES[agent])):
                 found = race(racer, agent, "dense", SEED, *changes(agent, number))
-                shown = f"{seconds_of(found):.0f} s, {found['epochs']} epochs"
+                shown = f"{found['seconds']:.0f} s, {found['epochs']} epochs"
+                shown += ", without arriving" * (not found["arrived"])
                 print(f"{racer} {agent} {number}: {shown}", flush=True)

@@ -76,7 +76,8 @@ def seconds_of(race: dict) -> float:
 
 def times(races: list[dict]) -> str:
     each = [*map(seconds_of, races)]
-    return f"{statistics.median(each):.0f} s ({', '.join(f'{it:.0f}' for it in each)})"
+    shown = [f"{it:.0f}" if it < math.inf else "never" for it in (statistics.median(each), *each)]
+    return f"{shown[0]}{' s' * shown[0].isdigit()} ({', '.join(shown[1:])})"
 
 
 def phases(race: dict) -> str:
@@ -96,9 +97,11 @@ def contest(work: str, agent: str, level: str, racers: dict[str, list[str]]) -> 
     races = dict(zip(racers, map(list, zip(*rounds, strict=True)), strict=True))
     ours = races.pop("ours")
     own, *others = (sorted(it, key=seconds_of)[len(it) // 2] for it in (ours, *races.values()))
-    best = min(others, key=seconds_of)
+    best = min(others, key=lambda it: (seconds_of(it), it["seconds"]))
+    # A peer that never arrives would need longer than its whole run.
+    gain = f"{'' if best['arrived'] else 'over '}{best['seconds'] / seconds_of(own):.1f}"
     peers = "; ".join(f"{PEER_NAMES[who]}, {times(it)}" for who, it in races.items())
-    yield work, times(ours), peers, f"{seconds_of(best) / seconds_of(own):.1f} times as fast"
+    yield work, times(ours), peers, f"{gain} times as fast"
     yield "Starting + simulating + learning", phases(own), phases(best), ""
 
 

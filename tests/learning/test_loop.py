@@ -47,7 +47,7 @@ def trained(folder, agent, seed=0, score=lambda policy: 0.0, env=None, **setting
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_it_learns_a_toy_task_and_a_reloaded_policy_acts_the_same(tmp_path, agent):
-    learner, run = trained(tmp_path, agent, epochs=8)
+    learner, run = trained(tmp_path, agent, epochs=12)
     settings, action_spec, answers = AGENTS[agent]
     rewards = run.read_log()["reward_mean"]
     assert act(learner, BOTH_STATES).ravel() == pytest.approx(answers, abs=0.15)

@@ -19,7 +19,7 @@ def test_the_density_is_that_of_a_squashed_gaussian():
 
     assert log_density.numpy() == pytest.approx(reference.log_prob(unit).numpy(), abs=1e-3)
     assert (np.arctanh(unit).mean(), np.arctanh(unit).std()) == pytest.approx((0.3, 0.5), abs=0.03)
-    assert actor.best_action(tf.zeros((1, 2))).numpy() == pytest.approx(4 + 2 * np.tanh(0.3))
+    assert actor(tf.zeros((1, 2)))[0].numpy() == pytest.approx(4 + 2 * np.tanh(0.3))
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ def test_every_combination_gets_the_same_steps():
     (epochs, steps), *others = {
         (c.training.epochs, c.training.epoch_steps) for c in chosen.values()
     }
-    pixels = tracking.configure(observation="pixels").training
+    pixels = tracking.configure(observation="pixels", agent="dqn").training
 
     assert len(chosen) == 8
     assert chosen["dqn training.batch_size=48 observation=pixels"].discrete

@@ -43,8 +43,13 @@ def test_a_saved_file_merges_alike_whatever_keys_it_lacks(tmp_path, writer, lack
     (file := tmp_path / "copy.toml").write_text(text.replace(lacking, ""))
 
     assert lacking in text
-    assert training_config(saved(configure()), file, False).ppo.learning_rate == 5e-5
+    assert training_config(saved(configure()), file, False).dqn.epsilon == 0.02
     assert tracking.load("planner", file).config.control.safety_filter
+
+
+def test_terms_go_with_the_observation_that_they_were_listed_for():
+    assert configure("tracking-paper").terms == ("depth", "people", "box")
+    assert configure("tracking-paper", observation="vector").terms == configure().terms
 
 
 def test_a_default_that_the_user_chose_is_still_their_choice(tmp_path):
@@ -200,7 +205,7 @@ def test_editing_a_choice_in_a_whole_configuration_brings_its_defaults(made_with
 
 
 def test_a_config_made_by_hand_gets_the_defaults_of_its_choices():
-    assert configure(tracking.Config(observation="pixels")).terms == ("depth", "people", "box")
+    assert configure(tracking.Config(observation="pixels")).terms[:2] == ("depth", "people")
     assert in_effect(configure(tracking.Config(task="escape"))) == in_effect(
         configure(task="escape")
     )

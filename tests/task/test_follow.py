@@ -74,7 +74,7 @@ def test_the_shaped_reward_is_the_sum_of_its_named_terms():
     terms = {name: it[0] for name, it in episode(task, FORWARD)[-1].reward_terms.items()}
 
     assert terms == pytest.approx(
-        {"task": -1, "failure": -60, "jerk": 0, "filter": 0, "blind": 0}, abs=0.5
+        {"task": -1, "failure": -60, "jerk": 0, "filter": 0, "near": -1, "blind": 0}, abs=0.5
     )
 
 

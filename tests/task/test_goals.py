@@ -38,8 +38,8 @@ def test_escapes_rewards():
     assert (end, last.reward, last.terminal) == ("success", 100, True)
     assert places[-2] < 6 - 1 <= places[-1]
     assert [step.reward[0] for step in way] == pytest.approx(5 + 5 * moves[:-1])
-    assert way[0].shaped_reward == pytest.approx(moves[0] - 0.1 - 0.02)
-    assert last.shaped_reward == pytest.approx(moves[-1] - 0.1 + 5)
+    assert way[0].shaped_reward == pytest.approx(moves[0] - 0.15 - 0.02)
+    assert last.shaped_reward == pytest.approx(moves[-1] - 0.15 + 5)
 
 
 def test_flying_away_costs_and_ends_in_a_time_limit():
@@ -96,7 +96,7 @@ def test_the_two_nearest_people_are_told_with_their_velocities_and_then_forgotte
     others = standing(9, 2, target=False), standing(12, -2, target=False)
     task = task_of(room(Person(((6, -3), (6, 40)), speed=1), *others, goal=(20, 0)), task="escape")
     task.reset()
-    told = [task.step([[0, 0]]).observation[0, 66:].reshape(2, 5) for _ in range(60)]
+    told = [task.step([[0, 0]]).observation[0, 66:76].reshape(2, 5) for _ in range(60)]
 
     np.testing.assert_allclose(
         told[15][:, 1:], [[6 / 4, 1 / 4, 0, 1], [9 / 4, 2 / 4, 0, 0]], atol=0.15

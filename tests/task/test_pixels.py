@@ -20,7 +20,7 @@ from tf_agents.environments.utils import validate_py_environment
 from tf_agents.networks.q_network import QNetwork
 from tf_agents.specs import tensor_spec
 
-FEW = {"observation": "pixels", "scenes.training": 6, "follow.steps": 7}
+FEW = {"observation": "pixels", "pixels.frames": 4, "scenes.training": 6, "follow.steps": 7}
 
 
 def test_a_cell_shows_its_nearest_pixel_and_any_person():
@@ -54,7 +54,7 @@ def test_a_wider_finer_camera_gives_the_same_observation():
 
 
 def test_frames_move_down_the_stack_and_no_episode_sees_the_one_before():
-    task = task_of(draw_scene("clutter"), observation="pixels", **{"follow.steps": 3})
+    task = task_of(draw_scene("clutter"), observation="pixels", steps=3, pixels={"frames": 4})
     seen = [task.reset().observation] + [task.step([[1, 0, 1]]).observation for _ in range(4)]
     newest = [it["depth"][0, -1] for it in seen]
 

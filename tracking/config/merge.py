@@ -35,12 +35,19 @@ def merge(
     """`defaults` are a command's own. The result has not been through `check_consistent`."""
     sources = [*filter(None, [saved]), *read_sources(user)]
     _check_trust(sources, allow_code)
-    changes = [_set_by_its_maker(source) for source in sources]
-    layers = [Source("defaults", flatten(defaults or {})), *changes]
-    config = _apply([Source("defaults", defaults_for(_apply(layers))), *layers])
-    explicit = {_resolve(key, config.task_class.name) for it in changes for key in it.table}
+    layers = [Source("defaults", flatten(defaults or {})), *map(_set_by_its_maker, sources)]
+    chosen = _apply(layers)
+    layers = [_for_observation(it, chosen.observation) for it in layers]
+    config = _apply([Source("defaults", defaults_for(chosen)), *layers])
+    explicit = {_resolve(key, config.task_class.name) for it in layers[1:] for key in it.table}
     choices = tuple(attrgetter(*CHOICES)(config))
     return msgspec.structs.replace(config, explicit=tuple(sorted(explicit)), defaults_of=choices)
+
+
+def _for_observation(source: Source, observation: str) -> Source:
+    """Terms belong to the observation that is named beside them."""
+    named = str(source.table.get("observation", observation)).lower()
+    return source if named == observation else source.without("terms")
 
 
 def _set_by_its_maker(source: Source) -> Source:

@@ -12,7 +12,7 @@ from agents.runs.run import Run
 from tracking.config.schema import FAMILIES, FORMAT, Config, flatten
 from unreal_blocks.inputs import InputError, as_plain, read_text, read_toml
 
-NAMED = {it.stem: it for it in sorted(Path(__file__).parents[1].glob("configs/*.toml"))}
+NAMED = dict(sorted((it.stem, it) for it in Path(__file__).parents[1].glob("configs/*.toml")))
 RUN_MARK = "# Trained on the "  # begins the last line of a run's config.toml
 
 Changes = Mapping[str, Any]  # nested like the file, or with dotted keys: {"ppo.clip": 0.1}

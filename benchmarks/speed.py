@@ -30,7 +30,8 @@ HURRIED = {  # Both sides get these. They reach 0.9 sooner than the defaults, wh
     "dqn": ["dqn.exploration=0.03"],
 }
 PEER_NAMES = {"sb3": "Stable-Baselines3", "sbx": "SBX"}
-PEERS_BEST = {"ppo": {"sb3": 0, "sbx": 0}, "dqn": {"sb3": 0, "sbx": 0}}  # of race_search.py
+# Of race_search.py's candidates: the quickest, or the longest if none arrived.
+PEERS_BEST = {"ppo": {"sb3": 4, "sbx": 4}, "dqn": {"sb3": 2, "sbx": 2}}
 
 Row = tuple[str, str, str, str]  # the work, our figure, what it is set beside, and their ratio
 

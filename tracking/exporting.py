@@ -79,7 +79,7 @@ def _describe(config: Config, saved: Source, weights_file: Path, state_size: int
         {"meaning": "rate of turn to the right", "unit": f"{control.max_yaw_rate:g} degrees/s"},
         {"meaning": "rate of climb", "unit": f"{control.max_climb:g} m/s"},
     ]
-    controls = config.task_class.controls
+    controls = config.action_space.controls
     shape = ["batch", len(controls.sticks)]
     action: dict[str, Any] = {"dtype": "float32", "shape": shape, "range": [-1, 1]}
     if config.discrete:

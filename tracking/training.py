@@ -170,6 +170,7 @@ def _epochs(
         next_scene,
         stagger=stagger,
         skip_lone_clothes=True,
+        varied=True,
         privileged=bool(config.privileged_terms),
     )
 

@@ -35,7 +35,7 @@ def open_world(
         world = AirSimWorld(endpoints, config.airsim, camera, seconds, placement, report)
     else:
         world = BuiltinWorld(
-            batch_size, camera, seconds, colour_scale, config.vehicle, config.scenes.clothes
+            batch_size, camera, seconds, colour_scale, config.vehicle.model, config.scenes.clothes
         )
     if config.sensor == Sensor():
         return world

@@ -59,14 +59,16 @@ def layout_of(scene: Scene) -> Layout:
     return kept["layout"]
 
 
-def touched_at_start(scene: Scene, height: float | None = None) -> str:
+def touched_at_start(
+    scene: Scene, height: float | None = None, radius: float = DRONE_RADIUS
+) -> str:
     """What the drone starts inside, or "" if it starts in the clear."""
     height = scene.drone.height if height is None else height
     centre = (*scene.drone.position, -height)
     for index, body in enumerate(layout_of(scene).bodies, start=-len(scene.people)):
-        if distance_to(body, centre) <= DRONE_RADIUS:
+        if distance_to(body, centre) <= radius:
             return f"obstacle[{index}]" if index >= 0 else "a person"
-    return "the ground" if height <= DRONE_RADIUS else ""
+    return "the ground" if height <= radius else ""
 
 
 def _lay_out(scene: Scene) -> Layout:

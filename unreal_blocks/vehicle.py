@@ -3,50 +3,111 @@
 The simulator, the safety filter and the planner all predict its motion with `accelerate`.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import Meta
 
 from unreal_blocks.kernels import inline_kernel
 from unreal_blocks.scene import DRONE_RADIUS
 
+DRAG = 0.011  # 1/m
+GRAVITY = 9.81  # m/s^2
+
+Preset = Literal["airsim", "px4", "arducopter"]
+Lag = Annotated[float, Meta(ge=0.1, le=2)]  # s
+Limit = Annotated[float, Meta(ge=0, le=1000)]  # 0 for none
+Pair = tuple[Any, Any]  # north and east, as floats or lanes
+
 
 class Vehicle(NamedTuple):
+    """As kernels take it. A limit that it does not have is infinite."""
+
     radius: float  # m
     gain: float  # 1/s: acceleration for each m/s of speed error
     lag: float  # s: the time constant of that acceleration
-    drag: float  # 1/m
+    acceleration: float  # m/s^2 at most
+    jerk: float  # m/s^3 at most
     climb_lag: float  # s
+    climb_acceleration: float  # m/s^2 at most
     climb_coupling: float  # s^2/m: how much speeding up or braking makes it climb
     yaw_lag: float  # s
+    yaw_rate: float  # rad/s at most
 
 
-# Fitted to recordings of AirSim 1.8.1's own controller and physics.
-AIRSIM = Vehicle(
-    radius=DRONE_RADIUS,
-    gain=1.14,
-    lag=0.18,
-    drag=0.011,
-    climb_lag=0.17,
-    climb_coupling=0.9 / 9.81,
-    yaw_lag=0.28,
-)
+class VehicleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The defaults are fitted to recordings of AirSim 1.8.1's own controller and physics."""
+
+    preset: Preset = "airsim"
+    radius: Annotated[float, Meta(ge=0.05, le=1.5)] = DRONE_RADIUS
+    gain: Annotated[float, Meta(ge=0.2, le=5)] = 1.14
+    lag: Lag = 0.18
+    acceleration: Limit = 0.0
+    jerk: Limit = 0.0
+    climb_lag: Lag = 0.17
+    climb_acceleration: Limit = 0.0
+    climb_coupling: Annotated[float, Meta(ge=0, le=2)] = 0.9  # as a share of gravity
+    yaw_lag: Lag = 0.28
+    yaw_rate: Limit = 0.0  # degrees/s
+
+    @property
+    def model(self) -> Vehicle:
+        values = {name: float(getattr(self, name)) for name in Vehicle._fields}
+        values["climb_coupling"] /= GRAVITY
+        values["yaw_rate"] = math.radians(self.yaw_rate)
+        limits = "acceleration", "jerk", "climb_acceleration", "yaw_rate"
+        return Vehicle(**values | {name: values[name] or math.inf for name in limits})
+
+
+# The gains and limits are the autopilots' default parameters. The lags are guesses.
+_AUTOPILOT = {"lag": 0.2, "climb_coupling": 0.0, "yaw_lag": 0.2}
+PRESETS: dict[str, dict[str, Any]] = {
+    "airsim": {},
+    "px4": _AUTOPILOT | {"gain": 1.8, "acceleration": 9.8, "climb_lag": 0.28},
+    "arducopter": _AUTOPILOT
+    | {"gain": 2.0, "acceleration": 2.5, "jerk": 5.0, "yaw_rate": 60.0}
+    | {"climb_lag": 0.3, "climb_acceleration": 1.0},
+}
+AIRSIM = VehicleSettings().model
+
+
+@inline_kernel
+def vehicle_of(row: np.ndarray) -> Vehicle:
+    return Vehicle(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9])
 
 
 @inline_kernel
 def slowed(vehicle: Vehicle, factor: float) -> Vehicle:
     """The same vehicle, with time constants that are `factor` times as long."""
-    radius, gain, lag, drag, climb_lag, coupling, yaw_lag = vehicle
-    return Vehicle(
-        radius, gain / factor, lag * factor, drag, climb_lag * factor, coupling, yaw_lag * factor
-    )
+    radius, gain, lag, most, jerk, climb_lag, most_climb, coupling, yaw_lag, turn = vehicle
+    gain, lag, yaw_lag = gain / factor, lag * factor, yaw_lag * factor
+    climb_lag *= factor
+    return Vehicle(radius, gain, lag, most, jerk, climb_lag, most_climb, coupling, yaw_lag, turn)
+
+
+@inline_kernel
+def _shortened(north: Any, east: Any, limit: float) -> Pair:
+    if limit == math.inf:
+        return north, east
+    share = limit / math.sqrt(max(north * north + east * east, limit * limit))
+    return north * share, east * share
 
 
 @inline_kernel
 def accelerate(
-    vehicle: Vehicle, command: Any, velocity: Any, thrust: Any, speed: float, seconds: float
-) -> tuple[Any, Any]:
-    """The velocity (m/s) and the thrust (m/s^2) along one horizontal axis, `seconds` later.
+    vehicle: Vehicle, command: Pair, velocity: Pair, thrust: Pair, speed: float, seconds: float
+) -> tuple[Pair, Pair]:
+    """The horizontal velocity (m/s) and the thrust (m/s^2), `seconds` later.
 
-    Drag grows with the horizontal `speed`; 0 leaves it out. The values may be floats or lanes.
+    Drag grows with the horizontal `speed`; 0 leaves it out.
     """
-    thrust = thrust + seconds / vehicle.lag * (vehicle.gain * (command - velocity) - thrust)
-    return velocity + seconds * (thrust - vehicle.drag * speed * velocity), thrust
+    north, east = command[0] - velocity[0], command[1] - velocity[1]
+    north, east = _shortened(vehicle.gain * north, vehicle.gain * east, vehicle.acceleration)
+    rate = 1 / vehicle.lag
+    north, east = _shortened((north - thrust[0]) * rate, (east - thrust[1]) * rate, vehicle.jerk)
+    north, east = thrust[0] + seconds * north, thrust[1] + seconds * east
+    kept = 1 - seconds * DRAG * speed
+    moving = kept * velocity[0] + seconds * north, kept * velocity[1] + seconds * east
+    return moving, (north, east)

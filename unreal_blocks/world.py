@@ -104,6 +104,9 @@ class World(Protocol):
     def step(self, command: Command) -> None:
         """Fly every member for one step of simulated time."""
 
+    def refit(self, members: Sequence[int], vehicles: np.ndarray) -> None:
+        """Until their next reset, make these drones other vehicles: a row of `Vehicle` each."""
+
     def scale_lags(self, members: Sequence[int], factors: Sequence[float]) -> None:
         """Until their next reset, make these drones answer so many times more slowly."""
 

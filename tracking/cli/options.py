@@ -13,7 +13,7 @@ LEVELS = (
     "For escape: shapes, woodland, moving, pillars, grove. For reach: office, library, canteen."
 )
 AGENTS = "ppo, sac, dqn, nature-dqn, dueling-dqn, mb-dqn, rq-dqn"
-NAMED = "escape-paper, pretrained, pretrained-pixels, revise-q-paper, tracking-paper"
+NAMED = "classic, escape-paper, pretrained, pretrained-pixels, revise-q-paper, tracking-paper, wild"
 Policy = Annotated[
     str,
     Argument(

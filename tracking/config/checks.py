@@ -46,6 +46,8 @@ def check_trainable(config: Config) -> Config:
     for key in "teacher", "privileged_terms":
         if getattr(config, key) and config.family != "ppo":
             raise InputError(f"{key}: only PPO can use it. Use --agent ppo, or leave it out.")
+    if config.variety.share and "limits" not in config.terms + config.extra_terms:
+        raise InputError("variety: the policy must be told its limits. Add --config wild.")
     if config.observation == "pixels":
         _check_pixels(config)
     return check_batch(config)
@@ -84,6 +86,10 @@ def _check_task(config: Config) -> None:
             )
     if config.airsim.target and not task.follows:
         raise InputError(f"target: {config.task} stages its own rooms. Leave the target out.")
+    if config.control.climbs and not task.follows:
+        raise InputError(f"control.height: {config.task} has no band of heights. Give one height.")
+    if config.control.band[0] <= config.vehicle.radius:
+        raise InputError("control.height: the drone would touch the ground. Exceed vehicle.radius.")
     if config.observation not in task.terms and not config.terms:
         raise InputError(f"observation: {config.task} has no {config.observation}. List `terms`.")
     check_terms(config, task.follows, privileged_terms(config))

@@ -5,6 +5,7 @@ from typing import Any
 from tracking.config.schema import Config, flatten
 from tracking.control.settings import ControlSettings
 from unreal_blocks.sensors.noise import NOISY
+from unreal_blocks.vehicle import PRESETS
 
 _ONE_STEP = {"double": True, "dueling": True, "branches": 1, "revise": 1.0, "n_step": 1}
 DQN_VARIANTS: dict[str, dict[str, Any]] = {
@@ -31,9 +32,12 @@ def defaults_for(config: Config) -> dict[str, Any]:
     terms = task.terms.get(config.observation, ())
     changes: dict[str, Any] = {"scenes.levels": task.levels, "terms": terms}
     both = f"{config.family} {config.observation}"
-    for choice in dict.fromkeys(["", config.family, config.observation, both, config.agent]):
+    choices = ["", config.family, config.observation, both, config.agent]
+    choices += ["climbing", f"climbing {config.observation}"] * config.control.climbs
+    for choice in dict.fromkeys(choices):
         changes |= flatten(DEFAULTS.get(choice, {})) | flatten(task.defaults.get(choice, {}))
     changes = {key.replace("rules.", f"{task.name}."): value for key, value in changes.items()}
+    changes |= flatten({"vehicle": PRESETS[config.vehicle.preset]})
     if config.noisy:
         changes |= flatten({"sensor": NOISY})
     # Durations keep their length in seconds.

@@ -83,7 +83,7 @@ def _apply(layers: Sequence[Source]) -> Config:
 
 
 def _resolve(key: str, task: str) -> str:
-    return f"{task}.steps" if key == "steps" else key
+    return {"steps": f"{task}.steps", "vehicle": "vehicle.preset"}.get(key, key)
 
 
 def _put(table: dict[str, Any], key: str, value: Any) -> None:

@@ -48,6 +48,11 @@ def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config
 def check_honoured(trained: Config, config: Config) -> None:
     if (key := unhonoured(trained, config)) == "task":
         raise InputError(f"task: this policy was trained for {trained.task}, and flies only that.")
+    if key in (ranges := told_ranges(trained)):
+        low, high = ranges[key]
+        raise InputError(
+            f"{key}: this policy was trained for {low:g} to {high:g}. Stay within that."
+        )
     if key:
         raise InputError(
             f"{key}: this policy was trained with {_shown(differences(trained, config)[key])}, and "
@@ -55,11 +60,18 @@ def check_honoured(trained: Config, config: Config) -> None:
         )
 
 
+def told_ranges(trained: Config) -> dict[str, tuple[float, float]]:
+    """The limits that a policy honours without retraining, by their keys."""
+    variety, task = trained.variety, trained.task_class.name
+    ranges = {"control.max_speed": variety.max_speed, f"{task}.standoff": variety.standoff}
+    return ranges if variety.share else {}
+
+
 def unhonoured(trained: Config, config: Config, *more: str) -> str | None:
     """A changed key that gives a policy's inputs or actions another meaning, or is among `more`."""
     task, changed = trained.task_class, differences(trained, config)
     remembers = trained.history > 1 or bool(getattr(trained.agent_settings, "memory", 0))
-    keys = ["agent", "observation", "terms", "extra_terms", *trained.action_space.settings()]
+    keys = ["agent", "observation", *trained.action_space.settings(), "terms", "extra_terms"]
     keys += [key for term in terms_of(trained) for key in term.settings]
     keys += ["pixels.frames", *["control.step_seconds"] * remembers]
     keys += [f"{task.name}.{key}" for key in task.unobserved]
@@ -69,6 +81,10 @@ def unhonoured(trained: Config, config: Config, *more: str) -> str | None:
         changed.pop("camera.height", None)  # A finer camera with the same view is as good.
     elif "camera.height" in keys and "camera.width" in changed:
         keys.append("camera.width")
+    values = flatten(config)
+    for key, (low, high) in told_ranges(trained).items():
+        if key in changed and low <= values[key] <= high:
+            del changed[key]
     return next((key for key in ("task", *keys, *more) if key in changed), None)
 
 

@@ -27,14 +27,24 @@ from unreal_blocks.airsim.settings import AirSimSettings
 from unreal_blocks.builtin.paints import Wardrobe
 from unreal_blocks.inputs import InputError
 from unreal_blocks.sensors.noise import Sensor
+from unreal_blocks.vehicle import Preset
 from unreal_blocks.world import Capabilities
 
 FORMAT = 2
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
 FAMILIES = "ppo", "dqn", "sac"  # the tables of agents' settings
 # The keys that defaults depend on, and their values.
-CHOICES = "task", "agent", "observation", "control.step_seconds", "noisy"
-Choices = tuple[str, Agent, Literal["vector", "pixels"], Annotated[float, Meta(gt=0)], bool | Share]
+CHOICES = (
+    "task",
+    "agent",
+    "observation",
+    "control.step_seconds",
+    "noisy",
+    "control.climbs",
+    "vehicle.preset",
+)
+Seconds = Annotated[float, Meta(gt=0)]
+Choices = tuple[str, Agent, Literal["vector", "pixels"], Seconds, bool | Share, bool, Preset]
 
 
 class SceneSettings(Settings, frozen=True):
@@ -58,7 +68,7 @@ class Config(StackConfig, frozen=True):
     noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
     explicit: tuple[str, ...] = ()  # the keys that its maker set
     # The `CHOICES` that its other values are the defaults of. They differ once a choice is edited.
-    defaults_of: Choices = "follow", "ppo", "vector", 0.25, False
+    defaults_of: Choices = "follow", "ppo", "vector", 0.25, False, False, "airsim"
     scenes: SceneSettings = SceneSettings()
     sensor: Sensor = Sensor()
     follow: FollowSettings = FollowSettings()
@@ -82,6 +92,10 @@ class Config(StackConfig, frozen=True):
     def rules(self) -> Any:
         """The task's own table."""
         return getattr(self, self.task_class.name)
+
+    @property
+    def standoff(self) -> float:
+        return getattr(self.rules, "standoff", super().standoff)
 
     @property
     def family(self) -> str:
@@ -153,6 +167,7 @@ def in_effect(config: Config) -> dict[str, Any]:
     unread = ["explicit", "defaults_of", *(f"{table}." for table in tables)]
     if config.observation != "pixels":
         unread += ["pixels.", f"{config.family}.convolutions"]
+    unread += ["variety.max_speed", "variety.standoff"] * (not config.variety.share)
     unread += ["ppo.imitation"] * (not config.teacher)
     used, limits = config.action_space.settings(), ("max_yaw_rate", "max_climb", "discrete_turn")
     unread += {f"control.{key}" for key in limits} - set(used)

@@ -8,16 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.networks.mirror import Mirror, permuted, signed
+from tracking.control.height import climb_to, lift
 from tracking.control.settings import StackConfig
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
+from unreal_blocks.vehicle import vehicle_of
 from unreal_blocks.world import Command, DroneState
 
 FORWARD, RIGHT, TURN, CLIMB = range(4)  # the sticks
-
-HEIGHT_GAIN = 3.0  # 1/s
-HEIGHT_DAMPING = 0.4
-MAX_HOLDING_CLIMB = 2.0  # m/s
 
 
 class Controls(NamedTuple):
@@ -30,6 +28,10 @@ class Actions:
     """A task's actions, under one configuration's limits."""
 
     def __init__(self, controls: Controls, config: StackConfig) -> None:
+        self.free = CLIMB in controls.sticks  # Such a task knows no band of heights.
+        if config.control.climbs and not self.free:
+            controls = controls._replace(sticks=(*controls.sticks, CLIMB))
+        self._config = config
         self.controls, self.discrete, self._limits = controls, config.discrete, config.control
         self.shape = () if self.discrete else (len(controls.sticks),)  # of one action
         # The continuous action that each discrete one stands for.
@@ -41,7 +43,7 @@ class Actions:
     def settings(self) -> list[str]:
         """The keys that give an action its meaning."""
         turns, climbs = (stick in self.controls.sticks for stick in (TURN, CLIMB))
-        used = {"max_speed": True, "max_yaw_rate": turns, "max_climb": climbs}
+        used = {"max_speed": True, "max_yaw_rate": turns, "max_climb": climbs, "climbs": True}
         used["discrete_turn"] = turns and self.discrete
         return ["actions", *(f"control.{key}" for key in used if used[key])]
 
@@ -79,14 +81,16 @@ class Actions:
         twins = (sticks(self.table)[:, None] == self.table).all(2)
         return permuted(twins.argmax(1)) if (twins.sum(1) == 1).all() else None
 
-    def to_command(self, sticks: np.ndarray, drone: DroneState) -> Command:
-        limits = self._limits
-        velocity = _velocity(
-            sticks, drone.position, drone.velocity, drone.yaw, limits.max_speed, limits.height
-        )
-        if CLIMB in self.controls.sticks:
-            velocity[:, 2] = -limits.max_climb * sticks[:, CLIMB]
-        return Command(velocity, math.radians(limits.max_yaw_rate) * sticks[:, TURN])
+    def to_command(
+        self, sticks: np.ndarray, drone: DroneState, limits: np.ndarray | None = None
+    ) -> Command:
+        """`limits` (B,) are each drone's own, if they are not the configuration's."""
+        limits = self._config.limits(len(sticks)) if limits is None else limits
+        climb = self._limits.max_climb * sticks[:, CLIMB]
+        velocity = _velocity(sticks, climb, drone.position, drone.velocity, drone.yaw, limits)
+        if self.free:
+            velocity[:, 2] = -climb
+        return Command(velocity, math.radians(self._limits.max_yaw_rate) * sticks[:, TURN])
 
 
 @kernel
@@ -103,19 +107,21 @@ def _limited(sticks: np.ndarray) -> np.ndarray:
 @kernel
 def _velocity(
     sticks: np.ndarray,
+    climbs: np.ndarray,
     position: np.ndarray,
     velocity: np.ndarray,
     yaw: np.ndarray,
-    max_speed: float,
-    height: float,
+    limits: np.ndarray,
 ) -> np.ndarray:
-    """(B, 3) m/s, world: the move that the sticks ask for, and the climb that holds `height`."""
+    """(B, 3) m/s, world: the move that the sticks ask for, kept within the band of heights."""
     wanted = np.empty((len(sticks), 3))
-    for i in range(len(sticks)):
-        forward, right = max_speed * sticks[i, 0], max_speed * sticks[i, 1]
-        cos, sin = math.cos(yaw[i]), math.sin(yaw[i])
-        climb = HEIGHT_GAIN * (height + position[i, 2]) + HEIGHT_DAMPING * velocity[i, 2]
-        wanted[i, 0] = forward * cos - right * sin
-        wanted[i, 1] = forward * sin + right * cos
-        wanted[i, 2] = -min(max(climb, -MAX_HOLDING_CLIMB), MAX_HOLDING_CLIMB)
+    for i, told in enumerate(limits):
+        forward, right = told.max_speed * sticks[i, FORWARD], told.max_speed * sticks[i, RIGHT]
+        cos, sin, vehicle = math.cos(yaw[i]), math.sin(yaw[i]), vehicle_of(told.vehicle)
+        north, east = forward * cos - right * sin, forward * sin + right * cos
+        change = math.sqrt((north - velocity[i, 0]) ** 2 + (east - velocity[i, 1]) ** 2)
+        most = climb_to(vehicle, told.high + position[i, 2], -velocity[i, 2])
+        least = climb_to(vehicle, told.low + position[i, 2], -velocity[i, 2])
+        climb = max(min(climbs[i], most - lift(vehicle, change)), least)
+        wanted[i, 0], wanted[i, 1], wanted[i, 2] = north, east, -climb
     return wanted

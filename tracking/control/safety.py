@@ -1,61 +1,70 @@
-"""The safety filter: a command changed just enough that the drone could still stop in time."""
+"""The safety filter: a command changed just enough that the drone could still stop in time.
 
+Horizontal vectors are north + i * east.
+"""
+
+import cmath
 import math
-from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from tracking.control.actions import CLIMB, FORWARD, RIGHT
+from tracking.control.height import climb_to, lift
+from tracking.perception.limits import Limits
+from tracking.perception.maps.headroom import passing
+from tracking.perception.maps.occupancy import SIGHT
 from tracking.perception.memory import Memory
 from unreal_blocks.kernels import batch_kernel, kernel
-from unreal_blocks.vehicle import Vehicle, accelerate
+from unreal_blocks.vehicle import accelerate, vehicle_of
 
 MARGIN = 0.25  # m to keep from obstacles, and from places never seen
-HOLD = 0.5  # s for which the command is taken to last, before braking
-BRAKING = 1.0  # m/s of opposite command per m/s of speed
-TIMES = 0.4, 0.7, 1.0, 1.5  # s at which the path is checked
-TICK = 0.01  # s, of that path
+TICK = 0.05  # s, of a path
+# A path holds the command and then brakes. A fast drone cannot afford as much caution as a slow one.
+SLOW, FAST = 2.0, 3.5  # m/s
+HOLD = 0.5, 0.3  # s, at those speeds; never less than a step
+BRAKING = 1.0, 1.5  # m/s of opposite command per m/s of speed
+CHECKS = 8, 14, 20, 30  # ticks at which a path is checked. A slow vehicle's path goes on longer.
+LONGEST = 160  # ticks
+STRIDE = 0.7  # m of a path after which it is checked in any case
 PASSES = 3  # over the path
 GENTLEST = 0.1  # s: keeps a hazard that is too near to avoid from throwing the drone about
 SQUEEZE = 0.1  # m of the margins that it may give up to get through a gap
 HARD_BRAKING = 2.0  # like BRAKING, when no command is safe
-
-
-class SafetyFilter:
-    def __init__(self, vehicle: Vehicle, max_speed: float) -> None:
-        # Without drag, which only helps to stop, a path is a sum of these three responses.
-        responses = np.column_stack([_path(vehicle, *start) for start in np.eye(3)])
-        self._model = Model(responses, vehicle.radius + MARGIN, max_speed)
-
-    def __call__(self, sticks: np.ndarray, memories: np.ndarray) -> np.ndarray:
-        """`sticks` (B, 4) after the filter. `memories` are perception's."""
-        _filter(safe := sticks.copy(), memories, self._model)
-        return safe
-
-
-class Model(NamedTuple):
-    responses: np.ndarray  # (TIMES, 3) m flown per unit of velocity, acceleration and command
-    clearance: float  # m from the drone's centre to any hazard
-    max_speed: float  # m/s
+WAITING = 1.5  # s after its path for which the drone must not stand in a moving thing's way
+DODGES = 12  # directions in which it tries to get out of the way
+RELUCTANCE = 0.005  # m of safety that a change of 1 m/s must gain
+WALLS = 3.0  # what a metre into an obstacle counts for, beside `_danger`
+LEAST_CHANGE = 2.0  # m/s of velocity that it may always ask for, however low the ceiling
 
 
 @kernel
-def _path(vehicle: Vehicle, velocity: float, thrust: float, command: float) -> np.ndarray:
-    """The metres flown along one axis at each of TIMES."""
-    path, flown = np.empty(round(TIMES[-1] / TICK)), 0.0
+def _path(command: complex, memory: Memory, limits: Limits, from_rest: bool) -> np.ndarray:
+    """The metres flown by each tick, until the drone has stopped. Drag would only shorten it."""
+    vehicle, speed = (
+        vehicle_of(limits.vehicle),
+        abs(complex(memory.velocity[0], memory.velocity[1])),
+    )
+    haste = min(max((speed - SLOW) / (FAST - SLOW), 0.0), 1.0)
+    hold = round(max(HOLD[0] + haste * (HOLD[1] - HOLD[0]), memory.step_seconds) / TICK)
+    braking = BRAKING[0] + haste * (BRAKING[1] - BRAKING[0])
+    longer = speed / vehicle.acceleration + 2.5 / vehicle.jerk  # s
+    path, flown = np.empty(min(CHECKS[-1] + int(longer / TICK), LONGEST), np.complex128), 0j
+    velocity, thrust = (0.0, 0.0), (0.0, 0.0)
+    if not from_rest:
+        velocity = memory.velocity[0], memory.velocity[1]
+        thrust = memory.acceleration[0], memory.acceleration[1]
     for tick in range(len(path)):
-        wanted = command if tick * TICK < HOLD else -BRAKING * velocity
-        velocity, thrust = accelerate(vehicle, wanted, velocity, thrust, 0.0, TICK)
-        path[tick] = flown = flown + TICK * velocity
-    return np.array([path[round(time / TICK) - 1] for time in TIMES])
+        before = complex(*velocity)
+        told = command if tick < hold else -braking * before
+        velocity, thrust = accelerate(vehicle, (told.real, told.imag), velocity, thrust, 0.0, TICK)
+        path[tick] = flown = flown + TICK * (0.75 * before + 0.25 * complex(*velocity))
+    return path
 
 
 @kernel
 def _way_out(points: np.ndarray, start: complex, end: complex, radius: float) -> complex:
-    """The shortest move of `end` that takes it `radius` from the nearest point, on `start`'s side.
-
-    Vectors are north + i * east.
-    """
+    """The least move that takes `end` to `radius` from the nearest point, on `start`'s side."""
     nearest, least = 0j, radius**2
     for index in range(points.shape[1]):
         squared = (points[0, index] - end.real) ** 2 + (points[1, index] - end.imag) ** 2
@@ -70,43 +79,128 @@ def _way_out(points: np.ndarray, start: complex, end: complex, radius: float) ->
 
 
 @kernel
-def _mend(command: complex, memory: Memory, model: Model, mend: bool) -> tuple[complex, float]:
+def _mend(given: complex, memory: Memory, limits: Limits, mend: bool) -> tuple[complex, float]:
     """The command, pushed out of each hazard along its path in turn; and the deepest (m) it met."""
-    here = complex(memory.position[0], memory.position[1])
-    velocity = complex(memory.velocity[0], memory.velocity[1])
-    acceleration = complex(memory.acceleration[0], memory.acceleration[1])
-    hazards = memory.edge[:, : memory.edge_count], memory.points[:2, : memory.point_count]
-    start, deepest = here, 0.0
-    for time in range(len(model.responses)):
-        by_velocity, by_acceleration, by_command = model.responses[time]
-        coasting = here + by_velocity * velocity + by_acceleration * acceleration
-        for points in hazards:
-            push = _way_out(points, start, coasting + by_command * command, model.clearance)
-            deepest = max(deepest, abs(push))
-            if mend:
-                command += push / max(by_command, GENTLEST)
-                command /= max(abs(command) / model.max_speed, 1.0)
-        start = coasting + by_command * command
+    here, clearance = complex(memory.position[0], memory.position[1]), limits.vehicle[0] + MARGIN
+    edge, points = memory.edge[:, : memory.edge_count], memory.points[:2, : memory.point_count]
+    path = _path(given, memory, limits, False)
+    response = path[:0]  # m flown for each m/s of command, once that is needed
+    command, start, checked, deepest = given, here, 0j, 0.0
+    for tick, flown in enumerate(path):
+        since, last = flown - checked, tick + 1 == len(path)
+        if not (last or tick + 1 in CHECKS or since.real**2 + since.imag**2 > STRIDE**2):
+            continue
+        checked, end = flown, here + flown
+        for hazard in range(2 + last):
+            if len(response):
+                end = here + flown + response[min(tick, CHECKS[-1] - 1)].real * (command - given)
+            if hazard < 2:
+                push = _way_out(points if hazard else edge, start, end, clearance)
+            else:  # The maps end there.
+                push = (here - end) * max(1 - (SIGHT - clearance) / (abs(end - here) + 1e-9), 0.0)
+            deepest = max(deepest, abs(push)) if push else deepest
+            if push and mend:
+                response = response if len(response) else _path(1 + 0j, memory, limits, True)
+                command += push / max(response[min(tick, CHECKS[-1] - 1)].real, GENTLEST)
+                command /= max(abs(command) / limits.max_speed, 1.0)
+        start = end + push * mend
     return command, deepest
 
 
 @kernel
-def _safe_command(command: complex, memory: Memory, model: Model) -> complex:
+def _clear_of_obstacles(command: complex, memory: Memory, limits: Limits) -> complex:
     for _ in range(PASSES):
-        command, deepest = _mend(command, memory, model, True)
+        command, deepest = _mend(command, memory, limits, True)
         if deepest < 0.01:
             return command
     # Between two hazards, each push undoes the last.
     brake = -HARD_BRAKING * complex(memory.velocity[0], memory.velocity[1])
-    brake /= max(abs(brake) / model.max_speed, 1.0)
-    left = _mend(command, memory, model, False)[1]
-    return brake if left > max(SQUEEZE, _mend(brake, memory, model, False)[1]) else command
+    brake /= max(abs(brake) / limits.max_speed, 1.0)
+    left = _mend(command, memory, limits, False)[1]
+    return brake if left > max(SQUEEZE, _mend(brake, memory, limits, False)[1]) else command
+
+
+@kernel
+def _danger(command: complex, memory: Memory, movers: np.ndarray, limits: Limits) -> float:
+    """How deep (m) its path runs into what moves, summed along it. Sooner counts for more."""
+    path, here = (
+        _path(command, memory, limits, False),
+        complex(memory.position[0], memory.position[1]),
+    )
+    start, danger, span = here, 0.0, 5
+    for tick in range(span, len(path) + int(WAITING / TICK) + 1, span):
+        end, deepest = here + path[min(tick, len(path)) - 1], 0.0
+        for it in movers:
+            apart = it.place + it.velocity * (memory.age + TICK * (tick - span)) - start
+            closing = end - start - it.velocity * TICK * span
+            gap = math.sqrt(passing(apart.real, apart.imag, closing.real, closing.imag)[1])
+            deepest = max(deepest, limits.vehicle[0] + MARGIN + it.radius - gap)
+        start, danger = end, danger + deepest / (1 + TICK * tick)
+    return danger
+
+
+@kernel
+def _clear_of_movers(
+    wanted: complex, memory: Memory, movers: np.ndarray, limits: Limits
+) -> complex:
+    """Pushing would only back it away along their path, so it tries commands all round."""
+    best, least = wanted, _danger(wanted, memory, movers, limits)
+    if not least:
+        return wanted
+    least += WALLS * _mend(wanted, memory, limits, False)[1]
+    for change in 0.7, 1.5, 3.0, 6.0:
+        for dodge in range(DODGES):
+            command = wanted + cmath.rect(change, memory.yaw + math.tau * dodge / DODGES)
+            command /= max(abs(command) / limits.max_speed, 1.0)
+            cost = RELUCTANCE * abs(command - wanted) + _danger(command, memory, movers, limits)
+            if cost < least:
+                cost += WALLS * _mend(command, memory, limits, False)[1]
+            if cost < least:
+                best, least = command, cost
+        if least <= RELUCTANCE * change + 1e-9:
+            break
+    return best
+
+
+@kernel
+def _between_floor_and_ceiling(
+    command: complex, climb: float, memory: Memory, limits: Limits
+) -> tuple[complex, float]:
+    """A drone that climbs as it changes speed must do that gently where the ceiling is low."""
+    vehicle, velocity = vehicle_of(limits.vehicle), complex(memory.velocity[0], memory.velocity[1])
+    height, rate, clearance = -memory.position[2], -memory.velocity[2], vehicle.radius + MARGIN
+    ceiling, floor = memory.ceiling - clearance, memory.floor + clearance
+    if floor > limits.low:
+        climb = max(climb, climb_to(vehicle, floor - height, rate))
+    if ceiling > max(limits.high, height) + 1:
+        return command, climb
+    most = climb_to(vehicle, ceiling - height, rate)
+    spare = most + 0.5 - climb_to(vehicle, limits.low - height, rate)
+    change = abs(command - velocity)
+    if change > LEAST_CHANGE and lift(vehicle, change) > max(spare, 0.0):
+        allowed = max(math.sqrt(max(spare, 0.0) / lift(vehicle, 1.0)), LEAST_CHANGE)
+        command, change = velocity + (command - velocity) * allowed / change, allowed
+    return command, min(climb, most - lift(vehicle, change))
 
 
 @batch_kernel
-def _filter(sticks: np.ndarray, memories: np.ndarray, model: Model) -> None:
+def make_safe(
+    sticks: np.ndarray,  # (B, 4), changed in place
+    memories: np.ndarray,
+    movers: np.ndarray,
+    limits: np.ndarray,
+    max_climb: float,  # m/s; 0 unless perception maps what is over and under the drone
+) -> None:
     for i in numba.prange(len(sticks)):
-        to_world = model.max_speed * complex(math.cos(memories[i].yaw), math.sin(memories[i].yaw))
-        wanted = complex(sticks[i, 0], sticks[i, 1]) * to_world
-        safe = _safe_command(wanted, memories[i], model) / to_world
-        sticks[i, 0], sticks[i, 1] = safe.real, safe.imag
+        memory, to_world = memories[i], cmath.rect(limits[i].max_speed, memories[i].yaw)
+        command = complex(sticks[i, FORWARD], sticks[i, RIGHT]) * to_world
+        command = _clear_of_obstacles(command, memory, limits[i])
+        if memory.mover_count:
+            command = _clear_of_movers(command, memory, movers[i, : memory.mover_count], limits[i])
+        if max_climb:
+            wanted = max_climb * sticks[i, CLIMB]
+            command, climb = _between_floor_and_ceiling(command, wanted, memory, limits[i])
+            if limits[i].low < limits[i].high:
+                sticks[i, CLIMB] = min(max(climb / max_climb, -1.0), 1.0)
+        command /= to_world
+        sticks[i, FORWARD], sticks[i, RIGHT] = command.real, command.imag

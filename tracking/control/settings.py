@@ -2,21 +2,47 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
 from msgspec import Meta
+from msgspec.structs import force_setattr
 
 from agents.settings import Positive, Settings
+from tracking.control.variety import Speed, Variety
+from tracking.perception.limits import LIMITS
 from tracking.perception.settings import PerceptionConfig
-from unreal_blocks.vehicle import AIRSIM, Vehicle
+from unreal_blocks.scene import Placement
+from unreal_blocks.vehicle import VehicleSettings
+
+Height = Annotated[float, Meta(gt=0.5, le=100)]  # m
+# A tuple of fixed length beside a bounded number crashes msgspec.
+Heights = Annotated[tuple[Height, ...], Meta(min_length=2, max_length=2)]
 
 
 class ControlSettings(Settings, frozen=True):
     step_seconds: Annotated[float, Meta(ge=0.01, le=0.5)] = 0.25
-    max_speed: Annotated[float, Meta(gt=0, le=20)] = 3.0  # m/s
+    max_speed: Speed = 3.0
     max_yaw_rate: Annotated[float, Meta(gt=0, le=360)] = 90.0  # degrees/s
-    max_climb: Annotated[float, Meta(gt=0, le=20)] = 0.6  # m/s, where the pilot sets the height
-    height: Annotated[float, Meta(gt=0.5, le=100)] = 3.0  # m
+    max_climb: Speed = 0.6  # where the pilot sets the height
+    height: Height | Heights = 3.0  # that it holds, or a band that it stays within
+    climbs: bool = False  # whether an action has a climb; a band of heights needs one
     discrete_turn: Positive = 0.5  # share of `max_yaw_rate` in a discrete turn
     safety_filter: bool = False  # whether commands are bent away from obstacles and the unseen
+
+    def __post_init__(self) -> None:
+        low, high = self.band
+        if low > high:
+            raise ValueError("give the lower height first")
+        force_setattr(self, "climbs", self.climbs or low < high)
+
+    @property
+    def band(self) -> tuple[float, float]:
+        heights = self.height if isinstance(self.height, tuple) else (self.height,)
+        return heights[0], heights[-1]
+
+    @property
+    def usual_height(self) -> float:
+        """m at which a flight starts."""
+        return min(max(Placement().height, self.band[0]), self.band[1])
 
 
 class StackConfig(PerceptionConfig, frozen=True):
@@ -24,11 +50,18 @@ class StackConfig(PerceptionConfig, frozen=True):
 
     actions: Literal["auto", "continuous", "discrete"] = "auto"
     control: ControlSettings = ControlSettings()
+    vehicle: VehicleSettings = VehicleSettings()
+    variety: Variety = Variety()
 
     @property
     def discrete(self) -> bool:
         return self.actions == "discrete"
 
     @property
-    def vehicle(self) -> Vehicle:
-        return AIRSIM
+    def standoff(self) -> float:
+        return Placement().distance
+
+    def limits(self, count: int) -> np.ndarray:
+        """(count,) LIMITS."""
+        told = self.control.max_speed, *self.control.band, self.standoff, self.vehicle.model
+        return np.array([told], LIMITS).repeat(count)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.parts import Observation
-from tracking.control.actions import CLIMB, Actions, Controls
-from tracking.control.safety import SafetyFilter
+from tracking.control.actions import Actions, Controls
+from tracking.control.safety import make_safe
 from tracking.control.settings import StackConfig
 from tracking.perception.observer import Observer
-from tracking.perception.pipeline import COLOUR, FREE_SPACE, MAPS, TARGET, Perception
+from tracking.perception.pipeline import COLOUR, FREE_SPACE, MAPS, MOTION, SPACE, TARGET, Perception
 from unreal_blocks.world import Command, DroneState, Frames
 
 
@@ -35,19 +35,13 @@ class Stack:
         batch_size: int,
         needs: Collection[str] = (),
     ) -> None:
-        limits, self._observer = config.control, Observer(config, batch_size)
-        self._step_seconds = limits.step_seconds
-        self.actions = Actions(controls, config)
-        self._filter = (
-            SafetyFilter(config.vehicle, limits.max_speed) if limits.safety_filter else None
-        )
+        self._control, self._observer = config.control, Observer(config, batch_size)
+        self.actions, self._step_seconds = Actions(controls, config), config.control.step_seconds
         needs = {*needs, *self._observer.needs, *(TARGET, MAPS) * follows}
-        needs |= {MAPS, FREE_SPACE} if self._filter else set()
-        self.needs_colour = COLOUR in needs
-        climbs = CLIMB in controls.sticks
-        self.perception = Perception(
-            config, batch_size, needs, limits.height, climbs, limits.step_seconds
-        )
+        needs |= {MAPS, FREE_SPACE, MOTION} if config.control.safety_filter else set()
+        needs |= {MAPS, SPACE} if config.control.climbs and not self.actions.free else set()
+        self.needs_colour, limits = COLOUR in needs, config.limits(batch_size)
+        self.perception = Perception(config, limits, needs, self.actions.free, self._step_seconds)
 
     def state(self) -> list[np.ndarray]:
         """All that it carries from one step to the next, as arrays over the batch."""
@@ -66,17 +60,24 @@ class Stack:
     def decide(self, actions: np.ndarray, idle: np.ndarray | bool = False) -> Decision:
         """The members marked in `idle` (B,) get centred sticks, whatever their actions."""
         wanted = self.actions.to_sticks(actions)
-        sticks = self._filter(wanted, self.perception.memories) if self._filter else wanted
+        sticks = self._safe(wanted, self.perception.memories)
         sticks[idle] = wanted[idle] = 0
         self.perception.sticks[:] = sticks
         vars(self.perception).pop("frames", None)  # The next ones then reuse cached memory.
-        return Decision(wanted, sticks, self.actions.to_command(sticks, self._drone))
+        command = self.actions.to_command(sticks, self._drone, self.perception.limits)
+        return Decision(wanted, sticks, command)
+
+    def _safe(self, sticks: np.ndarray, memories: np.ndarray) -> np.ndarray:
+        if not self._control.safety_filter:
+            return sticks
+        seen, max_climb = self.perception, self._control.max_climb
+        safe = sticks.copy()
+        make_safe(safe, memories, seen.movers, seen.limits, max_climb * (SPACE in seen.needs))
+        return safe
 
     def filtered(self, sticks: complex, drone: DroneState) -> complex:
         """Forward + i * right after the safety filter, for one drone that has had no new frame."""
-        if not self._filter:
-            return sticks
         memories = self.perception.memories.copy()
         memories["position"], memories["velocity"] = drone.position, drone.velocity
         memories["yaw"], memories["acceleration"] = drone.yaw, 0
-        return complex(*self._filter(np.array([[sticks.real, sticks.imag, 0, 0]]), memories)[0, :2])
+        return complex(*self._safe(np.array([[sticks.real, sticks.imag, 0, 0]]), memories)[0, :2])

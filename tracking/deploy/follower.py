@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tracking.config.saved import told_ranges
+from tracking.config.sources import Changes
 from tracking.control.stack import Stack
 from tracking.deploy import history
-from tracking.deploy.brake import Brake
+from tracking.deploy.brake import Brake, BrakeTest
 from tracking.deploy.camera import Shot, UserCamera
 from tracking.deploy.inputs import Fault, numbers
 from tracking.pilots.exported import Export, export_folder
@@ -20,6 +22,7 @@ from tracking.tasks.follow import Follow
 from unreal_blocks.inputs import InputError
 from unreal_blocks.world import DroneState, Frames
 
+USUAL_SPEED = 3.0  # m/s
 MAX_PAUSE = 0.6  # s between two calls
 ABSURD_PAUSE = 3.0  # s, from which the clock is taken to be wrong
 MAX_UNTIMED = 0.5  # m that the drone may fly while the clock stands still
@@ -49,6 +52,9 @@ class Follower:
     `fov` is the camera's horizontal field of view in degrees, if it is not the policy's.
     `depth_range` is the distance in metres beyond which the camera gives no return, if any.
     `person_class` is the class of a person, in boxes that have one.
+    `vehicle` is "airsim", "px4" or "arducopter", or a dict of the keys in the table `[vehicle]`.
+    `max_speed` (m/s), `heights` (m: one, or the lowest and highest) and `standoff` (m) are its
+    limits. A policy that can be told them flies at 3 m/s and 3 m high unless it is.
     `allow_code` lets it import an export's own task or observation terms.
     """
 
@@ -62,12 +68,28 @@ class Follower:
         *,
         depth_range: float | None = None,
         person_class: int = 0,
+        vehicle: str | Changes | None = None,
+        max_speed: float | None = None,
+        heights: float | Sequence[float] | None = None,
+        standoff: float | None = None,
         allow_code: bool = False,
     ) -> None:
         opened = Export(export_folder(export))
-        self.config = config = opened.config(allow_code=allow_code)
+        config = opened.config(allow_code=allow_code)
         if not issubclass(config.task_class, Follow):
             raise InputError(f"{export}: is a policy for {config.task}. Fly it with evaluate.")
+        given = {"vehicle": vehicle, "control.max_speed": max_speed, "control.height": heights}
+        given |= {f"{config.task_class.name}.standoff": standoff}
+        changes = {key: it for key, it in given.items() if it is not None}
+        if ranges := told_ranges(config):
+            slow = float(np.clip(USUAL_SPEED, *ranges["control.max_speed"]))
+            changes = {
+                "control.max_speed": slow,
+                "control.height": config.control.usual_height,
+            } | changes
+        self.config = config = opened.config(changes, allow_code)
+        self._limits = config.limits(1)  # They outlast a reset, as the drone stays the same.
+        self._brake_test = BrakeTest(self._limits[0])
         policy = opened.policy(config)
         self._pilot, self._keeps_time = PolicyPilot(policy), config.history > 1 or policy.state_size
         self._patience = config.rules.lost_steps * self.step_seconds  # s, until it stops
@@ -108,11 +130,12 @@ class Follower:
             raise ValueError(f"A box is (left, top, right, bottom) in pixels, not {first_box}.")
         self._first_box = np.append(np.floor(box[:2]), np.ceil(box[2:4])).astype(np.int64)[None]
         self._stack = Stack(config, config.task_class.controls, follows=True, batch_size=1)
+        self._stack.perception.limits = self._limits
         self._camera.reset()
         self._pilot.reset(())
         self._odometry, self._pulse = history.Odometry(), history.Pulse()
         self._interval = self.step_seconds  # s: the last one between calls that was credible
-        self._brake = Brake(config.vehicle, config.control.max_speed)
+        self._brake = Brake(self._limits[0])
         self._time: float | None = None  # the user's, at the last call
         self._ticked_at = np.zeros(3)  # the drone's position when that last rose
         self._now = 0.0  # s since the reset
@@ -200,7 +223,17 @@ class Follower:
         except Fault as fault:  # Once the drone stands, it would seem to be mended.
             self._fault, self._resuming = fault, math.inf
             raise
+        self._test_brakes(complex(*drone.velocity[0, :2]), seconds)
         return drone
+
+    def _test_brakes(self, velocity: complex, seconds: float) -> None:
+        test, known = self._brake_test, self._brake_test.finding
+        if self._observed is None:  # It is not known what the drone was told before.
+            test.velocity, test.thrust = velocity, 0j
+            return
+        test.watch(self._brake.commanded, velocity, seconds)
+        if test.finding and not known:
+            logging.getLogger(__name__).warning(f"Following more slowly: {test.finding}")
 
     def _follow(self, frames: Frames, drone: DroneState) -> Velocity:
         seconds = None if self._observed is None else round(self._now - self._observed, 9)
@@ -232,6 +265,8 @@ class Follower:
         self.status = (
             f"searching: hidden for {track['unseen']:.1f} s" if track["unseen"] else "following"
         )
+        if self._brake_test.finding:
+            self.status += f": {self._brake_test.finding}"
         if self._camera.is_blind:
             self.status += f": {BLIND}"
             if BLIND not in self._faults:
@@ -252,6 +287,6 @@ class Follower:
         self._stack.perception.sticks[:] = 0
         command = self._brake.command(None if drone is None else drone.velocity[0])
         if command and drone is not None and self._observed is not None:
-            turn = cmath.rect(self.config.control.max_speed, drone.yaw[0])
+            turn = cmath.rect(self._limits["max_speed"][0], drone.yaw[0])
             command = self._stack.filtered(command / turn, drone) * turn
         return Velocity(command.real, command.imag, 0.0, 0.0)

@@ -20,4 +20,4 @@ def training_task(
         raise InputError(f"batch_size: each AirSim is one member. Make it {copies}.")
     scenes = RandomScenes(training_scenes(settings), settings.seed)
     world = open_world(settings, size, airsim)
-    return settings.task_class(settings, world, scenes, skip_lone_clothes=True), scenes
+    return settings.task_class(settings, world, scenes, skip_lone_clothes=True, varied=True), scenes

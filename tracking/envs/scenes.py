@@ -11,7 +11,7 @@ from tracking.config.schema import Config
 from unreal_blocks.bodies import layout_of, touched_at_start
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import Stream, draw_scene, draw_scenes
-from unreal_blocks.scene import DRONE_RADIUS, Scene, load_scene, scene_files
+from unreal_blocks.scene import Scene, load_scene, scene_files
 
 HOLD_OUT = 10  # Of a user's own scenes, every tenth is kept back for validation.
 
@@ -25,10 +25,10 @@ def read_scenes(path: str | Path, config: Config) -> Named:
     for file in scene_files(path):
         named.append((file.stem, scene := load_scene(file)))
         config.task_class.check_scene(scene, file)
-        if touched := touched_at_start(scene):
+        if touched := touched_at_start(scene, radius=config.vehicle.radius):
             raise InputError(
                 f"{file}: drone: it starts inside {touched}. Change its position or its height, "
-                f"to be more than {DRONE_RADIUS} m clear."
+                f"to be more than {config.vehicle.radius:g} m clear."
             )
     return named
 

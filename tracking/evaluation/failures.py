@@ -26,7 +26,7 @@ class RecordedPilot:
     """Gives the commands of a recorded flight again."""
 
     def __init__(self, flight: np.ndarray, config: Config) -> None:
-        limits, moved = config.control, config.task_class.controls.sticks
+        limits, moved = config.control, config.action_space.controls.sticks
         columns = [flight["forward"] / limits.max_speed, flight["right"] / limits.max_speed]
         columns.append(flight["yaw_rate"] / limits.max_yaw_rate)
         columns.append(flight["climb"] / limits.max_climb if CLIMB in moved else 0 * columns[0])

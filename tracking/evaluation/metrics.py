@@ -40,6 +40,9 @@ def summarise(flights: Sequence[np.ndarray], config: Config) -> dict[str, Any]:
     def changes(column: str) -> np.ndarray:
         return np.concatenate([np.diff(flight[column]) for flight in flights])
 
+    if config.control.safety_filter:
+        changed = np.concatenate([flight["filtered"] for flight in flights])
+        details = details | {"filtered_percent": 100 * float(changed.mean())}
     return {
         **{name: count / len(flights) for name, count in counts.items()},
         **{name: mean_of(values) for name, values in each.items()},

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from tracking.perception.observation import LIMIT, METRES, closeness, directions, put_pair
+from tracking.perception.people.everyone import is_around
 from unreal_blocks.kernels import kernel
 
 TOLD = 2  # people
 FEATURES = 5  # of each: closeness, position (forward, right) and velocity (forward, right)
-FORGOTTEN_AFTER = 3.0  # s for which someone out of sight is thought to walk on
 PATHS, PACE = 16, 1.5  # straight flights that are tried against them, and their m/s
+COMPANY = 20.0  # s for which someone who was seen makes the place a busy one
 BERTH = 1.1  # m between the drone's middle and a person's that count as meeting
 _HEADINGS = directions(PATHS)
 
@@ -28,7 +29,7 @@ def describe_bystanders(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
 def _describe(out: np.ndarray, people: np.ndarray, position: np.ndarray, yaw: float) -> None:
     gaps = np.full(len(people) + 1, np.inf)
     for index, person in enumerate(people):
-        if person.detections and person.unseen < FORGOTTEN_AFTER:
+        if is_around(person):
             gaps[index] = math.hypot(person.x - position[0], person.y - position[1])
     cos, sin = math.cos(yaw), math.sin(yaw)
     for rank in range(len(out)):
@@ -48,7 +49,7 @@ def describe_crossings(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
     for i, memory in enumerate(memories):
         turn = complex(math.cos(memory.yaw), math.sin(memory.yaw))
         for person in people[i, : memory.person_count]:
-            if not person.detections or person.unseen >= FORGOTTEN_AFTER:
+            if not is_around(person):
                 continue
             apart = complex(person.x - memory.position[0], person.y - memory.position[1])
             for path in range(PATHS):
@@ -59,4 +60,16 @@ def describe_crossings(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
                 if offset.real > 0 and abs(offset.imag) < BERTH:
                     seconds = (offset.real - math.sqrt(BERTH**2 - offset.imag**2)) / speed
                     out[i, path] = max(out[i, path], closeness(PACE * seconds))
+    return out
+
+
+@kernel
+def describe_company(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
+    """(B, 1) float32. Where there are others, one may come from behind."""
+    out = np.zeros((len(people), 1), np.float32)
+    for i, memory in enumerate(memories):
+        others = 0
+        for index, person in enumerate(people[i, : memory.person_count]):
+            others += index != memory.leader and person.detections > 2 and person.unseen < COMPANY
+        out[i] = min(others, 4) / 2
     return out

@@ -1,27 +1,38 @@
 """What perception keeps of each member from one frame to the next, and one update of it."""
 
+import math
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
+from tracking.perception.maps.headroom import HEADROOM, find_headroom
+from tracking.perception.maps.movers import MOVERS, add_people, coast_things, find_things
 from tracking.perception.maps.obstacles import CAPACITY, nearest_in_columns, remember
 from tracking.perception.maps.occupancy import (
     CELLS,
     EDGE_CAPACITY,
+    EDGE_RANGE,
+    SIGHT,
     find_edge,
+    free_the_nose,
     mark_free,
     move_map,
     start_map,
 )
+from tracking.perception.maps.space import layer_height, remember_space, slice_space
 from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
 from tracking.perception.people.detection import Images, find_people
 from tracking.perception.people.everyone import track_everyone
 from tracking.perception.people.search import SEARCH, guess_again
 from tracking.perception.people.target import IDENTITY, choose_target, follow_target
 from tracking.perception.people.track import Track
+from tracking.perception.people.trail import TRAIL, extend_trail
 from unreal_blocks.kernels import batch_kernel, claim, kernel, new_counter
 from unreal_blocks.kernels.rays import View, view_of
+from unreal_blocks.vehicle import vehicle_of
+
+STUCK = 0.4  # m/s
 
 MEMORY = np.dtype(
     [
@@ -30,11 +41,17 @@ MEMORY = np.dtype(
         ("acceleration", float, 3),  # m/s^2, world, since the update before
         ("yaw", float),  # rad
         ("age", float),  # s by which the last frame, and so the track, is behind the drone
+        ("step_seconds", float),  # s for which a command may last
         ("points", float, (3, CAPACITY)),  # m, world: see `obstacles.py`
         ("point_count", np.int64),
         ("edge", float, (2, EDGE_CAPACITY)),  # m, world: see `occupancy.py`
         ("edge_count", np.int64),
         ("cells", np.int64, CELLS),
+        ("pillar_count", np.int64),  # see `space.py`
+        ("since", float),  # s since the frame that motion is judged against; NaN if there is none
+        *HEADROOM,
+        *MOVERS,
+        *TRAIL,
         *IDENTITY,
         *SEARCH,
     ],
@@ -64,38 +81,100 @@ class Inputs(NamedTuple):
     tracking: bool  # whether to track people
     seconds: float  # since the last update
     usual_seconds: float  # between updates in training
-    height: float  # m that the drone holds
+    limits: np.ndarray  # (B,) LIMITS
     bands: np.ndarray  # (B, 2): see `Band`
     reach: float  # m
     mapping: bool  # whether to keep the map of free places
     searching: bool  # whether to guess at a hidden target's turns
     headings: np.ndarray  # (2, sectors)
+    pillars: np.ndarray  # (B, N) PILLAR; N is 0 for a map of one height
+    movers: np.ndarray  # (B, N) MOVER; N is 0 if nobody asks what moves
+    comparing: bool  # whether these frames are to be compared with earlier ones, which follow
+    earlier_position: np.ndarray
+    earlier_rotation: np.ndarray
+    earlier_depth: np.ndarray
 
 
 @kernel
-def _map_surroundings(memory: Memory, view: View, given: Inputs, i: int) -> None:
+def _map_surroundings(
+    memory: Memory, track: Track, people: np.ndarray, view: View, given: Inputs, i: int
+) -> None:
     band, depth, reach = (given.bands[i, 0], given.bands[i, 1]), given.depth[i], given.reach
     rows, ranges = nearest_in_columns(view, depth, band, reach)
-    kept = 0 if given.first[i] else memory.point_count
-    memory.point_count = remember(memory.points, kept, view, depth, rows, band, reach)
+    vehicle, pillars, here = (
+        vehicle_of(given.limits[i].vehicle),
+        given.pillars[i],
+        given.position[i],
+    )
+    if len(pillars):
+        layer, seen = layer_height(given.limits[i].high), (view, depth, given.mask[i], people)
+        memory.pillar_count = remember_space(
+            pillars, memory.pillar_count, *seen, band, layer, reach
+        )
+        pillars, aim = pillars[: memory.pillar_count], complex(track.x, track.y)
+        memory.point_count = slice_space(memory.points, pillars, here, band, layer)
+        find_headroom(memory, pillars, people, aim, band, layer, vehicle.radius)
+    else:
+        memory.point_count = remember(
+            memory.points, memory.point_count, view, depth, rows, band, reach
+        )
     if given.mapping:
-        if given.first[i]:
-            start_map(memory.cells, given.position[i], given.yaw[i])
-        else:
-            move_map(memory.cells, memory.position, given.position[i])
         mark_free(memory.cells, view, depth, ranges, reach)
-        points = memory.points[:, : memory.point_count]
-        memory.edge_count = find_edge(memory.edge, memory.cells, points, given.position[i])
+        speed = math.sqrt(memory.velocity[0] ** 2 + memory.velocity[1] ** 2)
+        if speed < STUCK:
+            edge = memory.edge[:, : memory.edge_count * (not given.first[i])]
+            free_the_nose(memory.cells, edge, here, memory.yaw, vehicle.radius)
+        stopping = 2 * vehicle.radius + speed * (1 + speed / (2 * vehicle.acceleration))
+        points, near = (
+            memory.points[:, : memory.point_count],
+            min(max(stopping, EDGE_RANGE), SIGHT - 1),
+        )
+        memory.edge_count = find_edge(memory.edge, memory.cells, points, here, near)
+    movers = given.movers[i]
+    if len(movers):
+        if given.comparing:
+            earlier = given.earlier_depth[i]
+            pose = view_of(
+                given.earlier_position[i], given.earlier_rotation[i], given.focal, earlier
+            )
+            frames = (view, depth), (pose, earlier)
+            find_things(memory, movers, *frames, memory.since, rows, people, band, reach)
+            memory.since = 0.0
+        add_people(memory, movers, people, band)
+
+
+@kernel
+def _move_drone(memory: Memory, given: Inputs, i: int) -> None:
+    first, here = given.first[i], given.position[i]
+    if first:
+        memory.point_count = memory.pillar_count = memory.thing_count = 0
+        memory.since = np.nan
+        start_map(memory.cells, here, given.yaw[i], given.limits[i].vehicle[0])
+    elif given.mapping:
+        move_map(memory.cells, memory.position, here)
+    for axis in range(3):
+        change = given.velocity[i, axis] - memory.velocity[axis]
+        # Quicker updates are smoothed, or they would only see noise.
+        change -= memory.acceleration[axis] * given.seconds
+        memory.acceleration[axis] += change / max(given.seconds, given.usual_seconds)
+        memory.acceleration[axis] *= not first
+        memory.position[axis], memory.velocity[axis] = here[axis], given.velocity[i, axis]
+    memory.yaw, memory.age, memory.step_seconds = given.yaw[i], given.age[i], given.usual_seconds
 
 
 @kernel
 def _track_people(
-    memory: Memory, track: Track, people: np.ndarray, view: View, given: Inputs, i: int
+    memory: Memory,
+    track: Track,
+    people: np.ndarray,
+    view: View,
+    seconds: float,
+    given: Inputs,
+    i: int,
 ) -> None:
     first, depth = given.first[i], given.depth[i]
     images = Images(depth, given.mask[i], given.instances[i], given.boxes[i], given.colour[i])
     detections, count = find_people(view, images), 0 if first else memory.person_count
-    seconds = 0.0 if first else max(given.seconds + memory.age - given.age[i], 0.0)  # of frames
     memory.person_count, left = track_everyone(people, count, detections, view, depth, seconds)
     if not given.first_box.size:
         return
@@ -105,6 +184,7 @@ def _track_people(
     follow_target(track, memory, people[: memory.person_count], detections, seconds)
     if given.searching:
         guess_again(track, memory, view, depth, memory.points[:, : memory.point_count], seconds)
+    extend_trail(memory.trail, track, given.position[i], first)
 
 
 @kernel
@@ -113,22 +193,20 @@ def _update(
 ) -> None:
     view = view_of(given.camera_position[i], given.camera_rotation[i], given.focal, given.depth[i])
     first, age, here, yaw = given.first[i], given.age[i], given.position[i], given.yaw[i]
+    seconds = 0.0 if first else max(given.seconds + memory.age - age, 0.0)  # between the frames
+    _move_drone(memory, given, i)
     if given.tracking:
-        _track_people(memory, track, people, view, given, i)
-    _map_surroundings(memory, view, given, i)
-    for axis in range(3):
-        change = given.velocity[i, axis] - memory.velocity[axis]
-        # Quicker updates are smoothed, or they would only see noise.
-        change -= memory.acceleration[axis] * given.seconds
-        memory.acceleration[axis] += change / max(given.seconds, given.usual_seconds)
-        memory.acceleration[axis] *= not first
-        memory.position[axis], memory.velocity[axis] = here[axis], given.velocity[i, axis]
-    memory.yaw, memory.age = yaw, age
+        _track_people(memory, track, people, view, seconds, given, i)
+    memory.since += seconds
+    coast_things(memory, given.movers[i], view, given.depth[i], seconds)
+    _map_surroundings(memory, track, people[: memory.person_count], view, given, i)
 
     velocity, acceleration, turn = memory.velocity, memory.acceleration, given.yaw_rate[i]
-    describe_motion(out, track, age, here, velocity, acceleration, yaw, turn, given.height)
-    describe_obstacles(out, memory.points[:, : memory.point_count], here, yaw, given.headings)
-    describe_unknown(out, memory.edge[:, : memory.edge_count], here, yaw)
+    middle, radius = (given.limits[i].low + given.limits[i].high) / 2, given.limits[i].vehicle[0]
+    describe_motion(out, track, age, here, velocity, acceleration, yaw, turn, middle)
+    points = memory.points[:, : memory.point_count]
+    describe_obstacles(out, points, here, yaw, radius, given.headings)
+    describe_unknown(out, memory.edge[:, : memory.edge_count], here, yaw, radius)
 
 
 @kernel

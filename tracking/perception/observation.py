@@ -9,7 +9,7 @@ import numpy as np
 from tracking.perception.maps.occupancy import EDGE_RANGE
 from tracking.perception.people.track import Track
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.lanes import WIDTH, larger, load, smaller, sqrt, store, where
+from unreal_blocks.kernels.lanes import WIDTH, larger, load, smaller, store, where
 from unreal_blocks.scene import DRONE_RADIUS
 
 METRES, METRES_PER_SECOND, SECONDS = 4.0, 2.0, 5.0  # what reads as 1
@@ -32,7 +32,7 @@ FEATURES = {
     "velocity": (2, "velocity of the drone (forward, right)", _SPEED),
     "acceleration": (2, "acceleration of the drone (forward, right)", f"{_SPEED}^2"),
     "yaw_rate": (1, "rate of turn to the right", "1 rad/s"),
-    "height": (1, "height above the one it holds", "1 m"),
+    "height": (1, "height above the one it holds, or the middle of its band", "1 m"),
     "nearest": (3, "nearest obstacle: closeness, then that times (forward, right)", CLOSENESS),
     "unseen": (
         PROBES,
@@ -113,7 +113,7 @@ def describe_motion(
 
 @kernel
 def _free_travel(
-    points: np.ndarray, position: np.ndarray, yaw: float, headings: np.ndarray
+    points: np.ndarray, position: np.ndarray, yaw: float, radius: float, headings: np.ndarray
 ) -> np.ndarray:
     """How far (m) the drone slides in each of these `directions` before it meets a point."""
     cos, sin, sectors = math.cos(yaw), math.sin(yaw), headings.shape[1]
@@ -123,15 +123,22 @@ def _free_travel(
         forward, right = north * cos + east * sin, east * cos - north * sin
         for sector in range(0, sectors, WIDTH):
             ahead = forward * load(headings, sector) + right * load(headings, sectors + sector)
-            overlap = ahead * ahead - (north**2 + east**2 - DRONE_RADIUS**2)
-            travel = where((overlap > 0) & (ahead > 0), ahead - sqrt(larger(overlap, 0)), np.inf)
+            overlap = ahead * ahead - (north**2 + east**2 - radius**2)
+            travel = where(
+                (overlap > 0) & (ahead > 0), ahead - math.sqrt(larger(overlap, 0)), np.inf
+            )
             store(free, sector, smaller(travel, load(free, sector)))
     return free
 
 
 @kernel
 def describe_obstacles(
-    out: np.ndarray, points: np.ndarray, position: np.ndarray, yaw: float, headings: np.ndarray
+    out: np.ndarray,
+    points: np.ndarray,
+    position: np.ndarray,
+    yaw: float,
+    radius: float,
+    headings: np.ndarray,
 ) -> None:
     """NEAREST and RING."""
     nearest, towards_north, towards_east = np.inf, 0.0, 0.0
@@ -140,15 +147,17 @@ def describe_obstacles(
         if north**2 + east**2 < nearest:
             nearest, towards_north, towards_east = north**2 + east**2, north, east
     distance = max(math.sqrt(nearest), 1e-6)
-    out[NEAREST] = near = closeness(distance - DRONE_RADIUS)
+    out[NEAREST] = near = closeness(distance - radius)
     north, east = towards_north * near / distance, towards_east * near / distance
     put_pair(out, NEAREST + 1, north, east, math.cos(yaw), math.sin(yaw))
-    for sector, travel in enumerate(_free_travel(points, position, yaw, headings)):
+    for sector, travel in enumerate(_free_travel(points, position, yaw, radius, headings)):
         out[RING + sector] = closeness(travel)
 
 
 @kernel
-def describe_unknown(out: np.ndarray, edge: np.ndarray, position: np.ndarray, yaw: float) -> None:
+def describe_unknown(
+    out: np.ndarray, edge: np.ndarray, position: np.ndarray, yaw: float, radius: float
+) -> None:
     """UNKNOWN."""
-    for probe, travel in enumerate(_free_travel(edge, position, yaw, _PROBES)):
+    for probe, travel in enumerate(_free_travel(edge, position, yaw, radius, _PROBES)):
         out[UNKNOWN + probe] = min(max(1 - travel / _PROBE_RANGE, 0.0), 1.0)

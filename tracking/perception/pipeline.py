@@ -10,6 +10,8 @@ import numpy as np
 from tracking.perception.bystanders import describe_bystanders
 from tracking.perception.images import pixels
 from tracking.perception.images.masks import people_in_boxes
+from tracking.perception.maps import movers, space
+from tracking.perception.maps.obstacles import FLOOR, PAD
 from tracking.perception.maps.sky import with_sky
 from tracking.perception.memory import MEMORY, Inputs, update
 from tracking.perception.observation import RING, UNKNOWN, directions
@@ -19,34 +21,42 @@ from tracking.perception.settings import PerceptionConfig
 from unreal_blocks.kernels import kernel
 from unreal_blocks.world import Frames
 
-HELD_BAND = -1.0, 0.7  # m down from a height that is held: the drone's radius, and how it strays
-FREE_BAND = -0.6, 0.6  # m down from the drone, if its pilot sets the height
+# In m down from the drone's top and from its underside:
+HELD_BAND = -0.5, 0.2  # of a height that is held, from which the drone strays
+FREE_BAND = -0.1, 0.1  # of wherever the drone is, in a task whose pilot sets the height
 STRAYING = 0.7  # m from a held height, beyond which the drone is not there yet
-FLOOR = 0.4  # m above the ground, below which it looks for no obstacle
 
 # The parts of perception. Each runs only if something needs it.
 MAPS = "maps"  # the target's track and the obstacles, and from them `features`
 FREE_SPACE = "free space"  # the map of it, even if the policy is not told
 TARGET, GOAL = "target", "goal"  # The aim is a person in the frames, or else a given place.
 BYSTANDERS, COLOUR = "bystanders", "colour"
+SPACE = "space"  # obstacles at all heights, and not only at the drone's
+MOTION = "motion"  # the velocities of people and things that are in the way
 
 
 @kernel
-def _bands(position: np.ndarray, height: float) -> np.ndarray:
-    """(B, 2): the `Band` of a held height. For a drone that is far from it, also the way there."""
+def _bands(position: np.ndarray, limits: np.ndarray, free: bool, spatial: bool) -> np.ndarray:
+    """(B, 2): each drone's `Band`. If it is not where its limits want it, also the way there."""
     bands = np.empty((len(position), 2))
     for i, z in enumerate(position[:, 2]):
-        away = z + height if abs(z + height) > STRAYING else 0.0
-        bands[i, 0] = HELD_BAND[0] - height + min(away, 0.0)
-        bands[i, 1] = HELD_BAND[1] - height
-        bands[i, 1] = max(bands[i, 1], min(bands[i, 1] + away, -FLOOR))
+        low, high, radius = limits[i].low, limits[i].high, limits[i].vehicle[0]
+        if spatial:
+            top, bottom = min(z, -low) - PAD, min(max(z, -high) + PAD, -FLOOR - radius)
+        elif free:
+            top, bottom = z + FREE_BAND[0], z + FREE_BAND[1]
+        else:
+            away = z + low if abs(z + low) > STRAYING else 0.0
+            top, bottom = HELD_BAND[0] - low + min(away, 0.0), HELD_BAND[1] - low
+            bottom = max(bottom, min(bottom + away, -FLOOR - radius))
+        bands[i, 0], bands[i, 1] = top - radius, bottom + radius
     return bands
 
 
 class Perception:
     """What each member knows from its frames so far. Observation terms read it.
 
-    `height` (m) is the one that the drone is to fly at. With `climbs`, its pilot may leave that.
+    `limits` (B,) are what each drone is told. With `free`, its pilot may leave their heights.
     """
 
     frames: Frames  # the latest, while the terms are worked out
@@ -57,13 +67,17 @@ class Perception:
     def __init__(
         self,
         config: PerceptionConfig,
-        batch_size: int,
+        limits: np.ndarray,
         needs: Collection[str],
-        height: float,
-        climbs: bool,
+        free: bool,
         step_seconds: float,
     ) -> None:
-        self.config, self.needs, self._height, self._climbs = config, needs, height, climbs
+        self.config, self.needs, self.limits, self._free = config, needs, limits, free
+        batch_size = len(limits)
+        self.pillars = np.zeros((batch_size, space.CAPACITY * (SPACE in needs)), space.PILLAR)
+        self.movers = np.zeros((batch_size, movers.CAPACITY * (MOTION in needs)), movers.MOVER)
+        self._earlier: Frames | None = None  # that motion is judged against
+        self._since = 0.0  # s
         self.tracks = np.zeros(batch_size, TRACK)  # of the target, or the goal
         self.sticks = np.zeros((batch_size, 4))  # as last flown; see `Actions.to_sticks`
         self.memories = np.zeros(batch_size, MEMORY)
@@ -73,7 +87,8 @@ class Perception:
 
     def state(self) -> list[np.ndarray]:
         """All that it carries from one frame to the next, as arrays over the batch."""
-        return [self.tracks, self.memories, self.people, self.sticks]
+        maps = self.memories, self.pillars, self.movers
+        return [self.tracks, self.people, self.sticks, self.limits, *maps]
 
     def obstacles(self, member: int) -> np.ndarray:
         """(N, 3) m, world: the points that one member remembers."""
@@ -108,10 +123,11 @@ class Perception:
     def _update_maps(self, first: np.ndarray, first_box: np.ndarray, seconds: float) -> None:
         frames, drone, size = self.frames, self.frames.drone, len(first)
         settings = self.config.perception
-        if self._climbs:
-            bands = drone.position[:, 2:] + FREE_BAND
-        else:
-            bands = _bands(drone.position, self._height)
+        earlier, self._since = self._earlier, self._since + seconds
+        if earlier is None or earlier.camera != frames.camera:
+            earlier, self._since = frames, math.inf
+        if comparing := MOTION in self.needs and (self._since >= movers.INTERVAL or first.any()):
+            self._earlier, self._since = frames, 0.0
         colour = frames.colour if self.reads_clothes else None
         given = Inputs(
             frames.position,
@@ -132,12 +148,18 @@ class Perception:
             TARGET in self.needs or BYSTANDERS in self.needs,
             seconds,
             self._step_seconds,
-            self._height,
-            bands,
+            self.limits,
+            _bands(drone.position, self.limits, self._free, SPACE in self.needs),
             min(settings.reach, frames.depth_range),
             settings.unknown_places or FREE_SPACE in self.needs,
             settings.search,
             self._headings,
+            self.pillars,
+            self.movers,
+            bool(comparing),
+            earlier.position,
+            earlier.rotation,
+            earlier.depth,
         )
         self.features = np.empty((size, RING + settings.sectors), np.float32)
         update(self.memories, self.tracks, self.people, given, self.features)

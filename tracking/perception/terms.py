@@ -9,11 +9,13 @@ import numpy as np
 
 from agents.networks.mirror import Mirror, flipped, joined, permuted, signed, unchanged
 from tracking.common.plugins import import_named
-from tracking.perception import bystanders, observation
+from tracking.perception import bystanders, limits, observation
 from tracking.perception.images import pixels, scan
 from tracking.perception.images.pixels import WHITE
+from tracking.perception.maps import headroom
 from tracking.perception.observation import CLOSENESS, LIMIT
-from tracking.perception.pipeline import BYSTANDERS, COLOUR, GOAL, MAPS, Perception
+from tracking.perception.people import trail
+from tracking.perception.pipeline import BYSTANDERS, COLOUR, GOAL, MAPS, SPACE, Perception
 from tracking.perception.settings import PerceptionConfig
 from unreal_blocks.inputs import InputError
 
@@ -147,6 +149,51 @@ _TERMS = [
         CLOSENESS,
         needs=(BYSTANDERS,),
         mirror=around,
+    ),
+    Term(
+        "company",
+        lambda seen: bystanders.describe_company(seen.people, seen.memories),
+        (1,),
+        f"other people seen in the last {bystanders.COMPANY:g} s, up to 4",
+        "2 people",
+        needs=(BYSTANDERS,),
+        mirror=unchanged,
+    ),
+    Term(
+        "trail",
+        lambda seen: trail.describe_trails(seen.memories).clip(-LIMIT, LIMIT),
+        (2 * trail.TOLD,),
+        "where the target was last seen, and 1.5 and 3 m before that (forward, right)",
+        f"{observation.METRES:g} m",
+        mirror=_signs(1, -1),
+    ),
+    Term(
+        "headroom",
+        lambda seen: headroom.describe_headroom(seen.memories, seen.limits).clip(-LIMIT, LIMIT),
+        (3 + len(headroom.OFFSETS),),
+        "what is above, below, and over the way to the target; then that way at 7 other heights",
+        "1 - gap / 2 m, or 0; then closeness",
+        needs=(MAPS, SPACE),
+        mirror=unchanged,
+    ),
+    Term(
+        "limits",
+        lambda seen: limits.describe_limits(seen.limits, seen.memories, seen.features).clip(
+            -LIMIT, LIMIT
+        ),
+        (len(limits.MIRROR),),
+        "top speed, standoff, room to sink and climb, height; error of distance, target's velocity",
+        "2 m/s and 2 m over 4; 1 m; half the top speed",
+        mirror=_signs(*limits.MIRROR),
+    ),
+    Term(
+        "vehicle",
+        lambda seen: limits.describe_vehicles(seen.limits).clip(-LIMIT, LIMIT),
+        (limits.TRAITS,),
+        "its gain, acceleration, jerk, climb, coupling, and lag and limit of turning",
+        "0 for `airsim`, about 1 for `arducopter`",
+        needs=(),
+        mirror=unchanged,
     ),
     Term(
         "depth",

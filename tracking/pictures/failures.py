@@ -17,7 +17,7 @@ def failure_map(
     figure, seconds = Figure((6.4, 6.8), layout="constrained"), config.control.step_seconds
     axes, last = figure.add_subplot(), flight[-shown:]
     if scene is not None:
-        draw_bodies(axes, layout_of(scene).bodies_at(len(flight) * seconds), config.control.height)
+        draw_bodies(axes, layout_of(scene).bodies_at(len(flight) * seconds), flight["height"][-1])
 
     blue, orange = np.divide(DRONE, 255), np.divide(TARGET, 255)
     axes.plot(last["y"], last["x"], color=blue, label="drone, and where it faced")

@@ -9,7 +9,7 @@ from tracking.pictures.maps import GOAL_COLOUR, INK, outlines
 from tracking.tasks.step import ENDINGS, Step
 from tracking.tasks.task import Task
 from unreal_blocks.bodies import layout_of
-from unreal_blocks.scene import DRONE_RADIUS, Drone, Scene
+from unreal_blocks.scene import Drone, Scene
 
 SIDE = 320  # pixels: each panel's height
 DEPTH_RANGE = 25.0  # m
@@ -86,7 +86,7 @@ class Panels:
         bodies = self._layout.bodies_at(seconds)
         gaps = np.hypot(bodies["x"] - here[0], bodies["y"] - here[1])
         nearby = bodies[gaps < MAP_METRES + bodies["radius"]]
-        for points, colour in outlines(nearby, self._config.control.height):
+        for points, colour in outlines(nearby, -step.frames.drone.position[0, 2]):
             polygon(points, colour)
         if self._config.observation == "vector":  # A policy on pixels remembers none.
             for point in self._perception.obstacles(0):
@@ -94,7 +94,7 @@ class Panels:
         for trail, colour in (self._target_trail, TARGET), (self._drone_trail, DRONE):
             line = pixels(np.array(trail[-TRAIL_STEPS:]))
             cv2.polylines(image, [line], False, colour, 1, cv2.LINE_AA, _FRACTION)
-            disc(trail[-1], DRONE_RADIUS if colour == DRONE else 0.35, colour)
+            disc(trail[-1], self._config.vehicle.radius if colour == DRONE else 0.35, colour)
         _write(image, "drone", 8, SIDE - 10, DRONE)
         _write(image, self._aim, 60, SIDE - 10, TARGET)
         return image

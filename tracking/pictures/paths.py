@@ -35,7 +35,7 @@ def paths_chart(
     lines = []
     for episode, scene in enumerate(scenes):
         axes = above.add_subplot(1, len(scenes), episode + 1)
-        _draw_room(axes, scene, config.control.height)
+        _draw_room(axes, scene, config.control.usual_height)
         axes.set_title(f"Episode {episode}", fontsize="medium")
         lines = [_draw_path(axes, flights[episode]) for flights in pilots.values()]
 

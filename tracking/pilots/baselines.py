@@ -42,7 +42,9 @@ def blind(observation: np.ndarray, config: Config) -> np.ndarray:
 
 
 def hover(observation: np.ndarray, config: Config) -> np.ndarray:
-    return np.zeros((len(observation), len(config.task_class.controls.sticks)))
+    return np.zeros(
+        (len(observation), len(config.task_class.controls.sticks) + config.control.climbs)
+    )
 
 
 class Baseline(NamedTuple):

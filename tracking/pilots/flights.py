@@ -88,7 +88,9 @@ def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
         "right": step.sticks[:, 1] * limits.max_speed,
         "yaw_rate": step.sticks[:, 2] * limits.max_yaw_rate,
     }
-    if CLIMB in task.controls.sticks:
+    if limits.safety_filter:
+        columns["filtered"] = (abs(step.wanted - step.sticks).max(axis=1) > 0.01).astype(np.int8)
+    if CLIMB in task.stack.actions.controls.sticks:
         columns.setdefault("climb", step.sticks[:, CLIMB] * limits.max_climb)
     if isinstance(pilot, QPilot):
         values = pilot.action_values(before.observation)  # what the action was chosen by

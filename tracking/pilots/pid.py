@@ -10,6 +10,7 @@ from tracking.perception.observer import columns_of
 
 RANGE_GAIN = 1.2  # m/s per m of distance error
 RANGE_DAMPING = 1.0  # m/s per m/s at which the error grows
+HEIGHT_GAIN = 1.5  # m/s per m of height error
 TURN_GAIN = 3.0  # rad/s per rad of bearing
 TURN_DAMPING = 0.3  # rad/s per rad/s at which the bearing grows
 
@@ -36,4 +37,8 @@ def pid(observation: np.ndarray, config: Config) -> np.ndarray:
     sweep = relative.imag / np.maximum(distance, 1)
     slip = sweep - term("yaw_rate")
     turn = sweep + TURN_GAIN * np.angle(direction) + TURN_DAMPING * slip
-    return np.column_stack([move.real, move.imag, turn / math.radians(config.control.max_yaw_rate)])
+    sticks = [move.real, move.imag, turn / math.radians(config.control.max_yaw_rate)]
+    if config.control.climbs:  # It stays at the usual height.
+        error = config.control.usual_height - np.mean(config.control.band) - term("height")
+        sticks.append(HEIGHT_GAIN * error / config.control.max_climb)
+    return np.column_stack(sticks)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tracking.config.schema import Config, flatten
+from tracking.control.actions import CLIMB
 from tracking.control.stack import Stack
 from tracking.pilots.loading import Policy, load
 from tracking.pilots.pilot import MapPilot, PrivilegedPilot, restart
@@ -10,15 +11,18 @@ from tracking.tasks.step import Step
 from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
 
-SHARED_LIMITS = "step_seconds", "height", "max_speed", "max_yaw_rate", "max_climb"
+SHARED_LIMITS = "step_seconds", "height", "max_speed", "max_yaw_rate"
 
 
 def load_teacher(student: Config, allow_code: bool) -> Policy:
     """Under the student's rules. It keeps its own observation, actions and safety filter."""
     kept = [f"control.{key}" for key in SHARED_LIMITS]
+    kept += ["control.max_climb"] * (CLIMB in student.action_space.controls.sticks)
     kept += [f"{student.task_class.name}.{key}" for key in student.task_class.unobserved]
     rules = {
-        key: it for key, it in flatten(student).items() if key in kept or key.startswith("camera.")
+        key: it
+        for key, it in flatten(student).items()
+        if key in kept or key.startswith(("camera.", "vehicle."))
     }
     try:
         teacher = load(student.teacher, rules, task=student.task, allow_code=allow_code)
@@ -41,6 +45,7 @@ class Teacher:
     def advise(self, step: Step) -> np.ndarray:
         """In the student's actions. It must be shown every step."""
         self._stack.perception.sticks[:] = self._student.perception.sticks  # what was flown
+        self._stack.perception.limits[:] = self._student.perception.limits
         observation = self._stack.observe(step.frames, step.first, step.cue)
         restart(self._pilot, step.first)
         sticks = self._stack.decide(self._pilot.act(observation)).sticks

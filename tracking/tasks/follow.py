@@ -24,12 +24,16 @@ SAME_PERSON = 0.5  # m: a track that is farther than this from the target may be
 SILHOUETTE = 0.35  # m^2: of a person seen from the side
 BENCHMARK_FOCAL = Camera().focal  # pixels
 
+_ON_PIXELS = "depth", "people", "box", "velocity", "yaw_rate", "last_action"
+_IN_SPACE = "climb_rate", "headroom", "trail", "bystanders", "company", "limits", "vehicle"
+
 
 class FollowSettings(TaskSettings, frozen=True):
     standoff: Metres = 4.0
     distance_tolerance: Metres = 4.0  # this far from the standoff, the reward reaches 0
     bearing_tolerance: Annotated[float, Meta(gt=0, le=180)] = 45.0  # degrees
     visible_pixels: Annotated[int, Meta(ge=1)] = 4  # of the benchmark's camera: a solid angle
+    visible_range: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # m, horizontal; 0 for no limit
     lost_steps: Steps = 20
     near_penalty: Weight = 1.0
     blind_penalty: Weight = 0.2  # training only, per (m/s)^2 toward each place never seen
@@ -46,10 +50,10 @@ def ends_on_another(flight: np.ndarray) -> bool:
     return bool((flight["tracked"][flight["tracked"] >= 0][-1:] > 0).any())
 
 
-def framing(distance: np.ndarray, bearing: np.ndarray, rules: FollowSettings) -> np.ndarray:
-    """The reward for a visible target at `distance` (m) and `bearing` (rad)."""
+def framing(error: np.ndarray, bearing: np.ndarray, rules: FollowSettings) -> np.ndarray:
+    """The reward for a visible target that is `error` (m) off the standoff, at `bearing` (rad)."""
     facing = 1 - (bearing / math.radians(rules.bearing_tolerance)) ** 2
-    in_range = 1 - ((distance - rules.standoff) / rules.distance_tolerance) ** 2
+    in_range = 1 - (error / rules.distance_tolerance) ** 2
     return np.maximum(facing, 0) * np.maximum(in_range, 0)
 
 
@@ -66,7 +70,9 @@ class Follow(Task):
     Discrete: int32 9 * f + 3 * r + t, where f, r and t are 0, 1 or 2 for back, none or forward;
     left, none or right; and turning left, not at all or right at 45 degrees/s. 13 hovers.
 
-    The drone holds its height of 3 m by itself. NaN or infinity raises ValueError.
+    The drone holds its height of 3 m by itself. If `control.height` is a band, as in `wild`,
+    a fourth number is the climb, in shares of `control.max_climb`, and a discrete action is 3 times
+    the above plus 0, 1 or 2 for down, level or up. NaN or infinity raises ValueError.
 
     ## Reward
 
@@ -120,12 +126,18 @@ class Follow(Task):
             "ppo": {"memory": 64, "auxiliary": 1.0, "rollout": 16, "minibatch": 512},
             "ppo.discount": 0.95,
         },
+        "climbing": {"rules": {"near_margin": 0.6, "blind_penalty": 0.05}},
+        "climbing vector": {"terms": [*FEATURES, *_IN_SPACE]},
+        "climbing pixels": {"terms": [*_ON_PIXELS, "climb_rate", "limits"]},
     }
-    levels = "open", "blocks", "clutter", "dense", "crowd", "corridors", "forest", "pacing", "team"
+    levels = (
+        *("open", "blocks", "clutter", "dense", "crowd", "corridors", "forest", "pacing"),
+        *("jog", "hide", "park", "indoor", "team"),
+    )
     controls = Controls((FORWARD, RIGHT, TURN))
     terms: ClassVar = {
         "vector": tuple(FEATURES),
-        "pixels": ("depth", "people", "box", "velocity", "yaw_rate", "last_action"),
+        "pixels": _ON_PIXELS,
     }
     follows = symmetric = True
     state_fields: ClassVar = [("unseen", np.int64)]  # steps in a row
@@ -134,7 +146,7 @@ class Follow(Task):
     baselines = "hover", "random", "pid", "planner"
     scores = tabulated = "success", "collision", "lost", "wrong_person", "reward_percent"
     causes = (
-        *("hit_in_view", "hit_out_of_view"),
+        *("hit_person", "hit_in_view", "hit_out_of_view"),
         *("lost_behind_obstacle", "lost_out_of_view", "lost_far_away", "switched_person"),
     )
     chart = "reward"
@@ -143,9 +155,11 @@ class Follow(Task):
         rules, truth = self.rules, step.truth
         finer = (step.frames.camera.focal / BENCHMARK_FOCAL) ** 2
         visible = truth.target_pixels >= rules.visible_pixels * finer
+        visible &= step.distance <= (rules.visible_range or math.inf)
         self.state["unseen"] = unseen = (self.state["unseen"] + 1) * ~(step.first | visible)
         end = np.where(truth.collided, COLLISION, LOST * (unseen >= rules.lost_steps))
-        reward = framing(step.distance, step.bearing, rules) * (visible & ~truth.collided)
+        error = step.distance - self.perception.limits["standoff"]
+        reward = framing(error, step.bearing, rules) * (visible & ~truth.collided)
         return Outcome(end, reward, {"visible": visible})
 
     def reward_terms(self, step: Step) -> dict[str, np.ndarray]:
@@ -174,7 +188,7 @@ class Follow(Task):
 
     @classmethod
     def placement(cls, config: Any) -> Placement:
-        return Placement(config.control.height, config.rules.standoff)
+        return Placement(config.control.usual_height, config.rules.standoff)
 
     @classmethod
     def measure(cls, flights: Sequence[np.ndarray], config: Any) -> Measures:
@@ -202,12 +216,15 @@ class Follow(Task):
 
     @classmethod
     def cause_of(cls, flight: np.ndarray, scene: Scene | None, config: Any) -> str | None:
-        if (end := flight["end"][-1]) != SUCCESS and ends_on_another(flight):
+        cause = super().cause_of(flight, scene, config)
+        if cause not in (None, "hit_person") and ends_on_another(flight):
             return "switched_person"
-        if end != LOST:
-            return super().cause_of(flight, scene, config)
+        if flight["end"][-1] != LOST:
+            return cause
         first = flight[-config.rules.lost_steps :][:1]  # step without the target
         if not in_view(np.array([*first["target_x"], *first["target_y"], -CHEST]), first, config):
             return "lost_out_of_view"
         pixels = SILHOUETTE * (BENCHMARK_FOCAL / first["distance"][0]) ** 2
-        return "lost_far_away" if pixels < config.rules.visible_pixels else "lost_behind_obstacle"
+        too_far = first["distance"][0] > (config.rules.visible_range or math.inf)
+        too_small = pixels < config.rules.visible_pixels
+        return "lost_far_away" if too_far or too_small else "lost_behind_obstacle"

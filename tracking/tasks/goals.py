@@ -257,5 +257,5 @@ class Reach(GoalTask):
         self, moved: np.ndarray, progress: np.ndarray, gained: np.ndarray, height: np.ndarray
     ) -> tuple[np.ndarray, float]:
         fuel = np.hypot(*moved[:, :2].T) + 2 * abs(moved[:, 2])
-        off_cruise = np.abs(height - self.config.control.height)
+        off_cruise = np.abs(height - self.config.control.usual_height)
         return 0.06 * np.log1p(np.maximum(gained, 0)) - 0.05 * off_cruise - 0.02 * fuel, 1.5

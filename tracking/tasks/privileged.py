@@ -22,7 +22,7 @@ from unreal_blocks.bodies import BODY, Body, distance_to, layout_of, move
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.kernels.tables import store
-from unreal_blocks.scene import DRONE_RADIUS, Scene
+from unreal_blocks.scene import Scene
 
 FORESIGHT = 0.0, 1.0, 2.5  # s ahead at which the target's place is told
 SECTORS = 12
@@ -37,7 +37,8 @@ class Reality:
     around: np.ndarray  # (B, SECTORS) float32
     gaps: np.ndarray  # (B,) m from the drone's side to the ground or any body but the target
 
-    def __init__(self, batch_size: int) -> None:
+    def __init__(self, batch_size: int, radius: float) -> None:
+        self._radius = radius
         self._bodies, self._routes = np.zeros((batch_size, 0), BODY), np.zeros((batch_size, 0, 4))
         self._counts = np.zeros(batch_size, np.int64)
 
@@ -54,13 +55,13 @@ class Reality:
         size, drone = len(seconds), step.frames.drone
         self.aim = np.empty((size, len(FORESIGHT), 2), np.float32)
         self.around = np.zeros((size, SECTORS), np.float32)
-        self.gaps = -drone.position[:, 2] - DRONE_RADIUS
-        scenes = self._bodies, self._counts, self._routes, seconds, follows
+        self.gaps = -drone.position[:, 2] - self._radius
+        scenes = self._bodies, self._counts, self._routes, seconds, follows, self._radius
         _describe(*scenes, step.aim, drone.position, drone.yaw, self.aim, self.around, self.gaps)
 
 
 @kernel
-def _mark(out: np.ndarray, body: Body, position: np.ndarray, yaw: float) -> float:
+def _mark(out: np.ndarray, body: Body, position: np.ndarray, yaw: float, radius: float) -> float:
     """Put the body's closeness in the two sectors beside its nearest point. Returns its gap."""
     x, y, z = position[0], position[1], position[2]
     if (body.x - x) ** 2 + (body.y - y) ** 2 > (body.radius + NEAR) ** 2:
@@ -71,11 +72,11 @@ def _mark(out: np.ndarray, body: Body, position: np.ndarray, yaw: float) -> floa
         gap - distance_to(body, (x, y + 0.01, z)),
     )
     place = (math.atan2(east, north) - yaw) / math.tau % 1 * SECTORS
-    near = closeness(gap - DRONE_RADIUS) - closeness(NEAR - DRONE_RADIUS)
+    near = closeness(gap - radius) - closeness(NEAR - radius)
     for sector in int(place), int(place) + 1:
         share = min(2 * (1 - abs(place - sector)), 1.0)
         out[sector % SECTORS] = max(out[sector % SECTORS], near * share)
-    return gap - DRONE_RADIUS
+    return gap - radius
 
 
 @batch_kernel
@@ -85,6 +86,7 @@ def _describe(
     routes: np.ndarray,
     seconds: np.ndarray,
     follows: bool,
+    radius: float,
     aims: np.ndarray,
     positions: np.ndarray,
     yaws: np.ndarray,
@@ -108,7 +110,7 @@ def _describe(
         for index in range(walks, counts[i]):
             for ahead in range(1 + (bodies[i, index].speed > 0)):
                 move(bodies[i, index], routes[i], seconds[i] + SOON * ahead)
-                gap = _mark(ring[i], bodies[i, index], here, yaws[i])
+                gap = _mark(ring[i], bodies[i, index], here, yaws[i], radius)
                 gaps[i] = gaps[i] if ahead else min(gaps[i], gap)
 
 

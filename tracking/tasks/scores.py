@@ -50,6 +50,7 @@ SCORES = {  # by their keys in summary.json; a task lists those that it has
     "closest_approach_m": Score("Closest approach to a person (m)", 2),
     "too_close_percent": Score(f"Steps within {PERSONAL_SPACE} m of the target (%)", 2),
     "identity_switches": Score("Identity switches", 0),
+    "filtered_percent": Score("Steps that the safety filter changed (%)", 1),
     "speed_change_m_s": Score("Speed command's change per step, mean (m/s)", 2),
     "yaw_rate_change_deg_s": Score("Turn command's change per step, mean (deg/s)", 2),
 }
@@ -60,6 +61,7 @@ CURVES = {  # the log's columns, with their titles
 }
 Q_CURVES = {"q_mean": "Mean Q", "q_variance": "Variance of Q across actions", "td_loss": "Loss"}
 CAUSES = {  # of failures
+    "hit_person": "Hit a person",
     "hit_in_view": "Hit something in view",
     "hit_out_of_view": "Hit something out of view",
     "lost_behind_obstacle": "Lost behind an obstacle",

@@ -14,6 +14,7 @@ from tracking.common.plugins import import_named
 from tracking.control.actions import Controls
 from tracking.control.settings import StackConfig
 from tracking.control.stack import Stack
+from tracking.control.variety import vary
 from tracking.perception.observer import observation_table
 from tracking.perception.settings import Metres
 from tracking.tasks.failures import collision_cause
@@ -52,7 +53,8 @@ class Task(ABC):
     whole episodes start at evenly spread turns, so that they never end in waves. A member that is
     out of turn flies a partial episode until its turn comes. `colour` adds the whole colour image
     to each step's frames. With `skip_lone_clothes`, a scene's only person is left uncoloured.
-    With `privileged`, each step also has the vector of `privileged_terms`.
+    With `privileged`, each step also has the vector of `privileged_terms`. With `varied`, each
+    episode draws its limits and its vehicle, as the configuration's `variety` says.
     """
 
     name: ClassVar[str]  # of its table in the configuration
@@ -60,7 +62,8 @@ class Task(ABC):
     durations: ClassVar[tuple[str, ...]] = ("steps",)  # its keys that count steps of time
     unobserved: ClassVar[tuple[str, ...]] = ()  # its keys that a trained policy cannot adapt to
     # Changes to the configuration's defaults: under "" always, else for that agent or observation,
-    # or for both, as in "ppo pixels". The table `rules` stands for its own.
+    # or for both, as in "ppo pixels". "climbing" stands for an agent if its actions have a climb.
+    # The table `rules` stands for its own.
     defaults: ClassVar[dict[str, dict[str, Any]]] = {}
     levels: ClassVar[tuple[str, ...]]
     controls: ClassVar[Controls]
@@ -74,7 +77,7 @@ class Task(ABC):
     # Keys of `scores.SCORES`. A comparison's table has room for `tabulated`, and ranks by the last.
     scores: ClassVar[tuple[str, ...]] = ("success", "collision", "timeout", "episode_reward")
     tabulated: ClassVar[tuple[str, ...]] = scores
-    causes: ClassVar[tuple[str, ...]] = ("hit_in_view", "hit_out_of_view", "timeout")
+    causes: ClassVar[tuple[str, ...]] = ("hit_person", "hit_in_view", "hit_out_of_view", "timeout")
     curves: ClassVar[dict[str, str]] = CURVES  # the log's columns to plot, with their titles
     chart: ClassVar[Literal["paths", "reward"]] = "paths"  # of an evaluation
 
@@ -98,7 +101,7 @@ class Task(ABC):
 
     def goal(self, scene: Scene | None) -> tuple[float, float, float]:
         """Where an episode in this scene aims (m, world), unless the task `follows`."""
-        return 0.0, 0.0, -self.config.control.height
+        return 0.0, 0.0, -self.config.control.usual_height
 
     def columns(self, step: Step) -> dict[str, np.ndarray]:
         """What steps.csv has for this task alone."""
@@ -111,7 +114,7 @@ class Task(ABC):
     @classmethod
     def placement(cls, config: Any) -> Placement:
         """Where levels start the drone."""
-        return Placement(config.control.height)
+        return Placement(config.control.usual_height)
 
     @classmethod
     def check_scene(cls, scene: Scene, source: object) -> None:
@@ -154,11 +157,14 @@ class Task(ABC):
         colour: bool = False,
         skip_lone_clothes: bool = False,
         privileged: bool = False,
+        varied: bool = False,
     ) -> None:
         size, self.config, self.world = world.batch_size, config, world
         self.rules: Any = getattr(config, self.name)
         self._privileged = Privileged(config) if privileged else None
-        self._reality = Reality(size) if privileged or self.rules.near_penalty else None
+        self._reality = (
+            Reality(size, config.vehicle.radius) if privileged or self.rules.near_penalty else None
+        )
         needs = self._privileged.needs if self._privileged else ()
         self.stack = Stack(config, self.controls, self.follows, size, needs)
         self.perception = self.stack.perception
@@ -169,6 +175,7 @@ class Task(ABC):
         self._own_reward = import_named(self.rules.reward, f"{self.name}.reward")
         self._episodes = np.zeros(size, _EPISODE)
         self._clock = 0  # steps of the batch
+        self._usual_limits = config.limits(1)[0] if varied and config.variety.share else None
 
     def spec_sheet(self) -> str:
         """The class's docstring, with this configuration's observation."""
@@ -236,6 +243,17 @@ class Task(ABC):
                 self._reality.start(member, scene)
             if not self.follows:
                 self.goals[member] = self.goal(scene)
+        if self._usual_limits is not None:
+            self._vary(members, scenes, seeds)
+
+    def _vary(self, members: list[int], scenes: Sequence[Any], seeds: Sequence[int]) -> None:
+        limits = self.perception.limits
+        for member, scene, seed in zip(members, scenes, seeds, strict=True):
+            limits[member] = self._usual_limits
+            vary(limits[member], self.config.variety, scene, seed)
+        self.world.refit(members, limits["vehicle"][members])
+        if not self.world.capabilities.repeatable:  # It keeps its own vehicle.
+            limits["vehicle"] = self.config.vehicle.model
 
     def _aim_and_cue(self, truth: Truth, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The aim is the truth. The cue is all that perception is told beyond the frames."""

@@ -81,6 +81,9 @@ class AirSimWorld:
 
         self._each(range(self.batch_size), fly)
 
+    def refit(self, members: Sequence[int], vehicles: np.ndarray) -> None:
+        self._notes.add("The vehicle was not varied: AirSim has no call for that.")
+
     def scale_lags(self, members: Sequence[int], factors: Sequence[float]) -> None:
         self._notes.add("The drone's lags were not varied: AirSim has no call for that.")
 

@@ -10,7 +10,7 @@ from unreal_blocks.bodies import distance_to, move, move_all
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.kernels.vectors import Vector, vector
 from unreal_blocks.scene import Drone
-from unreal_blocks.vehicle import Vehicle, accelerate, slowed
+from unreal_blocks.vehicle import Vehicle, accelerate, slowed, vehicle_of
 from unreal_blocks.world import DroneState
 
 MAX_SUBSTEP = 0.025  # s
@@ -45,16 +45,15 @@ def state_of(drones: np.ndarray) -> DroneState:
 def _respond(
     drone: DroneRecord, vehicle: Vehicle, command: Vector, yaw_rate: float, seconds: float
 ) -> None:
-    velocity, thrust, effort = drone.velocity, drone.thrust, 0.0
-    speed = math.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
-    for axis in range(2):
-        error = command[axis] - velocity[axis]
-        velocity[axis], thrust[axis] = accelerate(
-            vehicle, command[axis], velocity[axis], thrust[axis], speed, seconds
-        )
-        effort += error * thrust[axis]
-    sink = command[2] - vehicle.climb_coupling * effort
-    velocity[2] += seconds * (sink - velocity[2]) / vehicle.climb_lag
+    velocity, thrust = drone.velocity, drone.thrust
+    north, east = command[0] - velocity[0], command[1] - velocity[1]
+    level, speed = (velocity[0], velocity[1]), math.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
+    level, pushed = accelerate(vehicle, command[:2], level, (thrust[0], thrust[1]), speed, seconds)
+    (velocity[0], velocity[1]), (thrust[0], thrust[1]) = level, pushed
+    sink = command[2] - vehicle.climb_coupling * (north * thrust[0] + east * thrust[1])
+    most = vehicle.climb_acceleration
+    velocity[2] += seconds * min(max((sink - velocity[2]) / vehicle.climb_lag, -most), most)
+    yaw_rate = min(max(yaw_rate, -vehicle.yaw_rate), vehicle.yaw_rate)
     drone.yaw_rate += seconds * (yaw_rate - drone.yaw_rate) / vehicle.yaw_lag
     drone.yaw += seconds * drone.yaw_rate
 
@@ -114,7 +113,7 @@ def fly_one(
 @batch_kernel
 def fly(
     drones: np.ndarray,  # (B,) DRONE
-    vehicle: Vehicle,
+    vehicles: np.ndarray,  # (B, fields of `Vehicle`)
     velocity: np.ndarray,  # (B, 3) m/s, world
     yaw_rate: np.ndarray,  # (B,) rad/s
     seconds: float,
@@ -124,5 +123,5 @@ def fly(
 ) -> None:
     """Advance every drone, and the bodies around it, by `seconds`."""
     for i in numba.prange(len(drones)):
-        present = bodies[i, : body_counts[i]]
+        present, vehicle = bodies[i, : body_counts[i]], vehicle_of(vehicles[i])
         fly_one(drones[i], vehicle, vector(velocity[i]), yaw_rate[i], seconds, present, routes[i])

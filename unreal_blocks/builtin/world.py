@@ -41,6 +41,7 @@ class BuiltinWorld:
         self._step_seconds = float(step_seconds)
         self._colour_scale = colour_scale
         self._drones = np.zeros(batch_size, DRONE)
+        self._vehicles = np.tile(vehicle, (batch_size, 1))
         self._bodies = np.zeros((batch_size, 1), BODY)
         self._routes = np.zeros((batch_size, 1, 4))
         self._body_counts = np.zeros(batch_size, np.int64)
@@ -62,14 +63,14 @@ class BuiltinWorld:
             self._people_counts[member] = layout.people
             self._has_target[member] = layout.has_target
             self._unpainted[member] = seed, layout.clothes
-            self._drones[member] = at_rest(scene.drone)
+            self._drones[member], self._vehicles[member] = at_rest(scene.drone), self._vehicle
 
     def step(self, command: Command) -> None:
         velocity = np.ascontiguousarray(command.velocity, float).reshape(self.batch_size, 3)
         yaw_rate = np.ascontiguousarray(command.yaw_rate, float).reshape(self.batch_size)
         fly(
             self._drones,
-            self._vehicle,
+            self._vehicles,
             velocity,
             yaw_rate,
             self._step_seconds,
@@ -77,6 +78,9 @@ class BuiltinWorld:
             self._body_counts,
             self._routes,
         )
+
+    def refit(self, members: Sequence[int], vehicles: np.ndarray) -> None:
+        self._vehicles[list(members)] = vehicles
 
     def scale_lags(self, members: Sequence[int], factors: Sequence[float]) -> None:
         self._drones["extra_lag"][list(members)] = np.subtract(factors, 1)

@@ -1,10 +1,12 @@
 """Eight float32 values that kernels treat as one number: a SIMD register.
 
 Image rows are too short for LLVM's loop vectoriser, whose set-up and remainders then cost more
-than the work. Lanes take + - * / < > with each other and with plain numbers. A comparison gives
-a mask, for & and `where`. All of this exists only inside kernels.
+than the work. Lanes take + - * / < > and `max` with each other and with plain numbers, and
+`math.sqrt`. A comparison gives a mask, for & and `where`.
+All of this exists only inside kernels.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -71,6 +73,7 @@ _define(operator.mul, _FLOATS, lambda builder, a, b: builder.fmul(a, b, flags=_F
 _define(operator.truediv, _FLOATS, lambda builder, a, b: builder.fdiv(a, b, flags=_FLAGS))
 _define(operator.lt, _MASK, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
 _define(operator.gt, _MASK, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
+_define(max, _FLOATS, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _define(operator.and_, _MASK, lambda builder, a, b: builder.and_(a, b))
 
 
@@ -118,10 +121,10 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return _FLOATS(mask, a, b), _emitter(lambda builder, *operands: builder.select(*operands))
 
 
-@intrinsic
-def sqrt(_: Any, lanes: Any) -> Any:
-    emit = _emitter(lambda builder, lanes: _call(builder, f"sqrt.{_SUFFIX}", _REGISTER, lanes))
-    return _FLOATS(lanes), emit
+type_callable(math.sqrt)(lambda _: lambda lanes: _FLOATS if lanes == _FLOATS else None)
+lower_builtin(math.sqrt, _LanesType)(
+    _emitter(lambda builder, lanes: _call(builder, f"sqrt.{_SUFFIX}", _REGISTER, lanes))
+)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -16,6 +16,7 @@ from unreal_blocks.levels.awkward import draw_corridors, draw_forest, draw_pacin
 from unreal_blocks.levels.fields import draw_field
 from unreal_blocks.levels.rooms import draw_furnished_room, draw_room_with_exit
 from unreal_blocks.levels.team import draw_team
+from unreal_blocks.levels.wild import draw_hide, draw_indoor, draw_jog, draw_park
 from unreal_blocks.scene import DRONE_RADIUS, Placement, Scene
 
 Stream = Literal["training", "validation", "test"]
@@ -40,6 +41,10 @@ LEVELS: dict[str, Level] = {
     "forest": draw_forest,
     "pacing": draw_pacing,
     "team": draw_team,
+    "jog": draw_jog,
+    "hide": draw_hide,
+    "park": draw_park,
+    "indoor": draw_indoor,
 }
 
 

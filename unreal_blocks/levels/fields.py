@@ -1,7 +1,7 @@
 """The levels of the Follow task: people who walk among obstacles. See docs/benchmark.md."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from unreal_blocks.scene import Drone, Obstacle, Person, Point, Scene, Shape
 HALF_FIELD = 20.0  # m
 CLEARANCE = 1.0  # m between a route and any footprint
 WALK_SECONDS = 125.0  # a whole episode; after that the walker retraces the route
+
+Goals = Callable[[Point], Point]  # where to go next from a place
 
 
 def draw_field(
@@ -29,8 +31,10 @@ def draw_field(
     return Scene(drone, tuple(people), scattered)
 
 
-def scatter(count: int, random: np.random.Generator) -> tuple[Obstacle, ...]:
-    return tuple(_obstacle(*row) for row in random.random((count, 7)).tolist())
+def scatter(
+    count: int, random: np.random.Generator, heights: tuple[float, float] = (2, 6)
+) -> tuple[Obstacle, ...]:
+    return tuple(_obstacle(heights, *row) for row in random.random((count, 7)).tolist())
 
 
 def _between(low: float, high: float, share: float) -> float:
@@ -38,11 +42,18 @@ def _between(low: float, high: float, share: float) -> float:
 
 
 def _obstacle(
-    kind: float, north: float, east: float, length: float, width: float, height: float, turn: float
+    heights: tuple[float, float],
+    kind: float,
+    north: float,
+    east: float,
+    length: float,
+    width: float,
+    height: float,
+    turn: float,
 ) -> Obstacle:
     """An obstacle from seven uniform random numbers."""
     shape: Shape
-    height = _between(2, 6, height)
+    height = _between(*heights, height)
     if kind < 0.45:
         shape, length, width = "box", _between(1, 3, length), _between(1, 3, width)
     elif kind < 0.65:
@@ -75,25 +86,35 @@ class Field:
         self._footprints = footprints_of(obstacles, clearance + 0.01)  # Routes are rounded.
         self._corners = find_corners(self._footprints)
 
+    def is_free(self, point: Point) -> bool:
+        return is_clear(self._footprints, point, point)
+
     def free_point(self) -> Point:
         while True:
             north, east = self._random.uniform(-self._half, self._half, 2).tolist()
-            if is_clear(self._footprints, (north, east), (north, east)):
+            if self.is_free((north, east)):
                 return north, east
 
-    def walker(self, start: Point, target: bool) -> Person | None:
-        """None if obstacles shut the start in."""
-        speed = _between(0.8, 1.8, self._random.random())
+    def route(self, start: Point, metres: float, goal: Goals | None = None) -> list[Point]:
+        """From one goal to the next, by default anywhere. Empty if obstacles shut the start in."""
         route, length, dead_ends = [start], 0.0, 0
-        while length < speed * WALK_SECONDS:
-            way = shortest_way(self._footprints, self._corners, route[-1], self.free_point())
+        while length < metres:
+            end = goal(route[-1]) if goal else self.free_point()
+            way = shortest_way(self._footprints, self._corners, route[-1], end)
             dead_ends = 0 if way else dead_ends + 1
             if dead_ends > 5:
-                return None
+                return []
             for point in way:
                 length += math.dist(route[-1], point)
                 route.append(point)
-        return Person(tuple((round(x, 2), round(y, 2)) for x, y in route), speed, target)
+        return route
+
+    def walker(self, start: Point, target: bool, goal: Goals | None = None) -> Person | None:
+        speed = _between(0.8, 1.8, self._random.random())
+        route = tuple(
+            (round(x, 2), round(y, 2)) for x, y in self.route(start, speed * WALK_SECONDS, goal)
+        )
+        return Person(route, speed, target) if route else None
 
     def drone_and_target(self, usual_distance: float) -> tuple[Drone, Person]:
         low, high = (0.75 * usual_distance, 0, -20), (1.25 * usual_distance, 360, 20)

@@ -98,6 +98,9 @@ class NoisyWorld:
         for member in np.flatnonzero(self._steps % _DRAWS == 0):
             self._generators[member].random(out=self._draws[member])
 
+    def refit(self, members: Sequence[int], vehicles: np.ndarray) -> None:
+        self._world.refit(members, vehicles)
+
     def scale_lags(self, members: Sequence[int], factors: Sequence[float]) -> None:
         self._world.scale_lags(members, factors)
 
@@ -121,7 +124,7 @@ class NoisyWorld:
         found[noisy & (blank < sensor.blank_masks)] = 0
         depth = frames.depth.reshape(self.batch_size, -1)
         if sensor.depth_range:
-            depth *= depth <= sensor.depth_range
+            _cut(depth, np.float32(sensor.depth_range))
         factors = _depth_factors(depth.shape[1], sensor.depth_error, sensor.no_return)
         _scale(depth, factors, (luck * _OFFSETS).astype(np.int64), np.flatnonzero(noisy))
         age, limit = late * self._step_seconds, sensor.depth_range or math.inf
@@ -152,6 +155,14 @@ def _exchange(
             kept[byte] = row[byte]
         for byte in range(len(row) * (slots[i] != now)):
             row[byte] = given[byte]
+
+
+@batch_kernel
+def _cut(depth: np.ndarray, limit: np.float32) -> None:
+    for i in numba.prange(len(depth)):
+        pixels = depth[i]
+        for pixel in range(len(pixels)):
+            pixels[pixel] *= np.float32(pixels[pixel] <= limit)
 
 
 @batch_kernel

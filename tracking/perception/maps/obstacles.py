@@ -26,6 +26,8 @@ from unreal_blocks.kernels.vectors import along
 CAPACITY = 256  # points; the oldest go first
 SPACING = 0.2  # m between neighbouring points of one frame
 HIDDEN = 0.3  # m behind a visible surface from which a point counts as out of sight
+FLOOR = 0.4  # m above the ground, below which it looks for no obstacle
+PAD = 0.2  # m over and under a drone that may climb, within which things are in its way
 
 Band = tuple[float, float]  # m, world: the top and bottom z of what can be in the drone's way
 

@@ -12,14 +12,17 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View
+from unreal_blocks.scene import DRONE_RADIUS
 
 CELLS = 64  # each way: the bits of an integer
 PER_METRE = 3.0  # cells
 SIGHT = 7.0  # m to which a frame marks the map
 BODY = 0.4  # m round the drone that are plainly free
-TAKE_OFF, AHEAD = 1.05, 0.3  # m: a disc that is taken to be free at the start, and reaches the view
-EDGE_RANGE = 3.0  # m from the drone
-EDGE_CAPACITY = 128  # points
+# At the start, a disc round the drone is taken to be free. It reaches the view.
+TAKE_OFF, AHEAD = 0.55, 0.3  # m by which it is wider than the drone, and lies ahead of it
+NOSE = 0.5  # m ahead of the drone's centre
+EDGE_RANGE = 3.0  # m from the drone; more if it could not stop within that
+EDGE_CAPACITY = 256  # points
 
 _WRAP = CELLS - 1
 
@@ -42,10 +45,10 @@ def _run(row: int, first: int, last: int) -> int:
 
 
 @kernel
-def start_map(cells: np.ndarray, position: np.ndarray, yaw: float) -> None:
+def start_map(cells: np.ndarray, position: np.ndarray, yaw: float, radius: float) -> None:
     cells[:] = 0
     north, east = position[0] + AHEAD * math.cos(yaw), position[1] + AHEAD * math.sin(yaw)
-    _mark_disc(cells, north, east, TAKE_OFF)
+    _mark_disc(cells, north, east, TAKE_OFF + max(radius, DRONE_RADIUS))
 
 
 @kernel
@@ -59,6 +62,19 @@ def move_map(cells: np.ndarray, before: np.ndarray, position: np.ndarray) -> Non
             else:
                 cells[(line + CELLS // 2) & _WRAP] = 0
     _mark_disc(cells, position[0], position[1], BODY)
+
+
+@kernel
+def free_the_nose(
+    cells: np.ndarray, edge: np.ndarray, position: np.ndarray, yaw: float, radius: float
+) -> None:
+    """A drone that has slid into unseen space cannot see beside its nose, and would never leave."""
+    for index in range(edge.shape[1]):
+        north, east = edge[0, index] - position[0], edge[1, index] - position[1]
+        if north**2 + east**2 < (radius + 0.15) ** 2:
+            north, east = position[0] + NOSE * math.cos(yaw), position[1] + NOSE * math.sin(yaw)
+            _mark_disc(cells, north, east, radius + 0.35)
+            return
 
 
 @kernel
@@ -109,8 +125,10 @@ def mark_free(
 
 
 @kernel
-def find_edge(edge: np.ndarray, cells: np.ndarray, points: np.ndarray, position: np.ndarray) -> int:
-    """Fill `edge` (2, EDGE_CAPACITY) m, world, with unseen places beside free ones, and count them.
+def find_edge(
+    edge: np.ndarray, cells: np.ndarray, points: np.ndarray, position: np.ndarray, reach: float
+) -> int:
+    """Fill `edge` (2, N) m, world, with unseen places beside free ones, and count them.
 
     The remembered obstacle `points` are no part of it, but they join it once they are forgotten.
     """
@@ -122,13 +140,13 @@ def find_edge(edge: np.ndarray, cells: np.ndarray, points: np.ndarray, position:
             taken[_cell(x) & _WRAP] |= _bit(_cell(y))
     for row in range(CELLS):
         cells[row] &= ~taken[row]
-    for row in range(_cell(north - EDGE_RANGE), _cell(north + EDGE_RANGE) + 1):
-        half = math.sqrt(max(EDGE_RANGE**2 - (row / PER_METRE - north) ** 2, 0.0))
+    for row in range(_cell(north - reach), _cell(north + reach) + 1):
+        half = math.sqrt(max(reach**2 - (row / PER_METRE - north) ** 2, 0.0))
         first, last, free = _cell(east - half), _cell(east + half), cells[row & _WRAP]
         beside = _run(cells[(row - 1) & _WRAP] | cells[(row + 1) & _WRAP], first, last)
         beside |= _run(free, first - 1, last - 1) | _run(free, first + 1, last + 1)
         found = beside & ~_run(free | taken[row & _WRAP], first, last)
-        while found and count < EDGE_CAPACITY:
+        while found and count < edge.shape[1]:
             column, found = first + trailing_zeros(found), found & (found - 1)
             edge[0, count], edge[1, count] = row / PER_METRE, column / PER_METRE
             count += 1

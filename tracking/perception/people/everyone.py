@@ -24,6 +24,7 @@ NEWCOMERS = 3e-4  # per m^2 and frame; and as many again for each known stranger
 FADING = 4.0  # s unseen in which a stranger's chance of being around falls by e
 LEARNING = 1.4  # s over which a person's look is averaged
 POOR_SIGHT = 0.03  # the odds of a person's looking like someone else for a moment
+AROUND = 3.0  # s for which someone out of sight is thought to walk on, and may be in the way
 ROUNDS = 6  # of belief propagation
 
 PERSON = np.dtype(
@@ -45,6 +46,11 @@ PERSON = np.dtype(
     ]
 )
 Person = Any  # one record of PERSON
+
+
+@inline_kernel
+def is_around(person: Person) -> bool:
+    return person.detections > 0 and person.unseen < AROUND
 
 
 @kernel

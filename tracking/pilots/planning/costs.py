@@ -15,7 +15,6 @@ from unreal_blocks.kernels.lanes import (
     load,
     smaller,
     spread,
-    sqrt,
     store,
     where,
 )
@@ -45,11 +44,19 @@ class Tuning(NamedTuple):
     passage: float = 0.29  # m of clearance without which it takes to the target's trail
     trail_cost: float = 0.23  # per m from the newest place on the trail that it can fly to
     arrival: float = 1.4  # m from such a place at which it goes by the track again
+    duck: float = 0.45  # m that it keeps under what the target passes under
+    cruise: float = 3.0  # m high, where there is room
+    turn: float = 1.0  # times the turn of `pid`
 
 
+WILD = Tuning()  # for a drone that may climb
+
+
+@inline_kernel
 def coarse(vehicle: Vehicle) -> Vehicle:
     """The vehicle whose thrust settles in one long TICK as far as this one's really does."""
-    return vehicle._replace(lag=TICK / (1 - math.exp(-TICK / vehicle.lag)))
+    lag = TICK / (1 - math.exp(-TICK / vehicle.lag))
+    return Vehicle(*vehicle[:2], lag, *vehicle[3:])
 
 
 @kernel
@@ -73,7 +80,7 @@ def _gaps(points: np.ndarray, x: Lanes, y: Lanes, dx: Lanes, dy: Lanes) -> tuple
         share = smaller(larger((north * dx + east * dy) * scale, 0), 1)
         north, east = north - share * dx, east - share * dy
         to_line = smaller(north * north + east * east, to_line)
-    return sqrt(to_end), sqrt(to_line)
+    return math.sqrt(to_end), math.sqrt(to_line)
 
 
 @inline_kernel
@@ -88,6 +95,7 @@ def plan_costs(
     memory: Memory,
     points: np.ndarray,
     edge: np.ndarray,
+    movers: np.ndarray,  # MOVER
     waypoint: complex,  # m from the drone; 0 for none
     aims: np.ndarray,  # (STEPS,) m from the drone, as north + i * east
     standoff: float,
@@ -104,12 +112,13 @@ def plan_costs(
             east = load(commands, (STEPS + step) * SAMPLES + sample)
             for _ in range(3):
                 x, y = x + tick / 2 * vx, y + tick / 2 * vy
-                vx, ax = accelerate(vehicle, north, vx, ax, 0.0, tick)
-                vy, ay = accelerate(vehicle, east, vy, ay, 0.0, tick)
+                (vx, vy), (ax, ay) = accelerate(
+                    vehicle, (north, east), (vx, vy), (ax, ay), 0.0, tick
+                )
                 x, y = x + tick / 2 * vx, y + tick / 2 * vy
 
             dx, dy = aims[step].real - x, aims[step].imag - y
-            distance = sqrt(dx * dx + dy * dy)
+            distance = math.sqrt(dx * dx + dy * dy)
             near, sight = _gaps(points, x, y, dx, dy)
             # Hazards are thin shells, so a plan that has touched one pays from then on.
             gap = where(gap < radius, smaller(gap, near), near)
@@ -121,8 +130,13 @@ def plan_costs(
             cost = cost + tuning.obstacle_cost * _shortfall(gap - radius, tuning.clearance)
             cost = cost + tuning.unseen_cost * _shortfall(unseen, radius + tuning.clearance)
             cost = cost + tuning.crowding_cost * _shortfall(distance, standoff * 0.6)
+            for it in movers:
+                place = it.place + it.velocity * (memory.age + STEP_SECONDS * (step + 1))
+                dx, dy = place.real - memory.position[0] - x, place.imag - memory.position[1] - y
+                near = math.sqrt(dx * dx + dy * dy)
+                cost = cost + tuning.obstacle_cost * _shortfall(near, radius + it.radius + 1)
             dx, dy = waypoint.real - x, waypoint.imag - y
-            cost = cost + tuning.trail_cost * (waypoint != 0) * sqrt(dx * dx + dy * dy)
+            cost = cost + tuning.trail_cost * (waypoint != 0) * math.sqrt(dx * dx + dy * dy)
             cost = cost + tuning.effort_cost * (ax * ax + ay * ay)
         store(costs, sample, cost)
     return costs

@@ -59,7 +59,7 @@ class Oracle(PrivilegedPilot):
         bodies, routes = (np.stack([it] * len(actions)) for it in (layout.bodies, layout.routes))
         counts = np.full(len(actions), len(layout.bodies))
         drones, plans = np.array([at_rest(scene.drone)], DRONE), np.zeros((1, 0), int)
-        seconds = config.control.step_seconds
+        seconds, limits = config.control.step_seconds, config.limits(len(actions))
 
         for _ in range(config.rules.steps // HOLD):
             # The batch stays full, so that every copy of the moving bodies keeps the same time.
@@ -67,9 +67,9 @@ class Oracle(PrivilegedPilot):
             drones, plans = drones[parents], np.column_stack([plans[parents], actions])
             alive = np.ones(len(drones), bool)
             for _ in range(HOLD):
-                command = self._actions.to_command(sticks, state_of(drones))
+                command = self._actions.to_command(sticks, state_of(drones), limits)
                 order = command.velocity, command.yaw_rate, seconds
-                fly(drones, config.vehicle, *order, bodies, counts, routes)
+                fly(drones, limits["vehicle"], *order, bodies, counts, routes)
                 alive &= ~drones["collided"]
                 left = gaps(drones["position"], np.array([goal_point(goal)]))
                 if (arrived := alive & (left <= goal.radius)).any():

@@ -1,7 +1,8 @@
 """The classical rival: it samples flights through the flight model, on the same perception.
 
 Each step it varies its last plan, keeps the cheapest variant, and flies that one's first command.
-When the straight way to the target is blocked, it follows the target's trail.
+When the straight way to the target is blocked, it follows the target's trail. If it may climb, it
+ducks under whatever hangs over that way.
 """
 
 import math
@@ -11,7 +12,9 @@ import numba
 import numpy as np
 
 from tracking.config.schema import Config
-from tracking.control.actions import FORWARD, RIGHT
+from tracking.control.actions import CLIMB, FORWARD, RIGHT, TURN
+from tracking.control.height import climb_to, lift
+from tracking.perception.limits import Limits
 from tracking.perception.memory import Memory
 from tracking.perception.people.track import Track
 from tracking.perception.pipeline import Perception
@@ -21,6 +24,7 @@ from tracking.pilots.planning.costs import (
     SAMPLES,
     STEP_SECONDS,
     STEPS,
+    WILD,
     Tuning,
     around,
     coarse,
@@ -29,10 +33,9 @@ from tracking.pilots.planning.costs import (
 )
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
-from unreal_blocks.vehicle import Vehicle
+from unreal_blocks.vehicle import Vehicle, vehicle_of
 
 ROUNDS = 2  # of variation in each step
-TRAIL, CRUMB = 20, 0.35  # places where the target was seen, and the metres between them
 
 
 def _variations() -> np.ndarray:
@@ -45,13 +48,15 @@ def _variations() -> np.ndarray:
 
 
 class Planner(MapPilot):
-    def __init__(self, config: Config, tuning: Tuning = Tuning()) -> None:  # noqa: B008
-        self._config, self._tuning, self._variations = config, tuning, _variations()
+    def __init__(self, config: Config, tuning: Tuning | None = None) -> None:
+        self._config, self._variations = config, _variations()
+        self._tuning = tuning or (
+            WILD if config.control.band[0] < config.control.band[1] else Tuning()
+        )
         self._perception: Perception | None = None
 
     def reset(self, seeds: Sequence[int]) -> None:
         self._plans = np.zeros((len(seeds), 2, STEPS))  # m/s, world
-        self._trails = np.zeros((len(seeds), 2, TRAIL))  # m, world, oldest first
         self._ages = np.zeros(len(seeds), np.int64)  # steps
 
     def restart(self, first: np.ndarray) -> None:
@@ -64,28 +69,32 @@ class Planner(MapPilot):
         if self._perception is None:
             raise InputError("planner: it reads perception's maps. Call policy.attach(env) first.")
         config, memories, tracks = self._config, self._perception.memories, self._perception.tracks
-        self._extend_trails(memories, tracks)
+        limits, tuning = self._perception.limits, self._tuning
         self._ages += 1
         sets = (self._ages[:, None] * ROUNDS + np.arange(ROUNDS)) % len(self._variations)
         passed = min(config.control.step_seconds / STEP_SECONDS, 1)
         self._plans[..., :-1] += passed * np.diff(self._plans)
-        limits = config.rules.standoff, config.control.max_speed, coarse(config.vehicle)
-        known = memories, tracks, self._trails
-        _improve(self._plans, self._variations, sets, *known, *limits, self._tuning)
+        known = memories, tracks, self._perception.movers, limits
+        climbs = np.empty(len(limits))
+        _improve(self._plans, self._variations, sets, *known, tuning, climbs)
 
-        move = self._plans[..., 0] @ (1, 1j) * np.exp(-1j * memories["yaw"]) / limits[1]
+        move = self._plans[..., 0] @ (1, 1j) * np.exp(-1j * memories["yaw"]) / limits["max_speed"]
         sticks = pid(observation, config)  # for its turn toward the target
         sticks[:, FORWARD], sticks[:, RIGHT] = move.real, move.imag
+        sticks[:, TURN] *= tuning.turn
+        if config.control.climbs:
+            sticks[:, CLIMB] = climbs / config.control.max_climb
         return sticks
 
-    def _extend_trails(self, memories: np.ndarray, tracks: np.ndarray) -> None:
-        trails, target = self._trails, np.column_stack([tracks["x"], tracks["y"]])
-        if (first := self._ages == 0).any():
-            trails[first] = np.linspace(
-                memories["position"][first, :2], target[first], TRAIL, axis=2
-            )
-        new = (tracks["unseen"] == 0) & (np.hypot(*(target - trails[..., -1]).T) > CRUMB)
-        trails[new] = np.concatenate([trails[new, :, 1:], target[new, :, None]], axis=2)
+
+@kernel
+def _climb(plan: np.ndarray, memory: Memory, vehicle: Vehicle, tuning: Tuning) -> float:
+    """m/s toward its usual height, or to under what hangs over the way."""
+    height = min(tuning.cruise, min(memory.overhang, memory.ceiling) - vehicle.radius - tuning.duck)
+    change = math.hypot(plan[0, 0] - memory.velocity[0], plan[1, 0] - memory.velocity[1])
+    return climb_to(vehicle, height + memory.position[2], -memory.velocity[2]) - lift(
+        vehicle, change
+    )
 
 
 @kernel
@@ -95,19 +104,22 @@ def _improve_plan(
     sets: np.ndarray,
     memory: Memory,
     track: Track,
-    trail: np.ndarray,
-    standoff: float,
-    max_speed: float,
-    vehicle: Vehicle,
+    movers: np.ndarray,
+    limits: Limits,
     tuning: Tuning,
 ) -> None:
+    standoff, max_speed, vehicle = (
+        limits.standoff,
+        limits.max_speed,
+        coarse(vehicle_of(limits.vehicle)),
+    )
     times = memory.age + STEP_SECONDS * np.arange(1, STEPS + 1)
     walked = tuning.foresight * (1 - np.exp(-times / tuning.foresight))
     here = complex(memory.position[0], memory.position[1])
     aims = complex(track.x, track.y) - here + complex(track.vx, track.vy) * walked
     points = around(memory.points[:, : memory.point_count], memory)
     edge = around(memory.edge[:, : memory.edge_count], memory)
-    waypoint = waypoint_on(trail, here, aims[0], points, tuning)
+    waypoint = waypoint_on(memory.trail, here, aims[0], points, tuning)
 
     commands = np.empty((2, STEPS, SAMPLES), np.float32)
     for chosen in sets:
@@ -118,7 +130,7 @@ def _improve_plan(
                 east = plan[1, step] + varied[1, step, sample]
                 share = min(max_speed / math.sqrt(north**2 + east**2 + 1e-9), 1.0)
                 commands[0, step, sample], commands[1, step, sample] = north * share, east * share
-        surroundings = points, edge, waypoint, aims
+        surroundings = points, edge, movers, waypoint, aims
         best = plan_costs(commands, memory, *surroundings, standoff, vehicle, tuning).argmin()
         for step in range(STEPS):
             plan[0, step], plan[1, step] = commands[0, step, best], commands[1, step, best]
@@ -131,22 +143,12 @@ def _improve(
     sets: np.ndarray,
     memories: np.ndarray,
     tracks: np.ndarray,
-    trails: np.ndarray,
-    standoff: float,
-    max_speed: float,
-    vehicle: Vehicle,
+    movers: np.ndarray,
+    limits: np.ndarray,
     tuning: Tuning,
+    climbs: np.ndarray,
 ) -> None:
     for i in numba.prange(len(plans)):
-        _improve_plan(
-            plans[i],
-            variations,
-            sets[i],
-            memories[i],
-            tracks[i],
-            trails[i],
-            standoff,
-            max_speed,
-            vehicle,
-            tuning,
-        )
+        memory, moving = memories[i], movers[i, : memories[i].mover_count]
+        _improve_plan(plans[i], variations, sets[i], memory, tracks[i], moving, limits[i], tuning)
+        climbs[i] = _climb(plans[i], memory, vehicle_of(limits[i].vehicle), tuning)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from helpers import box, command, scene_of
+
+from tracking.config.merge import configure
+from tracking.worlds import open_world
+
+INF = np.inf
+BENCHMARK = {  # gain, lag, acceleration, jerk; climb's lag, limit and coupling; turn's lag and limit
+    "airsim": (1.14, 0.18, INF, INF, 0.17, INF, 0.9, 0.28, INF),
+    "px4": (1.8, 0.2, 9.8, INF, 0.28, INF, 0, 0.2, INF),
+    "arducopter": (2.0, 0.2, 2.5, 5, 0.3, 1, 0, 0.2, np.radians(60)),
+}
+
+
+def world_with(changes, scene):
+    world = open_world(configure(changes), 1)
+    world.reset([0], [scene], [0])
+    return world
+
+
+def limit(vector, most):
+    return vector / max(abs(vector) / most, 1)
+
+
+@pytest.mark.parametrize("preset", BENCHMARK)
+def test_each_preset_flies_by_the_benchmarks_equations(preset):
+    gain, lag, most, jerk, climb_lag, most_climb, coupling, turn_lag, most_turn = BENCHMARK[preset]
+    world, h = world_with({"vehicle": preset}, scene_of(height=50)), 0.025
+    v = a = vz = r = 0
+    for order in np.random.default_rng(0).uniform(-1, 1, (8, 4)).repeat(4, axis=0) * (6, 6, 2, 1.5):
+        world.step(command(*order))
+        for _ in range(10):
+            e = complex(*order[:2]) - v
+            a += h * limit((limit(gain * e, most) - a) / lag, jerk)
+            v += h * (a - 0.011 * abs(v) * v)
+            lift = coupling * (e * a.conjugate()).real / 9.81
+            vz += h * limit((order[2] - lift - vz) / climb_lag, most_climb)
+            r += h * (limit(order[3], most_turn) - r) / turn_lag
+        drone = world.sense()[0].drone
+
+        assert [*drone.velocity[0], *drone.yaw_rate] == pytest.approx([v.real, v.imag, vz, r])
+
+
+def test_a_setting_changes_one_value_of_its_preset():
+    vehicle = configure({"vehicle": {"preset": "arducopter", "acceleration": 4}}).vehicle
+
+    assert (vehicle.acceleration, vehicle.jerk) == (4, 5)
+    assert configure([configure(vehicle="arducopter"), {"vehicle": "px4"}]).vehicle.jerk == 0
+
+
+@pytest.mark.parametrize(("radius", "fits"), [(0.3, True), (0.5, False)])
+def test_a_small_drone_fits_where_a_large_one_does_not(radius, fits):
+    gap = scene_of(box(3, 1.4, 0.2, 2), box(3, -1.4, 0.2, 2))
+    world, touched = world_with({"vehicle.radius": radius}, gap), False
+    for _ in range(24):
+        world.step(command(north=1))
+        touched |= world.sense()[1].collided[0]
+
+    assert touched != fits

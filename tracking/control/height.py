@@ -1,0 +1,23 @@
+"""The height law: the climb that brings a drone to a height, or keeps it within a band."""
+
+from unreal_blocks.kernels import inline_kernel
+from unreal_blocks.vehicle import AIRSIM, Vehicle
+
+GAIN = 3.0  # 1/s, for AirSim's drone
+DAMPING = 0.4
+MAX_CLIMB = 2.0  # m/s
+LIFT = 0.7  # the share of its full effect that a change of speed has on the climb within a step
+
+
+@inline_kernel
+def climb_to(vehicle: Vehicle, rise: float, climb_rate: float) -> float:
+    """m/s, to go up by `rise` (m). A slower vehicle is asked for less, and levels off sooner."""
+    rise -= climb_rate * abs(climb_rate) / (2 * vehicle.climb_acceleration)
+    gain = GAIN * min(AIRSIM.climb_lag / vehicle.climb_lag, 1.0) ** 1.5
+    return min(max(gain * rise - DAMPING * climb_rate, -MAX_CLIMB), MAX_CLIMB)
+
+
+@inline_kernel
+def lift(vehicle: Vehicle, change: float) -> float:
+    """m/s by which the drone climbs unasked, when it is told to change its velocity by so much."""
+    return LIFT * vehicle.climb_coupling * vehicle.gain * change**2

@@ -1,0 +1,57 @@
+"""Training under many limits and vehicles, so that one policy can be told any of them."""
+
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from agents.settings import Settings, Share
+from tracking.perception.limits import Limits
+from tracking.perception.settings import Metres
+from unreal_blocks.bodies import layout_of
+from unreal_blocks.scene import Scene
+from unreal_blocks.vehicle import PRESETS, Vehicle, VehicleSettings
+
+Speed = Annotated[float, Meta(gt=0, le=20)]  # m/s
+LOW_ENOUGH = 1.6  # m: under doors and trees, a band must reach down to this
+_PRESETS = np.array([VehicleSettings(**it).model for it in PRESETS.values()])
+_IS_LIMIT = np.isinf(_PRESETS).any(axis=0)
+
+
+class Variety(Settings, frozen=True):
+    share: Share = 0.0  # of training episodes in which each limit, and the vehicle, is drawn anew
+    max_speed: tuple[Speed, Speed] = 2.0, 6.0  # from and to
+    standoff: tuple[Metres, Metres] = 3.0, 7.0
+
+    def __post_init__(self) -> None:
+        if self.max_speed[0] > self.max_speed[1] or self.standoff[0] > self.standoff[1]:
+            raise ValueError("give the lower end of a range first")
+
+
+def vary(limits: Limits, variety: Variety, scene: Scene | None, seed: int) -> None:
+    """Change one drone's usual limits, though not so that the scene can no longer be flown."""
+    random = np.random.default_rng([seed, 2])
+    speed, standoff, heights, vehicle = random.random(4) < variety.share
+    bodies = layout_of(scene).bodies if scene and scene.target else None
+    if speed:
+        slowest, fastest = variety.max_speed
+        needed = 0.0 if bodies is None else 1.3 * bodies["speed"][0]
+        limits["max_speed"] = random.uniform(min(max(slowest, needed), fastest), fastest)
+    if standoff:
+        limits["standoff"] = random.uniform(*variety.standoff)
+    if heights:
+        covered = bodies is not None and (-bodies["z"] - bodies["half_height"] > 2).any()
+        low, high = np.sort(random.uniform(limits["low"], limits["high"], 2))
+        low = min(low, max(LOW_ENOUGH, limits["low"])) if covered else low
+        fixed = low if covered else random.choice([high, np.clip(3, limits["low"], limits["high"])])
+        limits["low"], limits["high"] = (fixed, fixed) if random.random() < 0.6 else (low, high)
+    if vehicle:
+        limits["vehicle"][1:] = _between_presets(random)[1:]  # The radius stays.
+
+
+def _between_presets(random: np.random.Generator) -> Vehicle:
+    """Mostly near one of them. Limits are mixed by their inverses, as some are infinite."""
+    mixed = random.dirichlet([0.25] * len(_PRESETS)) @ np.where(
+        _IS_LIMIT, 1 / _PRESETS.clip(1e-9), _PRESETS
+    )
+    return Vehicle(*np.where(_IS_LIMIT, 1 / mixed.clip(1e-9), mixed))

@@ -1,0 +1,187 @@
+"""A memory of obstacles in three dimensions, for a drone that may change its height.
+
+It is a list of pillars, one for each cell of the ground that has something solid over it. A pillar
+has the place of its nearest point, and a bit for each solid layer of height. A layer is kept until
+the camera looks at its place again.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+
+from tracking.perception.maps.obstacles import FLOOR, HIDDEN, Band
+from tracking.perception.maps.occupancy import CELLS, PER_METRE
+from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels.lanes import WIDTH, any_lane, count_up, load
+from unreal_blocks.kernels.rays import View, look_at, pixel_ray
+
+CAPACITY = 2048  # pillars: more than there are cells within 8 m
+LAYERS, THINNEST = 32, 0.2  # and m
+HEADROOM = 1.9  # m over the top of the band of heights that the layers reach
+FARTHEST = 10.0  # m: the cells end there
+STATURE = 1.95  # m: what is lower than this, and in the cells round a person, is that person
+OFF_HEIGHT = 1000.0  # m^2: a point at the drone's height stands for its cell before any other
+
+PILLAR = np.dtype([("x", np.float32), ("y", np.float32), ("layers", np.uint32)])  # m, world
+Pillar = Any  # one record of PILLAR
+
+
+@inline_kernel
+def layer_height(highest: float) -> float:
+    """m, for a drone that may fly this high."""
+    return max(THINNEST, (highest + HEADROOM) / LAYERS)
+
+
+@inline_kernel
+def _below(layer: int) -> int:
+    return (1 << min(max(layer, 0), LAYERS)) - 1
+
+
+@inline_kernel
+def layers_in(band: Band, thickness: float) -> int:
+    """The bits of the layers whose middles lie in the band."""
+    return _below(round(-band[0] / thickness)) & ~_below(round(-band[1] / thickness))
+
+
+@inline_kernel
+def underside(layers: int, thickness: float) -> float:
+    """m above the ground. There must be a layer."""
+    return trailing_zeros(layers) * thickness
+
+
+@inline_kernel
+def topside(layers: int, thickness: float) -> float:
+    return (64 - leading_zeros(layers)) * thickness
+
+
+@inline_kernel
+def _cell(metres: float) -> int:
+    return int(metres * PER_METRE + 2**20) % CELLS
+
+
+@inline_kernel
+def _still_unseen(
+    pillar: Pillar, view: View, depth: np.ndarray, slopes: Band, thickness: float
+) -> int:
+    """Its layers, without those that this frame shows, and so renews."""
+    layers, (eye_north, eye_east, eye_z) = np.int64(pillar.layers), view.position
+    north, east = pillar.x - eye_north, pillar.y - eye_east
+    ahead = north * view.axes[1][1] - east * view.axes[1][0]
+    if (
+        abs(north * view.axes[1][0] + east * view.axes[1][1]) * 2 * view.focal
+        > ahead * view.width * 1.2
+    ):
+        return layers
+    top, bottom = -eye_z - ahead * slopes[0], -eye_z - ahead * slopes[1]
+    shown = layers & _below(math.floor(top / thickness)) & ~_below(math.ceil(bottom / thickness))
+    if not shown:
+        return layers
+    # One layer speaks for all: the nearest to the camera's height, which least often lies hidden.
+    lower = shown & _below(int(-eye_z / thickness) + 1)
+    height = topside(lower, thickness) - thickness if lower else underside(shown, thickness)
+    seen, away = look_at(view, depth, (pillar.x, pillar.y, -height - thickness / 2))
+    return layers & ~shown if seen > max(away - HIDDEN, 0.0) else layers
+
+
+@kernel
+def _cells_of_people(people: np.ndarray, view: View) -> np.ndarray:
+    """(CELLS,) rows of bits. People are tracked, and would only leave ghosts here."""
+    rows = np.zeros(CELLS, np.int64)
+    for person in people:
+        near = max(abs(person.x - view.position[0]), abs(person.y - view.position[1])) < FARTHEST
+        if near and person.unseen < 0.8:
+            for north in -0.5, -0.17, 0.17, 0.5:
+                for east in -0.5, -0.17, 0.17, 0.5:
+                    rows[_cell(person.x + north)] |= 1 << _cell(person.y + east)
+    return rows
+
+
+@kernel
+def remember_space(
+    pillars: np.ndarray,
+    count: int,
+    view: View,
+    depth: np.ndarray,
+    mask: np.ndarray,
+    people: np.ndarray,
+    band: Band,
+    thickness: float,
+    reach: float,
+) -> int:
+    """Update the first `count` of `pillars` from one frame, and return the new count."""
+    eye_north, eye_east, eye_z = view.position
+    reach, level, kept = min(reach, FARTHEST), layers_in(band, thickness), 0
+    index, ranks = np.full((CELLS, CELLS), -1, np.int16), np.empty(CAPACITY, np.float32)
+    middle = (view.width - 1) / 2
+    upper, lower = pixel_ray(view, 1, middle), pixel_ray(view, view.height - 2, middle)
+    slopes = upper[2] / math.hypot(*upper[:2]), lower[2] / math.hypot(*lower[:2])
+    for old in range(count):
+        x, y = pillars[old].x, pillars[old].y
+        squared = (x - eye_north) ** 2 + (y - eye_east) ** 2
+        layers = _still_unseen(pillars[old], view, depth, slopes, thickness)
+        if layers and squared < reach**2:
+            pillars[kept].x, pillars[kept].y, pillars[kept].layers = x, y, layers
+            index[_cell(x), _cell(y)] = kept
+            ranks[kept] = squared + OFF_HEIGHT * (not layers & level)
+            kept += 1
+
+    crowded, stride = _cells_of_people(people, view), max(round(view.focal / 42), 1)
+    per_north, per_east, per_z = view.axes[1]
+    per_north, per_east, per_z = per_north / view.focal, per_east / view.focal, per_z / view.focal
+    per_metre, deepest, top = 1 / thickness, 1.1 * reach, LAYERS * thickness - 1e-3
+    for row in range(stride // 2, view.height, 2 * stride):
+        ray_north, ray_east, ray_z = pixel_ray(view, row, 0)
+        for strip in range(0, view.width, max(stride, WIDTH)):
+            start = min(strip, view.width - WIDTH)
+            ranges = load(depth, row * view.width + start)
+            heights = -eye_z - ranges * (ray_z + per_z * (start + count_up()))
+            if not any_lane((ranges > 0) & (ranges < deepest) & (heights > FLOOR)):
+                continue
+            for column in range(strip, min(strip + WIDTH, view.width), stride):
+                away = depth[row, column]
+                north, east = (
+                    away * (ray_north + per_north * column),
+                    away * (ray_east + per_east * column),
+                )
+                height, rank = -eye_z - away * (ray_z + per_z * column), north**2 + east**2
+                if not (FLOOR < height < top and 0 < rank < reach**2) or mask[row, column]:
+                    continue
+                x, y, layer = eye_north + north, eye_east + east, 1 << int(height * per_metre)
+                line, cell = _cell(x), _cell(y)
+                if height < STATURE and crowded[line] >> cell & 1:
+                    continue
+                at = np.int64(index[line, cell])
+                if at < 0:
+                    if kept == CAPACITY:
+                        continue
+                    index[line, cell], ranks[kept], pillars[kept].layers = kept, np.inf, 0
+                    at, kept = kept, kept + 1
+                pillars[at].layers |= layer
+                rank += OFF_HEIGHT * (not layer & level)
+                if rank < ranks[at]:
+                    pillars[at].x, pillars[at].y, ranks[at] = x, y, rank
+    return kept
+
+
+@kernel
+def slice_space(
+    points: np.ndarray, pillars: np.ndarray, position: np.ndarray, band: Band, thickness: float
+) -> int:
+    """Fill `points` (3, N) m, world, with the pillars that reach into the band, and count them.
+
+    If there are too many, the farthest are left out.
+    """
+    level, capacity, squared = layers_in(band, thickness), points.shape[1], 2 * FARTHEST**2
+    while True:
+        count = 0
+        for pillar in pillars:
+            near = (pillar.x - position[0]) ** 2 + (pillar.y - position[1]) ** 2 < squared
+            if pillar.layers & level and near:
+                at = min(count, capacity - 1)
+                points[0, at], points[1, at], points[2, at] = pillar.x, pillar.y, position[2]
+                count += 1
+        if count <= capacity:
+            return count
+        squared /= 2

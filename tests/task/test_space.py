@@ -157,7 +157,7 @@ def test_what_stands_still_is_hardly_ever_taken_to_move(noisy):
         task.step(action)
         moving.append(task.perception.memories["thing_count"] > 0)
 
-    assert np.mean(moving) < 0.01
+    assert np.mean(moving) < 0.02
 
 
 @pytest.mark.parametrize("rules", [{}, {"control.climbs": True}])

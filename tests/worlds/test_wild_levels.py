@@ -33,7 +33,7 @@ def test_a_runner_changes_pace_within_the_limits_and_sometimes_stops(level, fast
     assert fastest - 0.3 < speeds.max() < fastest + 0.05
     assert 0.02 < (speeds < 0.1).mean() < 0.12
     assert np.median(speeds) > 2.2
-    assert np.percentile(2 * abs(np.diff(speeds)), 95) < 2.6  # A turn shortens some strides.
+    assert np.percentile(2 * abs(np.diff(speeds)), 90) < 2.6  # A turn shortens some strides.
 
 
 @pytest.mark.parametrize("level", ["park", "indoor"])

@@ -121,7 +121,7 @@ def _map_surroundings(
     if given.mapping:
         mark_free(memory.cells, view, depth, ranges, reach)
         speed = math.sqrt(memory.velocity[0] ** 2 + memory.velocity[1] ** 2)
-        if speed < STUCK:
+        if speed < STUCK and len(given.movers[i]):  # Only the safety filter holds it back.
             edge = memory.edge[:, : memory.edge_count * (not given.first[i])]
             free_the_nose(memory.cells, edge, here, memory.yaw, vehicle.radius)
         stopping = 2 * vehicle.radius + speed * (1 + speed / (2 * vehicle.acceleration))

@@ -16,7 +16,7 @@ from unreal_blocks.levels.routing import footprints_of, is_clear
 from unreal_blocks.scene import Drone, Obstacle, Person, Point, Scene
 
 SPEEDING_UP, BRAKING = 2.0, 2.5  # m/s^2 of a runner
-SWERVE = 1.35  # m/s: the most by which a runner's velocity changes at one corner
+SWERVE = 1.2  # m/s: the most by which a runner's velocity changes at one corner
 WARM_UP = 1.4, 3.0  # m/s and s with which a run begins, while the drone is still at rest
 TICK, TICKS = 0.05, 10  # s; and how many lie between two points of a run
 WALL, CEILING = 0.3, 4.0  # m thick, and m high

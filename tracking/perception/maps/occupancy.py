@@ -68,12 +68,19 @@ def move_map(cells: np.ndarray, before: np.ndarray, position: np.ndarray) -> Non
 def free_the_nose(
     cells: np.ndarray, edge: np.ndarray, position: np.ndarray, yaw: float, radius: float
 ) -> None:
-    """A drone that has slid into unseen space cannot see beside its nose, and would never leave."""
+    """The camera cannot see beside the nose, so unseen places there would hold a drone for ever.
+
+    If the way straight ahead is free, they are taken to be free too.
+    """
+    north, east = math.cos(yaw), math.sin(yaw)
+    for ahead in radius + 0.5, radius + 0.85:
+        row, column = _cell(position[0] + ahead * north), _cell(position[1] + ahead * east)
+        if not cells[row & _WRAP] & _bit(column):
+            return
     for index in range(edge.shape[1]):
-        north, east = edge[0, index] - position[0], edge[1, index] - position[1]
-        if north**2 + east**2 < (radius + 0.15) ** 2:
-            north, east = position[0] + NOSE * math.cos(yaw), position[1] + NOSE * math.sin(yaw)
-            _mark_disc(cells, north, east, radius + 0.35)
+        squared = (edge[0, index] - position[0]) ** 2 + (edge[1, index] - position[1]) ** 2
+        if squared < (radius + 0.7) ** 2:
+            _mark_disc(cells, position[0] + NOSE * north, position[1] + NOSE * east, radius + 0.35)
             return
 
 

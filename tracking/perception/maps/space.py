@@ -58,7 +58,7 @@ def topside(layers: int, thickness: float) -> float:
 
 @inline_kernel
 def _cell(metres: float) -> int:
-    return int(metres * PER_METRE + 2**20) % CELLS
+    return int(metres * PER_METRE + 2**20) & (CELLS - 1)
 
 
 @inline_kernel
@@ -131,15 +131,17 @@ def remember_space(
     per_north, per_east, per_z = view.axes[1]
     per_north, per_east, per_z = per_north / view.focal, per_east / view.focal, per_z / view.focal
     per_metre, deepest, top = 1 / thickness, 1.1 * reach, LAYERS * thickness - 1e-3
-    for row in range(stride // 2, view.height, 2 * stride):
+    # Every other pixel of every other row, staggered, so that no pole falls between them.
+    for line_number, row in enumerate(range(stride // 2, view.height, 2 * stride)):
         ray_north, ray_east, ray_z = pixel_ray(view, row, 0)
-        for strip in range(0, view.width, max(stride, WIDTH)):
-            start = min(strip, view.width - WIDTH)
+        stagger = stride * (line_number % 2)
+        for strip in range(0, view.width, max(2 * stride, WIDTH)):
+            start = min(strip + stagger // WIDTH * WIDTH, view.width - WIDTH)
             ranges = load(depth, row * view.width + start)
             heights = -eye_z - ranges * (ray_z + per_z * (start + count_up()))
             if not any_lane((ranges > 0) & (ranges < deepest) & (heights > FLOOR)):
                 continue
-            for column in range(strip, min(strip + WIDTH, view.width), stride):
+            for column in range(strip + stagger, min(start + WIDTH, view.width), 2 * stride):
                 away = depth[row, column]
                 north, east = (
                     away * (ray_north + per_north * column),

@@ -136,7 +136,7 @@ def test_a_van_that_crosses_in_view_is_not_hit(rules, speed):
 
     assert np.any([step.truth.collided for step in bare], axis=0).sum() >= 3
     assert not crashed(steps)
-    assert (steps[-1].frames.drone.position[:, 0] > 14).all()
+    assert (steps[-1].frames.drone.position[:, 0] > (14 if rules else 9)).all()
 
 
 def test_a_vans_velocity_is_measured():

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from tracking.perception.maps.headroom import OFFSETS
 from tracking.perception.maps.occupancy import EDGE_RANGE
 from tracking.perception.people.track import Track
+from tracking.perception.people.trail import CRUMBS
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import WIDTH, larger, load, smaller, store, where
 from unreal_blocks.scene import DRONE_RADIUS
@@ -17,6 +19,7 @@ LIMIT = 5.0  # Every feature is clipped to this.
 CLOSE = 3.0  # m: the gap at which closeness has fallen to a quarter
 CLOSENESS = f"closeness: ({CLOSE:g} m / ({CLOSE:g} m + gap))^2"
 PROBES = 16  # directions in which it tells of unseen places
+TRAIL_PLACES, TRAIL_STRIDE = 3, 1.5  # of the target's trail that are told, and m between them
 _PROBE_RANGE = EDGE_RANGE - DRONE_RADIUS
 
 _METRES, _SPEED = f"{METRES:g} m", f"{METRES_PER_SECOND:g} m/s"
@@ -161,3 +164,37 @@ def describe_unknown(
     """UNKNOWN."""
     for probe, travel in enumerate(_free_travel(edge, position, yaw, radius, _PROBES)):
         out[UNKNOWN + probe] = min(max(1 - travel / _PROBE_RANGE, 0.0), 1.0)
+
+
+@kernel
+def describe_trails(memories: np.ndarray) -> np.ndarray:
+    """(B, 2 * TRAIL_PLACES) float32: where the target was last seen, and earlier places on the way."""
+    out = np.empty((len(memories), 2 * TRAIL_PLACES), np.float32)
+    for i, memory in enumerate(memories):
+        trail, crumb, back = memory.trail, CRUMBS - 1, 0.0
+        cos, sin = math.cos(memory.yaw) / METRES, math.sin(memory.yaw) / METRES
+        for place in range(TRAIL_PLACES):
+            while crumb and back < place * TRAIL_STRIDE:
+                crumb -= 1
+                north, east = (
+                    trail[0, crumb + 1] - trail[0, crumb],
+                    trail[1, crumb + 1] - trail[1, crumb],
+                )
+                back += math.sqrt(north**2 + east**2)
+            north, east = trail[0, crumb] - memory.position[0], trail[1, crumb] - memory.position[1]
+            put_pair(out[i], 2 * place, north, east, cos, sin)
+    return out
+
+
+@kernel
+def describe_headroom(rooms: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """(B, 3 + len(OFFSETS)) float32: the ceiling, the floor and the overhang, then the ways."""
+    out = np.empty((len(rooms), 3 + len(OFFSETS)), np.float32)
+    for i, room in enumerate(rooms):
+        height, radius = -room.position[2], limits[i].vehicle[0]
+        gaps = room.ceiling - height, height - room.floor, room.overhang - height
+        for index, gap in enumerate(gaps):
+            out[i, index] = max(1 - (gap - radius) / 2, 0.0)
+        for index, free in enumerate(room.way):
+            out[i, 3 + index] = closeness(free - radius)
+    return out

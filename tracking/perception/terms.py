@@ -14,7 +14,6 @@ from tracking.perception.images import pixels, scan
 from tracking.perception.images.pixels import WHITE
 from tracking.perception.maps import headroom
 from tracking.perception.observation import CLOSENESS, LIMIT
-from tracking.perception.people import trail
 from tracking.perception.pipeline import BYSTANDERS, COLOUR, GOAL, MAPS, SPACE, Perception
 from tracking.perception.settings import PerceptionConfig
 from unreal_blocks.inputs import InputError
@@ -161,15 +160,15 @@ _TERMS = [
     ),
     Term(
         "trail",
-        lambda seen: trail.describe_trails(seen.memories).clip(-LIMIT, LIMIT),
-        (2 * trail.TOLD,),
+        lambda seen: observation.describe_trails(seen.memories).clip(-LIMIT, LIMIT),
+        (2 * observation.TRAIL_PLACES,),
         "where the target was last seen, and 1.5 and 3 m before that (forward, right)",
         f"{observation.METRES:g} m",
         mirror=_signs(1, -1),
     ),
     Term(
         "headroom",
-        lambda seen: headroom.describe_headroom(seen.memories, seen.limits).clip(-LIMIT, LIMIT),
+        lambda seen: observation.describe_headroom(seen.memories, seen.limits).clip(-LIMIT, LIMIT),
         (3 + len(headroom.OFFSETS),),
         "what is above, below, and over the way to the target; then that way at 7 other heights",
         "1 - gap / 2 m, or 0; then closeness",

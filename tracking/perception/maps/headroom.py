@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from tracking.perception.maps.obstacles import PAD, Band
-from tracking.perception.maps.space import layers_in, topside, underside
-from tracking.perception.observation import closeness
+from tracking.perception.maps.space import layers_in, layers_of, topside, underside
 from tracking.perception.people.everyone import is_around
 from unreal_blocks.bodies import PERSON_SIZE
 from unreal_blocks.kernels import inline_kernel, kernel
@@ -25,7 +24,7 @@ HEADROOM = [  # fields of a record; heights are in m above the ground
     ("ceiling", float),  # the lowest thing over the drone, now or SOON
     ("floor", float),  # the highest thing or person under it
     ("overhang", float),  # the lowest thing that the target passes under, on the way to them
-    ("way", np.float32, len(OFFSETS)),  # the closeness of what blocks that way at each of OFFSETS
+    ("way", np.float32, len(OFFSETS)),  # m for which that way is free at each of OFFSETS
 ]
 Headroom = Any  # a record with those fields, and the drone's `position` and `velocity`
 
@@ -57,7 +56,7 @@ def find_headroom(
     walking = layers_in((-DOORWAY, 0.0), thickness)
     beside, overhead, along = 0, 0, np.zeros(BINS, np.int64)
     for pillar in pillars:
-        north, east, layers = pillar.x - x, pillar.y - y, np.int64(pillar.layers)
+        north, east, layers = pillar.x - x, pillar.y - y, layers_of(pillar)
         # What reaches into the band is flown round, unless the drone is over or under it already.
         if not layers & level or north**2 + east**2 < radius**2:
             beside |= layers * (
@@ -84,17 +83,4 @@ def find_headroom(
         free = math.inf
         for step in range(BINS):
             free = min(free, step * BIN) if along[step] & tried else free
-        room.way[index] = closeness(free - radius)
-
-
-@kernel
-def describe_headroom(rooms: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """(B, 3 + len(OFFSETS)) float32."""
-    out = np.empty((len(rooms), 3 + len(OFFSETS)), np.float32)
-    for i, room in enumerate(rooms):
-        height, radius = -room.position[2], limits[i].vehicle[0]
-        gaps = room.ceiling - height, height - room.floor, room.overhang - height
-        for index, gap in enumerate(gaps):
-            out[i, index] = max(1 - (gap - radius) / 2, 0.0)
-        out[i, 3:] = room.way
-    return out
+        room.way[index] = free

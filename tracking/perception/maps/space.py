@@ -35,6 +35,12 @@ def layer_height(highest: float) -> float:
 
 
 @inline_kernel
+def layers_of(pillar: Pillar) -> Any:
+    """As a signed number: Numba would mix an unsigned one and a mask into a float."""
+    return np.int64(pillar.layers)
+
+
+@inline_kernel
 def _below(layer: int) -> int:
     return (1 << min(max(layer, 0), LAYERS)) - 1
 
@@ -66,7 +72,7 @@ def _still_unseen(
     pillar: Pillar, view: View, depth: np.ndarray, slopes: Band, thickness: float
 ) -> int:
     """Its layers, without those that this frame shows, and so renews."""
-    layers, (eye_north, eye_east, eye_z) = np.int64(pillar.layers), view.position
+    layers, (eye_north, eye_east, eye_z) = layers_of(pillar), view.position
     north, east = pillar.x - eye_north, pillar.y - eye_east
     ahead = north * view.axes[1][1] - east * view.axes[1][0]
     if (
@@ -154,7 +160,7 @@ def remember_space(
                 line, cell = _cell(x), _cell(y)
                 if height < STATURE and crowded[line] >> cell & 1:
                     continue
-                at = np.int64(index[line, cell])
+                at = int(index[line, cell])
                 if at < 0:
                     if kept == CAPACITY:
                         continue

@@ -47,9 +47,13 @@ class Tuning(NamedTuple):
     duck: float = 0.45  # m that it keeps under what the target passes under
     cruise: float = 3.0  # m high, where there is room
     turn: float = 1.0  # times the turn of `pid`
+    boldness: float = 1.0  # times the usual size of a plan's variations
+    closeness: float = 1.0  # share of the standoff that it keeps
 
 
-WILD = Tuning()  # for a drone that may climb
+WILD = Tuning(
+    boldness=1.8, trail_cost=0.5, clearance=0.45, foresight=1.6
+)  # for a drone that may climb
 
 
 @inline_kernel

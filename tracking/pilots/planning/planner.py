@@ -109,7 +109,7 @@ def _improve_plan(
     tuning: Tuning,
 ) -> None:
     standoff, max_speed, vehicle = (
-        limits.standoff,
+        tuning.closeness * limits.standoff,
         limits.max_speed,
         coarse(vehicle_of(limits.vehicle)),
     )
@@ -126,8 +126,8 @@ def _improve_plan(
         varied = variations[chosen]
         for step in range(STEPS):
             for sample in range(SAMPLES):
-                north = plan[0, step] + varied[0, step, sample]
-                east = plan[1, step] + varied[1, step, sample]
+                north = plan[0, step] + tuning.boldness * varied[0, step, sample]
+                east = plan[1, step] + tuning.boldness * varied[1, step, sample]
                 share = min(max_speed / math.sqrt(north**2 + east**2 + 1e-9), 1.0)
                 commands[0, step, sample], commands[1, step, sample] = north * share, east * share
         surroundings = points, edge, movers, waypoint, aims

@@ -16,9 +16,9 @@ from unreal_blocks.levels import draw_scenes
 
 RULES = {  # the levels, and where the search starts
     "classic": (("dense", "corridors", "forest", "dense", "corridors", "pacing"), Tuning()),
-    "wild": (("hide", "jog", "park", "hide", "jog", "indoor"), WILD),
+    "wild": (("hide", "jog", "park", "hide", "jog", "indoor", "team"), WILD),
 }
-GENERATIONS, CANDIDATES, KEPT, EPISODES = 8, 14, 4, 48
+GENERATIONS, CANDIDATES, KEPT, EPISODES = 8, 14, 4, 56
 
 
 def score(tuning: Tuning, config: tracking.Config, scenes: list) -> float:

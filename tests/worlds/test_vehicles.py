@@ -6,7 +6,7 @@ from tracking.config.merge import configure
 from tracking.worlds import open_world
 
 INF = np.inf
-BENCHMARK = {  # gain, lag, acceleration, jerk; climb's lag, limit and coupling; turn's lag and limit
+BENCHMARK = {  # gain, lag, acceleration, jerk; climb: lag, limit, coupling; turn: lag, limit
     "airsim": (1.14, 0.18, INF, INF, 0.17, INF, 0.9, 0.28, INF),
     "px4": (1.8, 0.2, 9.8, INF, 0.28, INF, 0, 0.2, INF),
     "arducopter": (2.0, 0.2, 2.5, 5, 0.3, 1, 0, 0.2, np.radians(60)),

@@ -20,7 +20,7 @@ from unreal_blocks.vehicle import accelerate, vehicle_of
 
 MARGIN = 0.25  # m to keep from obstacles, and from places never seen
 TICK = 0.05  # s, of a path
-# A path holds the command and then brakes. A fast drone cannot afford as much caution as a slow one.
+# A path holds the command and then brakes. A fast drone cannot afford as much caution.
 SLOW, FAST = 2.0, 3.5  # m/s
 HOLD = 0.5, 0.3  # s, at those speeds; never less than a step
 BRAKING = 1.0, 1.5  # m/s of opposite command per m/s of speed

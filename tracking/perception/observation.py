@@ -168,7 +168,7 @@ def describe_unknown(
 
 @kernel
 def describe_trails(memories: np.ndarray) -> np.ndarray:
-    """(B, 2 * TRAIL_PLACES) float32: where the target was last seen, and earlier places on the way."""
+    """(B, 2 * TRAIL_PLACES) float32: where the target was last seen, and places before that."""
     out = np.empty((len(memories), 2 * TRAIL_PLACES), np.float32)
     for i, memory in enumerate(memories):
         trail, crumb, back = memory.trail, CRUMBS - 1, 0.0

@@ -45,15 +45,31 @@ class Tuning(NamedTuple):
     trail_cost: float = 0.23  # per m from the newest place on the trail that it can fly to
     arrival: float = 1.4  # m from such a place at which it goes by the track again
     duck: float = 0.45  # m that it keeps under what the target passes under
-    cruise: float = 3.0  # m high, where there is room
+    cruise: float = 3.0  # m high, where there is room and nobody else
     turn: float = 1.0  # times the turn of `pid`
     boldness: float = 1.0  # times the usual size of a plan's variations
     closeness: float = 1.0  # share of the standoff that it keeps
 
 
-WILD = Tuning(
-    boldness=1.8, trail_cost=0.5, clearance=0.45, foresight=1.6
-)  # for a drone that may climb
+WILD = Tuning(  # for a drone that may climb
+    clearance=0.67,
+    obstacle_cost=2.1,
+    unseen_cost=7.3,
+    sight_clearance=0.8,
+    sight_cost=3.0,
+    sight_range=0.43,
+    crowding_cost=2.7,
+    effort_cost=0.0032,
+    foresight=0.76,
+    passage=0.18,
+    trail_cost=0.2,
+    arrival=0.66,
+    duck=0.6,
+    cruise=1.6,
+    turn=1.1,
+    boldness=7.0,
+    closeness=0.81,
+)
 
 
 @inline_kernel

@@ -83,7 +83,7 @@ def test_the_edge_is_every_unseen_cell_nearby_that_has_a_free_neighbour(place):
     free = random.random((64, 64)) < 0.08
     points = position[:, None] + random.uniform(-3, 3, (3, 20))
     cells = np.packbits(free, axis=1, bitorder="little").view(np.int64)[:, 0].copy()
-    count = occupancy.find_edge(edge := np.zeros((2, 128)), cells, points, position, 3.0)
+    count = occupancy.find_edge(edge := np.zeros((2, 128)), cells, cells, points, position, 3.0)
 
     taken = np.zeros_like(free)
     taken[tuple(np.round(points[:2] * 3).astype(int) % 64)] = True

@@ -35,6 +35,7 @@ WAITING = 1.5  # s after its path for which the drone must not stand in a moving
 DODGES = 12  # directions in which it tries to get out of the way
 RELUCTANCE = 0.005  # m of safety that a change of 1 m/s must gain
 WALLS = 3.0  # what a metre into an obstacle counts for, beside `_danger`
+STRAYING = 0.2  # m above its band of heights to which a change of speed may lift it
 LEAST_CHANGE = 2.0  # m/s of velocity that it may always ask for, however low the ceiling
 
 
@@ -170,6 +171,8 @@ def _between_floor_and_ceiling(
     vehicle, velocity = vehicle_of(limits.vehicle), complex(memory.velocity[0], memory.velocity[1])
     height, rate, clearance = -memory.position[2], -memory.velocity[2], vehicle.radius + MARGIN
     ceiling, floor = memory.ceiling - clearance, memory.floor + clearance
+    if limits.low < limits.high:
+        ceiling = min(ceiling, limits.high + STRAYING)
     if floor > limits.low:
         climb = max(climb, climb_to(vehicle, floor - height, rate))
     if ceiling > max(limits.high, height) + 1:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from tracking.perception.maps.headroom import HEADROOM, find_headroom
+from tracking.perception.maps.headroom import HEADROOM, SOON, find_headroom
 from tracking.perception.maps.movers import MOVERS, add_people, coast_things, find_things
 from tracking.perception.maps.obstacles import CAPACITY, nearest_in_columns, remember
 from tracking.perception.maps.occupancy import (
@@ -14,11 +14,14 @@ from tracking.perception.maps.occupancy import (
     EDGE_CAPACITY,
     EDGE_RANGE,
     SIGHT,
+    TIERS,
     find_edge,
     free_the_nose,
+    mark_drone,
     mark_free,
     move_map,
-    start_map,
+    seen_up_to,
+    tiers_below,
 )
 from tracking.perception.maps.space import layer_height, remember_space, slice_space
 from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
@@ -28,7 +31,7 @@ from tracking.perception.people.search import SEARCH, guess_again
 from tracking.perception.people.target import IDENTITY, choose_target, follow_target
 from tracking.perception.people.track import Track
 from tracking.perception.people.trail import TRAIL, extend_trail
-from unreal_blocks.kernels import batch_kernel, claim, kernel, new_counter
+from unreal_blocks.kernels import batch_kernel, claim, inline_kernel, kernel, new_counter
 from unreal_blocks.kernels.rays import View, view_of
 from unreal_blocks.vehicle import vehicle_of
 
@@ -47,6 +50,7 @@ MEMORY = np.dtype(
         ("edge", float, (2, EDGE_CAPACITY)),  # m, world: see `occupancy.py`
         ("edge_count", np.int64),
         ("cells", np.int64, CELLS),
+        ("tiers", np.int64, (len(TIERS), CELLS)),
         ("pillar_count", np.int64),  # see `space.py`
         ("since", float),  # s since the frame that motion is judged against; NaN if there is none
         *HEADROOM,
@@ -95,6 +99,32 @@ class Inputs(NamedTuple):
     earlier_depth: np.ndarray
 
 
+@inline_kernel
+def _tiers(memory: Memory, given: Inputs, i: int) -> np.ndarray:
+    return memory.tiers[: len(TIERS) * (given.limits[i].low < given.limits[i].high)]
+
+
+@kernel
+def _map_the_unseen(memory: Memory, view: View, ranges: np.ndarray, given: Inputs, i: int) -> None:
+    here, velocity, vehicle = memory.position, memory.velocity, vehicle_of(given.limits[i].vehicle)
+    tiers, speed = _tiers(memory, given, i), math.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
+    reached = min(tiers_below(given.bands[i, 0]), len(tiers))
+    mark_free(memory.cells, tiers, view, given.depth[i], ranges, reached, given.reach)
+    if speed < STUCK and len(given.movers[i]):  # Only the safety filter holds it back.
+        edge = memory.edge[:, : memory.edge_count * (not given.first[i])]
+        for tier in range(reached):
+            free_the_nose(tiers[tier], edge, here, memory.yaw, vehicle.radius)
+        free_the_nose(memory.cells, edge, here, memory.yaw, vehicle.radius)
+    stopping = 2 * vehicle.radius + speed * (1 + speed / (2 * vehicle.acceleration))
+    points, near = memory.points[:, : memory.point_count], min(max(stopping, EDGE_RANGE), SIGHT - 1)
+    tier = tiers[reached - 1] if reached else memory.cells[:]
+    memory.edge_count = find_edge(memory.edge, memory.cells[:], tier, points, here, near)
+    if len(tiers):  # It may stay as high as it is, but not climb into what it has never seen.
+        x, y = here[0] + SOON / 3 * velocity[0], here[1] + SOON / 3 * velocity[1]
+        unseen = seen_up_to(tiers, x, y, vehicle.radius, reached)
+        memory.ceiling = min(memory.ceiling, max(unseen - 0.15, 0.05 - given.bands[i, 0]))
+
+
 @kernel
 def _map_surroundings(
     memory: Memory, track: Track, people: np.ndarray, view: View, given: Inputs, i: int
@@ -119,17 +149,7 @@ def _map_surroundings(
             memory.points, memory.point_count, view, depth, rows, band, reach
         )
     if given.mapping:
-        mark_free(memory.cells, view, depth, ranges, reach)
-        speed = math.sqrt(memory.velocity[0] ** 2 + memory.velocity[1] ** 2)
-        if speed < STUCK and len(given.movers[i]):  # Only the safety filter holds it back.
-            edge = memory.edge[:, : memory.edge_count * (not given.first[i])]
-            free_the_nose(memory.cells, edge, here, memory.yaw, vehicle.radius)
-        stopping = 2 * vehicle.radius + speed * (1 + speed / (2 * vehicle.acceleration))
-        points, near = (
-            memory.points[:, : memory.point_count],
-            min(max(stopping, EDGE_RANGE), SIGHT - 1),
-        )
-        memory.edge_count = find_edge(memory.edge, memory.cells, points, here, near)
+        _map_the_unseen(memory, view, ranges, given, i)
     movers = given.movers[i]
     if len(movers):
         if given.comparing:
@@ -148,10 +168,16 @@ def _move_drone(memory: Memory, given: Inputs, i: int) -> None:
     first, here = given.first[i], given.position[i]
     if first:
         memory.point_count = memory.pillar_count = memory.thing_count = 0
-        memory.since = np.nan
-        start_map(memory.cells, here, given.yaw[i], given.limits[i].vehicle[0])
-    elif given.mapping:
-        move_map(memory.cells, memory.position, here)
+        memory.since, memory.pace = np.nan, 0.0
+    tiers, reached = _tiers(memory, given, i), tiers_below(given.bands[i, 0])
+    for tier in range(-1, len(tiers)):
+        cells = tiers[tier] if tier >= 0 else memory.cells[:]
+        if first:
+            cells[:] = 0
+        else:
+            move_map(cells, memory.position, here)
+        if tier < reached:
+            mark_drone(cells, here, given.yaw[i], given.limits[i].vehicle[0], first)
     for axis in range(3):
         change = given.velocity[i, axis] - memory.velocity[axis]
         # Quicker updates are smoothed, or they would only see noise.
@@ -184,7 +210,7 @@ def _track_people(
     follow_target(track, memory, people[: memory.person_count], detections, seconds)
     if given.searching:
         guess_again(track, memory, view, depth, memory.points[:, : memory.point_count], seconds)
-    extend_trail(memory.trail, track, given.position[i], first)
+    extend_trail(memory, track, given.position[i], first, seconds)
 
 
 @kernel

@@ -168,8 +168,8 @@ def describe_unknown(
 
 @kernel
 def describe_trails(memories: np.ndarray) -> np.ndarray:
-    """(B, 2 * TRAIL_PLACES) float32: where the target was last seen, and places before that."""
-    out = np.empty((len(memories), 2 * TRAIL_PLACES), np.float32)
+    """(B, 2 * TRAIL_PLACES + 2) float32: places where the target was seen, then their course."""
+    out = np.empty((len(memories), 2 * TRAIL_PLACES + 2), np.float32)
     for i, memory in enumerate(memories):
         trail, crumb, back = memory.trail, CRUMBS - 1, 0.0
         cos, sin = math.cos(memory.yaw) / METRES, math.sin(memory.yaw) / METRES
@@ -183,6 +183,8 @@ def describe_trails(memories: np.ndarray) -> np.ndarray:
                 back += math.sqrt(north**2 + east**2)
             north, east = trail[0, crumb] - memory.position[0], trail[1, crumb] - memory.position[1]
             put_pair(out[i], 2 * place, north, east, cos, sin)
+        course = memory.course * METRES / METRES_PER_SECOND
+        put_pair(out[i], 2 * TRAIL_PLACES, course.real, course.imag, cos, sin)
     return out
 
 

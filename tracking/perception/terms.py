@@ -161,9 +161,9 @@ _TERMS = [
     Term(
         "trail",
         lambda seen: observation.describe_trails(seen.memories).clip(-LIMIT, LIMIT),
-        (2 * observation.TRAIL_PLACES,),
-        "where the target was last seen, and 1.5 and 3 m before that (forward, right)",
-        f"{observation.METRES:g} m",
+        (2 * observation.TRAIL_PLACES + 2,),
+        "where the target was last seen, and 1.5 and 3 m before; their velocity of the last 0.8 s",
+        f"{observation.METRES:g} m, {observation.METRES_PER_SECOND:g} m/s",
         mirror=_signs(1, -1),
     ),
     Term(

@@ -21,7 +21,6 @@ from unreal_blocks.camera import Camera
 from unreal_blocks.scene import Placement, Scene
 
 SAME_PERSON = 0.5  # m: a track that is farther than this from the target may be on someone else
-ABOVE_PEOPLE = 2.8  # m high
 SILHOUETTE = 0.35  # m^2: of a person seen from the side
 BENCHMARK_FOCAL = Camera().focal  # pixels
 
@@ -38,7 +37,7 @@ class FollowSettings(TaskSettings, frozen=True):
     lost_steps: Steps = 20
     near_penalty: Weight = 1.0
     blind_penalty: Weight = 0.2  # training only, per (m/s)^2 toward each place never seen
-    low_penalty: Weight = 0.04  # training only, per m that it chooses to fly below people's reach
+    height_penalty: Weight = 0.04  # training only, per m that it chooses to fly off 3 m
 
 
 def identity_switches(flight: np.ndarray) -> int:
@@ -169,10 +168,10 @@ class Follow(Task):
         terms = super().reward_terms(step) | {"task": step.reward - 1}
         if penalty := self.rules.blind_penalty:
             terms["blind"] = -penalty * blind_speed(self.perception.features)
-        if self.config.control.climbs:  # Someone may come from behind.
-            clear = np.minimum(ABOVE_PEOPLE, self.perception.limits["high"])
-            depth = (clear + step.frames.drone.position[:, 2]).clip(0)
-            terms["low"] = -self.rules.low_penalty * depth
+        if self.config.control.climbs:  # Lower down someone may come from behind.
+            told, height = self.perception.limits, -step.frames.drone.position[:, 2]
+            usual = np.clip(Placement().height, told["low"], told["high"])
+            terms["height"] = -self.rules.height_penalty * abs(height - usual)
         return terms
 
     def columns(self, step: Step) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.rays import View
+from unreal_blocks.kernels.rays import View, look_at
 from unreal_blocks.scene import DRONE_RADIUS
 
 CELLS = 64  # each way: the bits of an integer
@@ -21,6 +21,8 @@ BODY = 0.4  # m round the drone that are plainly free
 # At the start, a disc round the drone is taken to be free. It reaches the view.
 TAKE_OFF, AHEAD = 0.55, 0.3  # m by which it is wider than the drone, and lies ahead of it
 NOSE = 0.5  # m ahead of the drone's centre
+# The camera looks down, so a drone that may climb also maps up to which of these heights it saw.
+TIERS = 2.5, 3.05, 3.6, 4.15  # m
 EDGE_RANGE = 3.0  # m from the drone; more if it could not stop within that
 EDGE_CAPACITY = 256  # points
 
@@ -45,10 +47,14 @@ def _run(row: int, first: int, last: int) -> int:
 
 
 @kernel
-def start_map(cells: np.ndarray, position: np.ndarray, yaw: float, radius: float) -> None:
-    cells[:] = 0
-    north, east = position[0] + AHEAD * math.cos(yaw), position[1] + AHEAD * math.sin(yaw)
-    _mark_disc(cells, north, east, TAKE_OFF + max(radius, DRONE_RADIUS))
+def mark_drone(
+    cells: np.ndarray, position: np.ndarray, yaw: float, radius: float, first: bool
+) -> None:
+    """Its own place is free, and at the start the disc that it took off in."""
+    _mark_disc(cells, position[0], position[1], BODY)
+    if first:
+        north, east = position[0] + AHEAD * math.cos(yaw), position[1] + AHEAD * math.sin(yaw)
+        _mark_disc(cells, north, east, TAKE_OFF + max(radius, DRONE_RADIUS))
 
 
 @kernel
@@ -61,7 +67,6 @@ def move_map(cells: np.ndarray, before: np.ndarray, position: np.ndarray) -> Non
                 cells &= ~_bit(line + CELLS // 2)
             else:
                 cells[(line + CELLS // 2) & _WRAP] = 0
-    _mark_disc(cells, position[0], position[1], BODY)
 
 
 @kernel
@@ -94,9 +99,18 @@ def _mark_disc(cells: np.ndarray, north: float, east: float, radius: float) -> N
 
 @kernel
 def mark_free(
-    cells: np.ndarray, view: View, depth: np.ndarray, ranges: np.ndarray, reach: float
+    cells: np.ndarray,
+    tiers: np.ndarray,
+    view: View,
+    depth: np.ndarray,
+    ranges: np.ndarray,
+    level_tiers: int,
+    reach: float,
 ) -> None:
-    """`ranges` (m) is how far ahead each column of the image is free, at the drone's heights."""
+    """`ranges` (m) is how far ahead each column of the image is free, at the drone's heights.
+
+    `tiers` are like `cells`, for none or all of TIERS. Those heights reach the first `level_tiers`.
+    """
     cos, sin = view.axes[1][1], -view.axes[1][0]  # The camera's right is always level.
     level = math.hypot(view.axes[0][0], view.axes[0][1])
     horizon = view.height / 2 - view.focal * view.axes[0][2] / level  # row
@@ -121,7 +135,8 @@ def mark_free(
         if low > high:
             continue
         first = math.ceil((eye_east + low) * PER_METRE)
-        unseen = _run(~cells[row & _WRAP], first, math.floor((eye_east + high) * PER_METRE))
+        known = cells[row & _WRAP] & (tiers[-1, row & _WRAP] if len(tiers) else -1)
+        unseen = _run(~known, first, math.floor((eye_east + high) * PER_METRE))
         while unseen:
             column, unseen = first + trailing_zeros(unseen), unseen & (unseen - 1)
             east = column / PER_METRE - eye_east
@@ -129,11 +144,44 @@ def mark_free(
             pixel = middle + spread * (east * cos - north * sin) / ahead
             free = ahead < ranges[int(min(max(pixel, 0), view.width - 1))]
             cells[row & _WRAP] |= free * _bit(column)
+            for tier in range(len(tiers) * free):
+                if tier >= level_tiers and not tiers[tier, row & _WRAP] & _bit(column):
+                    point = row / PER_METRE, column / PER_METRE, -TIERS[tier]
+                    seen, away = look_at(view, depth, point)
+                    if seen <= away:
+                        break
+                tiers[tier, row & _WRAP] |= _bit(column)
+
+
+@inline_kernel
+def tiers_below(z: float) -> int:
+    """How many of TIERS a band with this top (m, world) reaches."""
+    count = 0
+    for height in TIERS:
+        count += height < 0.1 - z
+    return count
+
+
+@kernel
+def seen_up_to(tiers: np.ndarray, north: float, east: float, radius: float, first: int) -> float:
+    """The lowest of TIERS, from the `first` on, at which some of this disc was never seen, or infinity."""
+    lowest = math.inf
+    for row in range(_cell(north - radius), _cell(north + radius) + 1):
+        half = math.sqrt(max(radius**2 - (row / PER_METRE - north) ** 2, 0.0))
+        for tier in range(first, len(tiers)):
+            if _run(~tiers[tier, row & _WRAP], _cell(east - half), _cell(east + half)):
+                lowest = min(lowest, TIERS[tier])
+    return lowest
 
 
 @kernel
 def find_edge(
-    edge: np.ndarray, cells: np.ndarray, points: np.ndarray, position: np.ndarray, reach: float
+    edge: np.ndarray,
+    cells: np.ndarray,
+    tier: np.ndarray,  # the cells that were seen as high as the drone is
+    points: np.ndarray,
+    position: np.ndarray,
+    reach: float,
 ) -> int:
     """Fill `edge` (2, N) m, world, with unseen places beside free ones, and count them.
 
@@ -147,6 +195,7 @@ def find_edge(
             taken[_cell(x) & _WRAP] |= _bit(_cell(y))
     for row in range(CELLS):
         cells[row] &= ~taken[row]
+    cells = cells & tier
     for row in range(_cell(north - reach), _cell(north + reach) + 1):
         half = math.sqrt(max(reach**2 - (row / PER_METRE - north) ** 2, 0.0))
         first, last, free = _cell(east - half), _cell(east + half), cells[row & _WRAP]

@@ -47,8 +47,9 @@ def _below(layer: int) -> int:
 
 @inline_kernel
 def layers_in(band: Band, thickness: float) -> int:
-    """The bits of the layers whose middles lie in the band."""
-    return _below(round(-band[0] / thickness)) & ~_below(round(-band[1] / thickness))
+    """The bits of the layers that reach well into the band, however thick they are."""
+    top, bottom = -band[0] - THINNEST / 2, -band[1] + THINNEST / 2
+    return _below(math.ceil(top / thickness)) & ~_below(math.floor(bottom / thickness))
 
 
 @inline_kernel

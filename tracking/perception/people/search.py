@@ -18,6 +18,9 @@ TURNS = np.radians(np.arange(-180, 181, 15))  # that each guess makes
 STRAIGHT_ON = len(TURNS) // 2
 TURN_SECONDS = 1.5
 SLOWEST = 0.8  # m/s: of someone who has turned
+# A runner slows down to turn, and then speeds up again.
+WALKING, HASTE = 1.8, 1.5  # m/s; and what each m/s of pace beyond that adds to SLOWEST
+PACE_LAG = 5.0  # s
 PATIENCE = 0.6  # s unseen before any guess is ruled out; a mask may just have been missed
 BEHIND = 0.6  # m: a guess is seen to be empty if the depth there is this much greater
 WALL = 0.3  # m from an obstacle within which nobody walks
@@ -28,6 +31,7 @@ LOOKING_DOUBT = 1.0  # per rad off the camera's heading, so that a sweep goes on
 
 SEARCH = [  # fields of a record; places and velocities are north + i * east
     ("departure", complex),  # m/s: the target's velocity when it was last seen
+    ("pace", float),  # m/s: their mean speed lately
     ("guesses", complex, len(TURNS)),  # m
     ("doubts", float, len(TURNS)),
 ]
@@ -37,8 +41,9 @@ Search = Any  # a record with those fields, and those of `IDENTITY`
 @kernel
 def _velocity(search: Search, guess: int, unseen: float) -> complex:
     speed, heading = cmath.polar(search.departure)
-    heading += TURNS[guess] * min(unseen / TURN_SECONDS, 1.0)
-    speed = max(speed, SLOWEST * (TURNS[guess] != 0))
+    haste = HASTE * max(search.pace - WALKING, 0.0)
+    heading += TURNS[guess] * min(unseen * (1 + haste) / TURN_SECONDS, 1.0)
+    speed = max(speed, (SLOWEST + haste) * (TURNS[guess] != 0))
     return cmath.rect(speed * math.exp(-unseen / COAST), heading)
 
 
@@ -63,6 +68,7 @@ def guess_again(
     """Move the track of a target that is hidden to the least doubtful guess."""
     if not track.unseen or not track.detections or search.in_doubt:
         search.departure = complex(track.vx, track.vy)
+        search.pace += (abs(search.departure) - search.pace) * min(seconds / PACE_LAG, 1.0)
         search.guesses[:] = complex(track.x, track.y)
         for guess, turn in enumerate(TURNS):
             search.doubts[guess] = TURN_DOUBT * abs(turn)

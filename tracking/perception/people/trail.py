@@ -1,6 +1,7 @@
 """The way that the target has come. Where a person could walk, a drone can probably follow."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,13 +9,23 @@ from tracking.perception.people.track import Track
 from unreal_blocks.kernels import kernel
 
 CRUMBS, CRUMB = 20, 0.35  # places where the target was seen, and the least metres between them
+COURSE_LAG = 0.8  # s
 
-TRAIL = [("trail", float, (2, CRUMBS))]  # m, world, oldest first
+TRAIL = [  # fields of a record
+    ("trail", float, (2, CRUMBS)),  # m, world, oldest first
+    ("course", complex),  # m/s, world: their velocity lately, beside which a change shows
+]
+Trail = Any  # a record with those fields
 
 
 @kernel
-def extend_trail(trail: np.ndarray, track: Track, position: np.ndarray, first: bool) -> None:
+def extend_trail(
+    memory: Trail, track: Track, position: np.ndarray, first: bool, seconds: float
+) -> None:
     """At the start, it runs straight from the drone's `position` to the target."""
+    change = (complex(track.vx, track.vy) - memory.course) * min(seconds / COURSE_LAG, 1.0)
+    memory.course = 0j if first else memory.course + change * (not track.unseen)
+    trail = memory.trail
     moved = math.hypot(track.x - trail[0, -1], track.y - trail[1, -1])
     for axis, place in enumerate((track.x, track.y)):
         if first:

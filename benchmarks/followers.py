@@ -1,6 +1,6 @@
 """Print the tables of docs/follower.md and docs/people.md.
 
-    python benchmarks/followers.py pilots|people|parts [NAME ...]
+    python benchmarks/followers.py wild|classic|limits|people [PILOT ...]
 
 Runs and results are kept in --out, so a second call only prints.
 """
@@ -12,11 +12,25 @@ from pathlib import Path
 import tracking
 from tracking.tasks.scores import Score
 
-AWKWARD = ["corridors", "forest", "pacing"]
-TESTS = {name: {"level": name} for name in ("open", "blocks", "clutter", "dense", "crowd")}
-TESTS |= {"clutter --noisy": {"level": "clutter", "noisy": True}, "awkward": {"level": AWKWARD}}
-TESTS |= {"team": {"level": "team"}}
-USUAL = list(TESTS)[:-1]
+WILD = ["jog", "hide", "park", "indoor", "team"]
+ARDUCOPTER, UNFILTERED = {"vehicle": "arducopter"}, {"control.safety_filter": False}
+TESTS = {  # by their rules: each one's levels, and its changes
+    "wild": {level: (level, {}) for level in WILD}
+    | {"all five, noisy": (WILD, {"noisy": True}), "dense, arducopter": ("dense", ARDUCOPTER)},
+    "classic": {level: (level, {}) for level in ("open", "blocks", "clutter", "dense", "crowd")}
+    | {"clutter, noisy": ("clutter", {"noisy": True}), "dense, arducopter": ("dense", ARDUCOPTER)}
+    | {"awkward": (["corridors", "forest", "pacing"], {})},
+}
+LIMITS = {  # by the wild rules
+    "2 m/s": ("clutter", {"control.max_speed": 2}),
+    "standoff 3 m": ("park", {"follow.standoff": 3}),
+    "standoff 7 m": ("clutter", {"follow.standoff": 7}),
+    "held at 1.5 m": ("indoor", {"control.height": 1.5}),
+    "px4": ("jog", {"vehicle": "px4"}),
+    "no filter": (WILD, UNFILTERED),
+    "no filter, corridors": ("corridors", UNFILTERED),
+    "among people at 2 m": ("crowd", {"control.height": 2}),
+}
 DETECTOR = {"misses": 0.15, "jitter": 0.08, "false_boxes": 0.1, "depth_range": 10}
 CROWDS = {  # a test, and the changes to it
     "team": ("team", {}),
@@ -26,71 +40,39 @@ CROWDS = {  # a test, and the changes to it
     "a detector": ("crowd", {"sensor": DETECTOR}),
 }
 
-UNFILTERED = {"control.safety_filter": False, "follow.blind_penalty": 0.2}
-PARTS = {  # what a short run of `pretrained` goes without
-    "nothing": {},
-    "filter": UNFILTERED,
-    "filter and map": UNFILTERED | {"perception.unknown_places": False},
-    "noise": {"noisy": False},
-    "awkward levels": {"scenes.levels": ["dense", "crowd", "clutter"]},
+COLUMNS = {
+    "success": 3,
+    "collision": 3,
+    "wrong_person": 3,
+    "reward_percent": 1,
+    "filtered_percent": 0,
 }
-SHORT = {"training.epochs": 40, "scenes.training": 2000, "scenes.validation": 8}
 
 
-def trained(folder: Path, config: object) -> Path:
-    tracking.train(config, out=folder, resume=folder.exists(), progress=False)
-    return folder
-
-
-def row(
-    name: str, policy: object, changes: dict, tests: list[str], episodes: int, out: Path
-) -> None:
-    cells = []
-    for test in tests:
-        if not (file := out / name / test / "summary.json").exists():
-            options = TESTS[test] | {"episodes": episodes, "out": file.parent, "progress": False}
-            tracking.evaluate(policy, changes, **options)
+def table(policy: str, rules: str, tests: dict, options: argparse.Namespace) -> None:
+    flown: object = policy
+    if policy in ("ppo", "dqn"):
+        flown = options.out / "runs" / rules / policy
+        tracking.train(rules, agent=policy, out=flown, resume=flown.exists(), progress=False)
+    print(f"| {policy} | {' | '.join(COLUMNS)} | failures |")
+    for name, (levels, changes) in tests.items():
+        if not (file := options.out / policy / options.table / name / "summary.json").exists():
+            more = {"episodes": options.episodes, "out": file.parent, "progress": False}
+            tracking.evaluate(flown, [rules, changes], level=levels, **more)
         summary = json.loads(file.read_bytes())
-        shown = {"success": Score("", 3), "reward_percent": Score("", 1)}
-        cells += [
-            "<br>".join(it.cell(summary[k], *summary["intervals"][k]) for k, it in shown.items())
-        ]
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-def pilots(names: list[str], out: Path) -> None:
-    print(f"| | {' | '.join(USUAL)} |")
-    for name in names or ["pretrained", "planner", "ppo", "dqn", "pid"]:
-        policy = trained(out / "runs" / name, {"agent": name}) if name in ("ppo", "dqn") else name
-        row(name, policy, {}, USUAL, 1000, out)
-
-
-def people(names: list[str], out: Path) -> None:
-    print("| | Success | Wrong person | Reward % |")
-    for name in names or CROWDS:
-        test, changes = CROWDS[name]
-        options = TESTS[test] | {"episodes": 500, "out": out / "people" / name, "progress": False}
-        summary = tracking.evaluate("pretrained", changes, **options).summary
-        shown = {"success": 3, "wrong_person": 3, "reward_percent": 1}
-        cells = (Score("", n).cell(summary[k], *summary["intervals"][k]) for k, n in shown.items())
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
-def parts(names: list[str], out: Path) -> None:
-    tests = ["dense", "clutter --noisy", "awkward"]
-    print(f"| Without | {' | '.join(tests)} |")
-    for name in names or PARTS:
-        run = trained(out / "runs" / name, ["pretrained", SHORT, PARTS[name]])
-        row(name, run, {}, tests, 500, out)
-        if name == "nothing":  # It only mends the track, so the same policy serves.
-            row("search", run, {"perception.search": False}, tests, 500, out)
+        cells = [Score("", decimals).cell(summary.get(key)) for key, decimals in COLUMNS.items()]
+        failures = ", ".join(f"{n} {cause}" for cause, n in summary["failures"].items() if n)
+        print(f"| {name} | {' | '.join(cells)} | {failures} |", flush=True)
 
 
 if __name__ == "__main__":
-    tables = {"pilots": pilots, "people": people, "parts": parts}
+    tables = {rules: (rules, tests) for rules, tests in TESTS.items()}
+    tables |= {"limits": ("wild", LIMITS), "people": ("classic", CROWDS)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
-    parser.add_argument("names", nargs="*", help="only these rows")
+    parser.add_argument("pilots", nargs="*", default=["pretrained"], help="ppo and dqn are trained")
+    parser.add_argument("--episodes", type=int, default=1000)
     parser.add_argument("--out", type=Path, default=Path("runs/followers"))
     options = parser.parse_args()
-    tables[options.table](options.names, options.out)
+    for pilot in options.pilots:
+        table(pilot, *tables[options.table], options)

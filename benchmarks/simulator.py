@@ -13,13 +13,16 @@ import time
 from typing import Any
 
 STEPS = 40_000  # of single worlds, in one round
-VARIANTS = {  # threads, worlds, and obstacles as a multiple of `clutter`'s
-    "one core": (1, 128, 1),
-    "its twin": (1, 128, 1),
-    "two threads": (2, 128, 1),
-    "obstacles": (1, 128, 10),
-    "worlds": (1, 1280, 1),
+VARIANTS = {  # threads, worlds, obstacles as a multiple of the level's, and the rules
+    "one core": (1, 128, 1, "classic"),
+    "its twin": (1, 128, 1, "classic"),
+    "two threads": (2, 128, 1, "classic"),
+    "obstacles": (1, 128, 10, "classic"),
+    "worlds": (1, 1280, 1, "classic"),
+    "wild": (1, 128, 1, "wild"),
+    "wild obstacles": (1, 128, 10, "wild"),
 }
+LEVELS = {"classic": ["clutter"], "wild": ["jog", "hide", "park", "indoor"]}
 
 
 def widened(scene: Any, times: int, random: Any) -> Any:
@@ -37,7 +40,7 @@ def widened(scene: Any, times: int, random: Any) -> Any:
     return type(scene)(scene.drone, scene.people, (*scene.obstacles, *added))
 
 
-def simulate(threads: int, worlds: int, times: int, turns: Any, results: Any) -> None:
+def simulate(threads: int, worlds: int, times: int, rules: str, turns: Any, results: Any) -> None:
     """Each time it is told to, report its steps/s."""
     os.environ["NUMBA_NUM_THREADS"] = str(threads)
     import numpy as np
@@ -49,8 +52,8 @@ def simulate(threads: int, worlds: int, times: int, turns: Any, results: Any) ->
     from tracking.worlds import open_world
     from unreal_blocks.levels import draw_scenes
 
-    config, random = configure(), np.random.default_rng(0)
-    scenes = [widened(it, times, random) for it in draw_scenes(["clutter"], 200, "training")]
+    config, random = configure(rules), np.random.default_rng(0)
+    scenes = [widened(it, times, random) for it in draw_scenes(LEVELS[rules], 200, "training")]
     task = Follow(
         config, open_world(config, worlds), RandomScenes(scenes, seed=0), skip_lone_clothes=True
     )
@@ -79,7 +82,7 @@ def measure(rounds: int) -> dict[str, float]:
 
     def one_round() -> dict[str, float]:
         one = rate("one core")
-        others = {name: rate(name) for name in ("two threads", "obstacles", "worlds")}
+        others = {name: rate(name) for name in list(VARIANTS)[2:]}
         others["two processes"] = rate("one core", "its twin")
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other_program:
             others["one core busy"] = rate("two threads")

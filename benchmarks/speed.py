@@ -68,6 +68,9 @@ def scaling() -> Iterator[Row]:
         f"{found['one core busy']:.2f} times one thread",
     )
     yield "Ten times the obstacles", "", "", f"{1 / found['obstacles']:.1f} times the cost"
+    yield "By the wild rules, on four of their levels", "", "", f"{found['wild']:.2f} times as fast"
+    gain = found["wild"] / found["wild obstacles"]
+    yield "The same, with ten times the obstacles", "", "", f"{gain:.1f} times the cost"
     yield "Ten times the worlds", "", "", f"{1 / found['worlds']:.2f} times the cost of each"
 
 

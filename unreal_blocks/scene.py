@@ -31,6 +31,7 @@ class Placement(NamedTuple):
 
     height: float = 3.0  # m
     distance: float = 4.0  # m from the person to follow, give or take a quarter
+    radius: float = DRONE_RADIUS  # m: the drone's
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

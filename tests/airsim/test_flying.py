@@ -209,6 +209,17 @@ def test_pretrained_flies_a_noisy_crowd_and_the_result_says_what_noise_was_left_
     assert any("lags were not varied" in note for note in summary["notes"])
 
 
+@pytest.mark.parametrize("level", ["jog", "hide", "park", "indoor", "team"])
+def test_the_wild_levels_are_staged_and_flown_as_in_the_built_in_world(level):
+    options = {"level": level, "episodes": 1, "steps": 24}
+    direct = tracking.evaluate("pretrained", **options).flights[0]
+    with Simulator().serving(0) as address:
+        staged = tracking.evaluate("pretrained", airsim=address, **options).flights[0]
+
+    assert staged["target_x"] == pytest.approx(direct["target_x"], abs=0.05)
+    assert staged["reward"].mean() == pytest.approx(direct["reward"].mean(), abs=0.05)
+
+
 def test_a_flight_fetches_no_colour_which_would_tell_nobody_apart():
     async def count(simulator, arguments, images):
         counts.add(len(images))

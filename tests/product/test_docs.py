@@ -42,6 +42,12 @@ def test_the_observations_page_is_what_the_terms_say(task, observation):
     assert set(rows) <= set((DOCS / "observations.md").read_text("utf-8").splitlines())
 
 
+def test_the_observations_page_has_the_terms_of_the_wild_rules():
+    rows = observation_table(configure("wild")).splitlines()
+
+    assert set(rows) <= set((DOCS / "observations.md").read_text("utf-8").splitlines())
+
+
 def test_the_scenes_page():
     Path("example.toml").write_text(blocks("scenes.md", "toml")[0], "utf-8")
     exec(blocks("scenes.md", "python")[0], {})

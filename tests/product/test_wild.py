@@ -64,6 +64,19 @@ def test_limits_that_it_cannot_honour_are_refused(changes, words):
         tracking.load("pretrained", changes)
 
 
+@pytest.mark.parametrize(
+    ("policy", "changes", "words"),
+    [
+        ("pretrained-pixels", "wild", "holds one height"),
+        ("hover", {"vehicle.radius": 1.2}, "too large to start"),
+        ("hover", {"follow.standoff": 60}, "no room to start"),
+    ],
+)
+def test_what_cannot_be_flown_indoors_is_refused(policy, changes, words):
+    with pytest.raises(ValueError, match=words):
+        tracking.evaluate(policy, changes, level="indoor", episodes=1)
+
+
 def test_hitting_a_person_is_a_cause_of_its_own(tmp_path):
     behind = Person(((-6, 0), (9, 0)), 1.5)
     save_scene(scene_of(standing(4, 2), behind, height=2), file := tmp_path / "scene.toml")
@@ -84,15 +97,17 @@ def test_variety_stays_within_its_ranges_and_leaves_the_scene_flyable():
     assert 2.5 <= limits["vehicle"][:, 3].min() < 2.6  # acceleration
 
 
-def follow(scene, seconds=25, flown="airsim", **options):
+def follow(scene, seconds=25, flown="airsim", late=0, **options):
     """A `Follower`'s last 8 s: its speeds, heights and distances; and its last status."""
     world = open_world(configure({"vehicle": flown}), 1)
     world.reset([0], [scene], [0])
     follower, rows = tracking.Follower("pretrained", world.sense()[1].target_box[0], **options), []
+    sent = [(0, 0, 0, 0)]
     for _ in range(4 * seconds):
         frames, truth = world.sense()
         velocity = follower.step(**{name: it[0] for name, it in frames.arrays().items()})
-        world.step(command(*velocity))
+        sent.append(velocity)
+        world.step(command(*sent[-1 - late]))
         here = frames.drone.position[0]
         rows.append((math.hypot(*velocity[:2]), -here[2], math.dist(here[:2], truth.people[0, 0])))
         assert not truth.collided[0]
@@ -131,9 +146,12 @@ STOP_AND_GO = scene_of(
 )
 
 
+@pytest.mark.parametrize("late", [0, 1])
 @pytest.mark.parametrize("flown", ["airsim", "px4", "arducopter"])
-def test_a_drone_that_brakes_as_its_vehicle_says_is_not_slowed(flown):
-    assert "slowed" not in follow(STOP_AND_GO, 36, flown, vehicle=flown, max_speed=6)[-1]
+def test_a_drone_that_brakes_as_its_vehicle_says_is_not_slowed(flown, late, caplog):
+    follow(STOP_AND_GO, 36, flown, late, vehicle=flown, max_speed=6)
+
+    assert "more slowly" not in caplog.text
 
 
 def test_a_drone_that_brakes_more_slowly_is_slowed_and_the_follower_says_so(caplog):

@@ -89,6 +89,22 @@ def test_the_filter_does_not_let_it_climb_or_sink_into_what_it_no_longer_sees(th
     assert not crashed(flown(task_of(scene, **FREE | SAFE), actions))
 
 
+def test_it_does_not_climb_into_what_it_has_never_seen():
+    """From so low, the camera never shows a roof that is nearer than 4 m."""
+    scene = scene_of(FAR, box(1.5, 0, 5, 9, 0.3, elevation=3.6), height=1)
+    actions = [[0.2, 0, 0, 0]] * 14 + [[0, 0, 0, 1]] * 12
+
+    assert crashed(flown(task_of(scene, **FREE), actions))
+    assert not crashed(flown(task_of(scene, **FREE | SAFE), actions))
+
+
+def test_far_above_the_ground_it_still_stops_for_a_wall():
+    high = {"control.height": 60, "control.climbs": True}
+    task = task_of(scene_of(FAR, box(12, 0, 0.3, 40, 90), height=60), **SAFE | high)
+
+    assert not crashed(flown(task, [[1, 0, 0, 0]] * 40))
+
+
 def test_a_lintel_stops_a_drone_until_it_has_ducked():
     task = task_of(scene_of(FAR, box(10, 0, 0.3, 30, 3, elevation=2.4)), **FREE | SAFE)
     steps = flown(task, [[1, 0, 0, 0]] * 24 + [[1, 0, 0, -0.5]] * 24)

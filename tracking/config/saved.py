@@ -48,6 +48,11 @@ def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config
 def check_honoured(trained: Config, config: Config) -> None:
     if (key := unhonoured(trained, config)) == "task":
         raise InputError(f"task: this policy was trained for {trained.task}, and flies only that.")
+    if key == "control.climbs" and not trained.control.climbs:
+        raise InputError(
+            "control.height: this policy holds one height, and cannot fly in a band or by the wild "
+            "rules. Give one height, or train a policy with --config wild."
+        )
     if key in (ranges := told_ranges(trained)):
         low, high = ranges[key]
         raise InputError(

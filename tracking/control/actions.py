@@ -43,7 +43,7 @@ class Actions:
     def settings(self) -> list[str]:
         """The keys that give an action its meaning."""
         turns, climbs = (stick in self.controls.sticks for stick in (TURN, CLIMB))
-        used = {"max_speed": True, "max_yaw_rate": turns, "max_climb": climbs, "climbs": True}
+        used = {"climbs": True, "max_speed": True, "max_yaw_rate": turns, "max_climb": climbs}
         used["discrete_turn"] = turns and self.discrete
         return ["actions", *(f"control.{key}" for key in used if used[key])]
 

@@ -193,7 +193,7 @@ class Follow(Task):
 
     @classmethod
     def placement(cls, config: Any) -> Placement:
-        return Placement(config.control.usual_height, config.rules.standoff)
+        return super().placement(config)._replace(distance=config.rules.standoff)
 
     @classmethod
     def measure(cls, flights: Sequence[np.ndarray], config: Any) -> Measures:

@@ -114,7 +114,7 @@ class Task(ABC):
     @classmethod
     def placement(cls, config: Any) -> Placement:
         """Where levels start the drone."""
-        return Placement(config.control.usual_height)
+        return Placement(config.control.usual_height, radius=config.vehicle.radius)
 
     @classmethod
     def check_scene(cls, scene: Scene, source: object) -> None:

@@ -80,6 +80,12 @@ def draw_scene(
     key = (list(LEVELS).index(level), get_args(Stream).index(stream), index)
     random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
     scene = LEVELS[level](random, (placement or Placement()).distance)
+    if (
+        placement
+        and placement.radius > DRONE_RADIUS
+        and touched_at_start(scene, placement.height, placement.radius)
+    ):
+        raise InputError(f"vehicle.radius: the drone is too large to start in {level}. Lower it.")
     if placement is None or placement.height == scene.drone.height:
         return scene
     count = math.ceil(abs(placement.height - scene.drone.height) / DRONE_RADIUS)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
 from unreal_blocks.levels.fields import CLEARANCE, HALF_FIELD, WALK_SECONDS, Field, Goals, scatter
 from unreal_blocks.levels.routing import footprints_of, is_clear
@@ -19,6 +20,7 @@ SPEEDING_UP, BRAKING = 2.0, 2.5  # m/s^2 of a runner
 SWERVE = 1.2  # m/s: the most by which a runner's velocity changes at one corner
 WARM_UP = 1.4, 3.0  # m/s and s with which a run begins, while the drone is still at rest
 TICK, TICKS = 0.05, 10  # s; and how many lie between two points of a run
+TRIES = 200  # routes, until one has room for the drone behind its start
 WALL, CEILING = 0.3, 4.0  # m thick, and m high
 
 
@@ -167,7 +169,7 @@ def _behind(
 ) -> Scene:
     """A scene whose drone starts behind the target, with nothing between or over them."""
     footprints = footprints_of(obstacles, CLEARANCE)
-    while True:
+    for _ in range(TRIES):
         if (target := draw_target()) is None:
             continue
         start, *later = (complex(*point) for point in target.route)
@@ -178,6 +180,9 @@ def _behind(
             if is_clear(footprints, position, (start.real, start.imag)):
                 heading = round((math.degrees(ahead) + off + aim) % 360, 1)
                 return Scene(Drone(position, heading), (target,), tuple(obstacles))
+    raise InputError(
+        f"follow.standoff: this level has no room to start {distance:g} m away. Lower it."
+    )
 
 
 def _rounded(place: complex) -> Point:

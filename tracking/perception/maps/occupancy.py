@@ -164,7 +164,7 @@ def tiers_below(z: float) -> int:
 
 @kernel
 def seen_up_to(tiers: np.ndarray, north: float, east: float, radius: float, first: int) -> float:
-    """The lowest of TIERS, from the `first` on, at which some of this disc was never seen, or infinity."""
+    """The lowest of TIERS from `first` on at which some of the disc is unseen, or infinity."""
     lowest = math.inf
     for row in range(_cell(north - radius), _cell(north + radius) + 1):
         half = math.sqrt(max(radius**2 - (row / PER_METRE - north) ** 2, 0.0))

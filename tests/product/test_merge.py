@@ -104,9 +104,9 @@ def test_a_loaded_baseline_follows_new_settings_like_its_name(name):
 @pytest.mark.parametrize(
     ("policy", "key", "value"),
     [
-        ("pretrained", "control.max_speed", 8),
+        ("pretrained-pixels", "control.max_speed", 8),
         ("pretrained", "control.max_yaw_rate", 45),
-        ("pretrained", "follow.standoff", 7),
+        ("pretrained-pixels", "follow.standoff", 7),
         ("pretrained", "perception.unknown_places", False),
         ("pretrained", "actions", "discrete"),
         ("pretrained", "extra_terms", ["climb_rate"]),

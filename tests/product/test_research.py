@@ -106,7 +106,7 @@ def test_a_run_needs_its_teacher_only_until_the_handover(command, tmp_path):
         ("--teacher planner --agent dqn", "only PPO"),
         ("--teacher pretrained --task reach", "trained for follow"),
         ("--teacher oracle --task reach", "plans whole flights"),
-        ("--teacher pretrained --set control.max_speed=5", "teacher: control.max_speed"),
+        ("--teacher pretrained --set control.max_speed=8", "teacher: control.max_speed"),
         ('--set privileged_terms=["depth"]', "depth is no vector"),
     ],
 )

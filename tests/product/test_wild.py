@@ -10,7 +10,8 @@ from helpers import box, command, scene_of, standing
 import tracking
 from tracking.config.merge import configure
 from tracking.config.schema import in_effect
-from tracking.control.variety import Variety, vary
+from tracking.control.settings import Variety
+from tracking.tasks.variety import vary
 from tracking.worlds import open_world
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Person, save_scene

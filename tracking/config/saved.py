@@ -74,6 +74,8 @@ def told_ranges(trained: Config) -> dict[str, tuple[float, float]]:
 
 def unhonoured(trained: Config, config: Config, *more: str) -> str | None:
     """A changed key that gives a policy's inputs or actions another meaning, or is among `more`."""
+    if trained.task != config.task:
+        return "task"
     task, changed = trained.task_class, differences(trained, config)
     remembers = trained.history > 1 or bool(getattr(trained.agent_settings, "memory", 0))
     keys = ["agent", "observation", *trained.action_space.settings(), "terms", "extra_terms"]
@@ -90,7 +92,7 @@ def unhonoured(trained: Config, config: Config, *more: str) -> str | None:
     for key, (low, high) in told_ranges(trained).items():
         if key in changed and low <= values[key] <= high:
             del changed[key]
-    return next((key for key in ("task", *keys, *more) if key in changed), None)
+    return next((key for key in (*keys, *more) if key in changed), None)
 
 
 def _shown(value: Any) -> str:

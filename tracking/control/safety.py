@@ -58,6 +58,8 @@ def _path(command: complex, memory: Memory, limits: Limits, from_rest: bool) -> 
     for tick in range(len(path)):
         before = complex(*velocity)
         told = command if tick < hold else -braking * before
+        if told.real**2 + told.imag**2 > limits.max_speed**2:
+            told *= limits.max_speed / abs(told)
         velocity, thrust = accelerate(vehicle, (told.real, told.imag), velocity, thrust, 0.0, TICK)
         path[tick] = flown = flown + TICK * (0.75 * before + 0.25 * complex(*velocity))
     return path
@@ -165,13 +167,13 @@ def _clear_of_movers(
 
 @kernel
 def _between_floor_and_ceiling(
-    command: complex, climb: float, memory: Memory, limits: Limits
+    command: complex, climb: float, memory: Memory, limits: Limits, evading: bool
 ) -> tuple[complex, float]:
     """A drone that climbs as it changes speed must do that gently where the ceiling is low."""
     vehicle, velocity = vehicle_of(limits.vehicle), complex(memory.velocity[0], memory.velocity[1])
     height, rate, clearance = -memory.position[2], -memory.velocity[2], vehicle.radius + MARGIN
     ceiling, floor = memory.ceiling - clearance, memory.floor + clearance
-    if limits.low < limits.high:
+    if limits.low < limits.high and not evading:
         ceiling = min(ceiling, limits.high + STRAYING)
     if floor > limits.low:
         climb = max(climb, climb_to(vehicle, floor - height, rate))
@@ -196,13 +198,13 @@ def make_safe(
 ) -> None:
     for i in numba.prange(len(sticks)):
         memory, to_world = memories[i], cmath.rect(limits[i].max_speed, memories[i].yaw)
-        command = complex(sticks[i, FORWARD], sticks[i, RIGHT]) * to_world
-        command = _clear_of_obstacles(command, memory, limits[i])
+        given = complex(sticks[i, FORWARD], sticks[i, RIGHT]) * to_world
+        command = _clear_of_obstacles(given, memory, limits[i])
         if memory.mover_count:
             command = _clear_of_movers(command, memory, movers[i, : memory.mover_count], limits[i])
         if max_climb:
-            wanted = max_climb * sticks[i, CLIMB]
-            command, climb = _between_floor_and_ceiling(command, wanted, memory, limits[i])
+            wanted, evading = max_climb * sticks[i, CLIMB], command != given
+            command, climb = _between_floor_and_ceiling(command, wanted, memory, limits[i], evading)
             if limits[i].low < limits[i].high:
                 sticks[i, CLIMB] = min(max(climb / max_climb, -1.0), 1.0)
         command /= to_world

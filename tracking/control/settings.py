@@ -6,13 +6,13 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
-from agents.settings import Positive, Settings
-from tracking.control.variety import Speed, Variety
+from agents.settings import Positive, Settings, Share
 from tracking.perception.limits import LIMITS
-from tracking.perception.settings import PerceptionConfig
+from tracking.perception.settings import Metres, PerceptionConfig
 from unreal_blocks.scene import Placement
 from unreal_blocks.vehicle import VehicleSettings
 
+Speed = Annotated[float, Meta(gt=0, le=20)]  # m/s
 Height = Annotated[float, Meta(gt=0.5, le=100)]  # m
 # A tuple of fixed length beside a bounded number crashes msgspec.
 Heights = Annotated[tuple[Height, ...], Meta(min_length=2, max_length=2)]
@@ -43,6 +43,16 @@ class ControlSettings(Settings, frozen=True):
     def usual_height(self) -> float:
         """m at which a flight starts."""
         return min(max(Placement().height, self.band[0]), self.band[1])
+
+
+class Variety(Settings, frozen=True):
+    share: Share = 0.0  # of training episodes in which each limit, and the vehicle, is drawn anew
+    max_speed: tuple[Speed, Speed] = 2.0, 6.0  # from and to
+    standoff: tuple[Metres, Metres] = 3.0, 7.0
+
+    def __post_init__(self) -> None:
+        if self.max_speed[0] > self.max_speed[1] or self.standoff[0] > self.standoff[1]:
+            raise ValueError("give the lower end of a range first")
 
 
 class StackConfig(PerceptionConfig, frozen=True):

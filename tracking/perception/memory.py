@@ -121,7 +121,7 @@ def _map_the_unseen(memory: Memory, view: View, ranges: np.ndarray, given: Input
     memory.edge_count = find_edge(memory.edge, memory.cells[:], tier, points, here, near)
     if len(tiers):  # It may stay as high as it is, but not climb into what it has never seen.
         x, y = here[0] + SOON / 3 * velocity[0], here[1] + SOON / 3 * velocity[1]
-        unseen = seen_up_to(tiers, x, y, vehicle.radius, reached)
+        unseen = seen_up_to(tiers, x, y, vehicle.radius)
         memory.ceiling = min(memory.ceiling, max(unseen - 0.15, 0.05 - given.bands[i, 0]))
 
 

@@ -14,13 +14,13 @@ from tracking.common.plugins import import_named
 from tracking.control.actions import Controls
 from tracking.control.settings import StackConfig
 from tracking.control.stack import Stack
-from tracking.control.variety import vary
 from tracking.perception.observer import observation_table
 from tracking.perception.settings import Metres
 from tracking.tasks.failures import collision_cause
 from tracking.tasks.privileged import Privileged, Reality
 from tracking.tasks.scores import CURVES, Measures, successes
 from tracking.tasks.step import COLLISION, FLYING, SUCCESS, TIMEOUT, Outcome, Step
+from tracking.tasks.variety import vary
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Placement, Scene
 from unreal_blocks.world import Truth, World

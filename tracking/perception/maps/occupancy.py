@@ -148,7 +148,7 @@ def mark_free(
                 if tier >= level_tiers and not tiers[tier, row & _WRAP] & _bit(column):
                     point = row / PER_METRE, column / PER_METRE, -TIERS[tier]
                     seen, away = look_at(view, depth, point)
-                    if seen <= away:
+                    if seen <= max(away, 0.0):
                         break
                 tiers[tier, row & _WRAP] |= _bit(column)
 
@@ -163,12 +163,12 @@ def tiers_below(z: float) -> int:
 
 
 @kernel
-def seen_up_to(tiers: np.ndarray, north: float, east: float, radius: float, first: int) -> float:
-    """The lowest of TIERS from `first` on at which some of the disc is unseen, or infinity."""
+def seen_up_to(tiers: np.ndarray, north: float, east: float, radius: float) -> float:
+    """The lowest of TIERS at which some of the disc is unseen, or infinity."""
     lowest = math.inf
     for row in range(_cell(north - radius), _cell(north + radius) + 1):
         half = math.sqrt(max(radius**2 - (row / PER_METRE - north) ** 2, 0.0))
-        for tier in range(first, len(tiers)):
+        for tier in range(len(tiers)):
             if _run(~tiers[tier, row & _WRAP], _cell(east - half), _cell(east + half)):
                 lowest = min(lowest, TIERS[tier])
     return lowest

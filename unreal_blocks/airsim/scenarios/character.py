@@ -34,7 +34,7 @@ class Character:
     ) -> None:
         self.notes: set[str] = set()
         self._vehicle, self._camera, self._segmentation = vehicle, camera, segmentation
-        self._name, (self._height, self._distance) = name, placement
+        self._name, (self._height, self._distance) = name, placement[:2]
         names = vehicle.rpc.call("simListSceneObjects", ".*", returns=list[str])
         if name not in names:
             close = difflib.get_close_matches(name, names, n=10, cutoff=0)

@@ -1,31 +1,16 @@
 """Training under many limits and vehicles, so that one policy can be told any of them."""
 
-from typing import Annotated
-
 import numpy as np
-from msgspec import Meta
 
-from agents.settings import Settings, Share
+from tracking.control.settings import Variety
 from tracking.perception.limits import Limits
-from tracking.perception.settings import Metres
 from unreal_blocks.bodies import layout_of
 from unreal_blocks.scene import Scene
 from unreal_blocks.vehicle import PRESETS, Vehicle, VehicleSettings
 
-Speed = Annotated[float, Meta(gt=0, le=20)]  # m/s
 LOW_ENOUGH = 1.6  # m: under doors and trees, a band must reach down to this
 _PRESETS = np.array([VehicleSettings(**it).model for it in PRESETS.values()])
 _IS_LIMIT = np.isinf(_PRESETS).any(axis=0)
-
-
-class Variety(Settings, frozen=True):
-    share: Share = 0.0  # of training episodes in which each limit, and the vehicle, is drawn anew
-    max_speed: tuple[Speed, Speed] = 2.0, 6.0  # from and to
-    standoff: tuple[Metres, Metres] = 3.0, 7.0
-
-    def __post_init__(self) -> None:
-        if self.max_speed[0] > self.max_speed[1] or self.standoff[0] > self.standoff[1]:
-            raise ValueError("give the lower end of a range first")
 
 
 def vary(limits: Limits, variety: Variety, scene: Scene | None, seed: int) -> None:

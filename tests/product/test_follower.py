@@ -197,7 +197,7 @@ def test_it_waits_while_it_cannot_tell_twins_apart():
     twin = Person(((4, 1), (4, 0), (4, 0), (4, 1), (4, 1)), **kit)
 
     def blackout(it, t):
-        return {"people": it.people & (not 1 < t < 7)}
+        return {"people": it.people & (not 3 < t < 7)}
 
     flight = fly(blackout, scene_of(target, twin), seconds=9)
 

@@ -45,7 +45,6 @@ class Tuning(NamedTuple):
     trail_cost: float = 0.23  # per m from the newest place on the trail that it can fly to
     arrival: float = 1.4  # m from such a place at which it goes by the track again
     duck: float = 0.45  # m that it keeps under what the target passes under
-    cruise: float = 3.0  # m high, where there is room and nobody else
     turn: float = 1.0  # times the turn of `pid`
     boldness: float = 1.0  # times the usual size of a plan's variations
     closeness: float = 1.0  # share of the standoff that it keeps
@@ -65,7 +64,6 @@ WILD = Tuning(  # for a drone that may climb
     trail_cost=0.074,
     arrival=1.0,
     duck=0.45,
-    cruise=1.5,
     turn=1.8,
     boldness=7.9,
     closeness=0.88,

@@ -14,7 +14,6 @@ import numpy as np
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB, FORWARD, RIGHT, TURN
 from tracking.control.height import climb_to, lift
-from tracking.perception.bystanders import describe_company
 from tracking.perception.limits import Limits
 from tracking.perception.memory import Memory
 from tracking.perception.people.track import Track
@@ -36,7 +35,7 @@ from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.vehicle import Vehicle, vehicle_of
 
-OVER_PEOPLE = 3.2  # m high
+CRUISE = 3.0  # m high. Lower down it would lose fewer runners, but hit them.
 ROUNDS = 2  # of variation in each step
 
 
@@ -77,9 +76,8 @@ class Planner(MapPilot):
         passed = min(config.control.step_seconds / STEP_SECONDS, 1)
         self._plans[..., :-1] += passed * np.diff(self._plans)
         known = memories, tracks, self._perception.movers, limits
-        company = describe_company(self._perception.people, memories)[:, 0] > 0
-        heights, climbs = np.where(company, OVER_PEOPLE, tuning.cruise), np.empty(len(limits))
-        _improve(self._plans, self._variations, sets, *known, tuning, heights, climbs)
+        climbs = np.empty(len(limits))
+        _improve(self._plans, self._variations, sets, *known, tuning, climbs)
 
         move = self._plans[..., 0] @ (1, 1j) * np.exp(-1j * memories["yaw"]) / limits["max_speed"]
         sticks = pid(observation, config)  # for its turn toward the target
@@ -91,11 +89,9 @@ class Planner(MapPilot):
 
 
 @kernel
-def _climb(
-    plan: np.ndarray, height: float, memory: Memory, vehicle: Vehicle, tuning: Tuning
-) -> float:
-    """m/s toward that height, or to under what hangs over the way."""
-    height = min(height, min(memory.overhang, memory.ceiling) - vehicle.radius - tuning.duck)
+def _climb(plan: np.ndarray, memory: Memory, vehicle: Vehicle, tuning: Tuning) -> float:
+    """m/s toward CRUISE, or to under what hangs over the way."""
+    height = min(CRUISE, min(memory.overhang, memory.ceiling) - vehicle.radius - tuning.duck)
     change = math.hypot(plan[0, 0] - memory.velocity[0], plan[1, 0] - memory.velocity[1])
     return climb_to(vehicle, height + memory.position[2], -memory.velocity[2]) - lift(
         vehicle, change
@@ -151,10 +147,9 @@ def _improve(
     movers: np.ndarray,
     limits: np.ndarray,
     tuning: Tuning,
-    heights: np.ndarray,
     climbs: np.ndarray,  # out
 ) -> None:
     for i in numba.prange(len(plans)):
         memory, moving = memories[i], movers[i, : memories[i].mover_count]
         _improve_plan(plans[i], variations, sets[i], memory, tracks[i], moving, limits[i], tuning)
-        climbs[i] = _climb(plans[i], heights[i], memory, vehicle_of(limits[i].vehicle), tuning)
+        climbs[i] = _climb(plans[i], memory, vehicle_of(limits[i].vehicle), tuning)

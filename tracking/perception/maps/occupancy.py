@@ -23,6 +23,7 @@ TAKE_OFF, AHEAD = 0.55, 0.3  # m by which it is wider than the drone, and lies a
 NOSE = 0.5  # m ahead of the drone's centre
 # The camera looks down, so a drone that may climb also maps up to which of these heights it saw.
 TIERS = 2.5, 3.05, 3.6, 4.15  # m
+DUCKED = 1.5  # m: the height that `cells` then stand for
 EDGE_RANGE = 3.0  # m from the drone; more if it could not stop within that
 EDGE_CAPACITY = 256  # points
 
@@ -144,6 +145,10 @@ def mark_free(
             pixel = middle + spread * (east * cos - north * sin) / ahead
             free = ahead < ranges[int(min(max(pixel, 0), view.width - 1))]
             cells[row & _WRAP] |= free * _bit(column)
+            if len(tiers) and not free:  # It may be free lower down, as in a doorway.
+                point = row / PER_METRE, column / PER_METRE, -DUCKED
+                seen, away = look_at(view, depth, point)
+                cells[row & _WRAP] |= (seen > max(away + 0.2, 0.0)) * _bit(column)
             for tier in range(len(tiers) * free):
                 if tier >= level_tiers and not tiers[tier, row & _WRAP] & _bit(column):
                     point = row / PER_METRE, column / PER_METRE, -TIERS[tier]
@@ -178,7 +183,7 @@ def seen_up_to(tiers: np.ndarray, north: float, east: float, radius: float) -> f
 def find_edge(
     edge: np.ndarray,
     cells: np.ndarray,
-    tier: np.ndarray,  # the cells that were seen as high as the drone is
+    tier: np.ndarray,  # the cells that were seen as high as the drone is; it may be `cells`
     points: np.ndarray,
     position: np.ndarray,
     reach: float,
@@ -193,8 +198,7 @@ def find_edge(
         x, y = points[0, index], points[1, index]
         if max(abs(x - north), abs(y - east)) < (CELLS / 2 - 1) / PER_METRE:
             taken[_cell(x) & _WRAP] |= _bit(_cell(y))
-    for row in range(CELLS):
-        cells[row] &= ~taken[row]
+    tier &= ~taken
     cells = cells & tier
     for row in range(_cell(north - reach), _cell(north + reach) + 1):
         half = math.sqrt(max(reach**2 - (row / PER_METRE - north) ** 2, 0.0))

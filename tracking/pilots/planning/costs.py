@@ -47,26 +47,24 @@ class Tuning(NamedTuple):
     duck: float = 0.45  # m that it keeps under what the target passes under
     turn: float = 1.0  # times the turn of `pid`
     boldness: float = 1.0  # times the usual size of a plan's variations
-    closeness: float = 1.0  # share of the standoff that it keeps
 
 
 WILD = Tuning(  # for a drone that may climb
-    clearance=0.32,
-    obstacle_cost=3.9,
-    unseen_cost=26.0,
-    sight_clearance=0.65,
-    sight_cost=3.2,
-    sight_range=0.23,
-    crowding_cost=3.7,
-    effort_cost=0.0038,
-    foresight=1.1,
-    passage=0.18,
-    trail_cost=0.074,
-    arrival=1.0,
-    duck=0.45,
-    turn=1.8,
-    boldness=7.9,
-    closeness=0.88,
+    clearance=0.29,
+    obstacle_cost=4.8,
+    unseen_cost=8.1,
+    sight_clearance=0.61,
+    sight_cost=3.0,
+    sight_range=0.44,
+    crowding_cost=9.2,
+    effort_cost=0.0021,
+    foresight=1.6,
+    passage=0.31,
+    trail_cost=0.056,
+    arrival=0.97,
+    duck=0.59,
+    turn=1.7,
+    boldness=7.3,
 )
 
 

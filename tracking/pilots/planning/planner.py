@@ -110,7 +110,7 @@ def _improve_plan(
     tuning: Tuning,
 ) -> None:
     standoff, max_speed, vehicle = (
-        tuning.closeness * limits.standoff,
+        limits.standoff,
         limits.max_speed,
         coarse(vehicle_of(limits.vehicle)),
     )

@@ -38,16 +38,20 @@ parser.add_argument("policy", nargs="?", default="pretrained")
 policy = parser.parse_args().policy
 
 tracking.evaluate(policy, episodes=1, steps=1, progress=False)  # Load the libraries.
-fly("clutter, built in", policy, level="clutter", episodes=20)
+fly("clutter, built in", policy, level="clutter", episodes=3)
 with tempfile.TemporaryDirectory() as folder:
     ours, level = Path(folder, "settings.json"), Path(folder, "level.toml")
     ours.write_text(settings_json(Camera()))
     save_scene(draw_scene("blocks"), level)
     for name, settings in ("stock", ()), ("our", ("--settings", ours)):
         with stand_in(*settings) as address:
-            fly(f"clutter, {name} settings", policy, level="clutter", episodes=20, airsim=address)
+            fly(f"clutter, {name} settings", policy, level="clutter", episodes=3, airsim=address)
         for dialect, option in ("AirSim", ()), ("Cosys", ("--cosys",)):
             with stand_in("--scene", level, *settings, *option) as address:
                 fly(
-                    f"--target, {name} settings, {dialect}", policy, airsim=address, target="Person"
+                    f"--target, {name} settings, {dialect}",
+                    policy,
+                    airsim=address,
+                    target="Person",
+                    episodes=1,
                 )

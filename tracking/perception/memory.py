@@ -117,8 +117,8 @@ def _map_the_unseen(memory: Memory, view: View, ranges: np.ndarray, given: Input
         free_the_nose(memory.cells, edge, here, memory.yaw, vehicle.radius)
     stopping = 2 * vehicle.radius + speed * (1 + speed / (2 * vehicle.acceleration))
     points, near = memory.points[:, : memory.point_count], min(max(stopping, EDGE_RANGE), SIGHT - 1)
-    tier = tiers[reached - 1] if reached else memory.cells[:]
-    memory.edge_count = find_edge(memory.edge, memory.cells[:], tier, points, here, near)
+    level = tiers[reached - 1] if reached else memory.cells[:]
+    memory.edge_count = find_edge(memory.edge, memory.cells[:], level, points, here, near)
     if len(tiers):  # It may stay as high as it is, but not climb into what it has never seen.
         x, y = here[0] + SOON / 3 * velocity[0], here[1] + SOON / 3 * velocity[1]
         unseen = seen_up_to(tiers, x, y, vehicle.radius)

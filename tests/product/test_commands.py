@@ -50,8 +50,8 @@ def test_a_run_keeps_its_whole_configuration(demo):
 def test_a_moved_run_gives_the_same_score(demo, command, tmp_path):
     shutil.copytree(demo[0] / "ppo", tmp_path / "moved")
     status, printed = command("evaluate", "moved", "--level", "blocks", "--out", "again")
-    before, after = (
-        json.loads((folder / "summary.json").read_text())
+    before, after = (  # Two processes may compile a kernel differently, in the last bit.
+        json.loads((folder / "summary.json").read_text(), parse_float=lambda it: f"{float(it):.6g}")
         for folder in (demo[0] / "tests" / "ppo", tmp_path / "again")
     )
 

@@ -37,7 +37,7 @@ def test_pretrained_carries_the_wild_rules_and_takes_the_classic_ones():
 
 @pytest.mark.parametrize("level", ["jog", "hide", "park", "indoor", "team"])
 def test_pretrained_flies_the_wild_levels(level):
-    summary = tracking.evaluate("pretrained", level=level, episodes=12, steps=250).summary
+    summary = tracking.evaluate("pretrained", level=level, episodes=32, steps=200).summary
 
     assert summary["success"] > 0.8
     assert summary["reward_percent"] > 85

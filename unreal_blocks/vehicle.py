@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from unreal_blocks.kernels import inline_kernel
+from unreal_blocks.kernels.vectors import Pair, shortened
 from unreal_blocks.scene import DRONE_RADIUS
 
 DRAG = 0.011  # 1/m
@@ -19,7 +20,6 @@ GRAVITY = 9.81  # m/s^2
 Preset = Literal["airsim", "px4", "arducopter"]
 Lag = Annotated[float, Meta(ge=0.1, le=2)]  # s
 Limit = Annotated[float, Meta(ge=0, le=1000)]  # 0 for none
-Pair = tuple[Any, Any]  # north and east, as floats or lanes
 
 
 class Vehicle(NamedTuple):
@@ -88,14 +88,6 @@ def slowed(vehicle: Vehicle, factor: float) -> Vehicle:
 
 
 @inline_kernel
-def _shortened(north: Any, east: Any, limit: float) -> Pair:
-    if limit == math.inf:
-        return north, east
-    share = limit / math.sqrt(max(north * north + east * east, limit * limit))
-    return north * share, east * share
-
-
-@inline_kernel
 def accelerate(
     vehicle: Vehicle, command: Pair, velocity: Pair, thrust: Pair, speed: float, seconds: float
 ) -> tuple[Pair, Pair]:
@@ -104,9 +96,9 @@ def accelerate(
     Drag grows with the horizontal `speed`; 0 leaves it out.
     """
     north, east = command[0] - velocity[0], command[1] - velocity[1]
-    north, east = _shortened(vehicle.gain * north, vehicle.gain * east, vehicle.acceleration)
+    north, east = shortened(vehicle.gain * north, vehicle.gain * east, vehicle.acceleration)
     rate = 1 / vehicle.lag
-    north, east = _shortened((north - thrust[0]) * rate, (east - thrust[1]) * rate, vehicle.jerk)
+    north, east = shortened((north - thrust[0]) * rate, (east - thrust[1]) * rate, vehicle.jerk)
     north, east = thrust[0] + seconds * north, thrust[1] + seconds * east
     kept = 1 - seconds * DRAG * speed
     moving = kept * velocity[0] + seconds * north, kept * velocity[1] + seconds * east

@@ -21,7 +21,6 @@ AirSims = Any  # "HOST:PORT" or an official `MultirotorClient`, a list of them, 
 
 _OPTION_KEYS = {
     "airsim": "airsim.addresses",
-    "vehicle": "vehicle.preset",
     "target": "airsim.target",
     "level": "scenes.levels",
     "test_level": "scenes.test_levels",

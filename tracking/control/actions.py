@@ -12,6 +12,7 @@ from tracking.control.height import climb_to, lift
 from tracking.control.settings import StackConfig
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
+from unreal_blocks.kernels.vectors import shortened
 from unreal_blocks.vehicle import vehicle_of
 from unreal_blocks.world import Command, DroneState
 
@@ -96,9 +97,7 @@ class Actions:
 @kernel
 def _limited(sticks: np.ndarray) -> np.ndarray:
     for i in range(len(sticks)):
-        excess = max(math.hypot(sticks[i, 0], sticks[i, 1]), 1.0)
-        sticks[i, 0] /= excess
-        sticks[i, 1] /= excess
+        sticks[i, FORWARD], sticks[i, RIGHT] = shortened(sticks[i, FORWARD], sticks[i, RIGHT], 1.0)
         for stick in TURN, CLIMB:
             sticks[i, stick] = min(max(sticks[i, stick], -1.0), 1.0)
     return sticks

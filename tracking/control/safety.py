@@ -12,10 +12,10 @@ import numpy as np
 from tracking.control.actions import CLIMB, FORWARD, RIGHT
 from tracking.control.height import climb_to, lift
 from tracking.perception.limits import Limits
-from tracking.perception.maps.headroom import passing
 from tracking.perception.maps.occupancy import SIGHT
 from tracking.perception.memory import Memory
-from unreal_blocks.kernels import batch_kernel, kernel
+from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
+from unreal_blocks.kernels.vectors import capped, passing
 from unreal_blocks.vehicle import accelerate, vehicle_of
 
 MARGIN = 0.25  # m to keep from obstacles, and from places never seen
@@ -38,6 +38,8 @@ WALLS = 3.0  # what a metre into an obstacle counts for, beside `_danger`
 STRAYING = 0.2  # m above its band of heights to which a change of speed may lift it
 LEAST_CHANGE = 2.0  # m/s of velocity that it may always ask for, however low the ceiling
 
+UNSEEN, OBSTACLE, BEYOND_SIGHT = range(3)  # hazards; the third counts at a path's end alone
+
 
 @kernel
 def _path(command: complex, memory: Memory, limits: Limits, from_rest: bool) -> np.ndarray:
@@ -57,9 +59,7 @@ def _path(command: complex, memory: Memory, limits: Limits, from_rest: bool) -> 
         thrust = memory.acceleration[0], memory.acceleration[1]
     for tick in range(len(path)):
         before = complex(*velocity)
-        told = command if tick < hold else -braking * before
-        if told.real**2 + told.imag**2 > limits.max_speed**2:
-            told *= limits.max_speed / abs(told)
+        told = capped(command if tick < hold else -braking * before, limits.max_speed)
         velocity, thrust = accelerate(vehicle, (told.real, told.imag), velocity, thrust, 0.0, TICK)
         path[tick] = flown = flown + TICK * (0.75 * before + 0.25 * complex(*velocity))
     return path
@@ -81,11 +81,21 @@ def _way_out(points: np.ndarray, start: complex, end: complex, radius: float) ->
     return nearest + away * (radius / max(abs(away), 1e-6)) - end
 
 
+@inline_kernel
+def _push(hazard: int, memory: Memory, start: complex, end: complex, clearance: float) -> complex:
+    """The least move that takes `end` out of one kind of hazard."""
+    if hazard == UNSEEN:
+        return _way_out(memory.edge[:, : memory.edge_count], start, end, clearance)
+    if hazard == OBSTACLE:
+        return _way_out(memory.points[:2, : memory.point_count], start, end, clearance)
+    flown = end - complex(memory.position[0], memory.position[1])
+    return capped(flown, SIGHT - clearance) - flown if abs(flown) > SIGHT - clearance else 0j
+
+
 @kernel
 def _mend(given: complex, memory: Memory, limits: Limits, mend: bool) -> tuple[complex, float]:
     """The command, pushed out of each hazard along its path in turn; and the deepest (m) it met."""
     here, clearance = complex(memory.position[0], memory.position[1]), limits.vehicle[0] + MARGIN
-    edge, points = memory.edge[:, : memory.edge_count], memory.points[:2, : memory.point_count]
     path = _path(given, memory, limits, False)
     response = path[:0]  # m flown for each m/s of command, once that is needed
     command, start, checked, deepest = given, here, 0j, 0.0
@@ -94,18 +104,15 @@ def _mend(given: complex, memory: Memory, limits: Limits, mend: bool) -> tuple[c
         if not (last or tick + 1 in CHECKS or since.real**2 + since.imag**2 > STRIDE**2):
             continue
         checked, end = flown, here + flown
-        for hazard in range(2 + last):
+        for hazard in range(BEYOND_SIGHT + last):
             if len(response):
                 end = here + flown + response[min(tick, CHECKS[-1] - 1)].real * (command - given)
-            if hazard < 2:
-                push = _way_out(points if hazard else edge, start, end, clearance)
-            else:  # The maps end there.
-                push = (here - end) * max(1 - (SIGHT - clearance) / (abs(end - here) + 1e-9), 0.0)
+            push = _push(hazard, memory, start, end, clearance)
             deepest = max(deepest, abs(push)) if push else deepest
             if push and mend:
                 response = response if len(response) else _path(1 + 0j, memory, limits, True)
                 command += push / max(response[min(tick, CHECKS[-1] - 1)].real, GENTLEST)
-                command /= max(abs(command) / limits.max_speed, 1.0)
+                command = capped(command, limits.max_speed)
         start = end + push * mend
     return command, deepest
 
@@ -117,8 +124,8 @@ def _clear_of_obstacles(command: complex, memory: Memory, limits: Limits) -> com
         if deepest < 0.01:
             return command
     # Between two hazards, each push undoes the last.
-    brake = -HARD_BRAKING * complex(memory.velocity[0], memory.velocity[1])
-    brake /= max(abs(brake) / limits.max_speed, 1.0)
+    velocity = complex(memory.velocity[0], memory.velocity[1])
+    brake = capped(-HARD_BRAKING * velocity, limits.max_speed)
     left = _mend(command, memory, limits, False)[1]
     return brake if left > max(SQUEEZE, _mend(brake, memory, limits, False)[1]) else command
 
@@ -154,7 +161,7 @@ def _clear_of_movers(
     for change in 0.7, 1.5, 3.0, 6.0:
         for dodge in range(DODGES):
             command = wanted + cmath.rect(change, memory.yaw + math.tau * dodge / DODGES)
-            command /= max(abs(command) / limits.max_speed, 1.0)
+            command = capped(command, limits.max_speed)
             cost = RELUCTANCE * abs(command - wanted) + _danger(command, memory, movers, limits)
             if cost < least:
                 cost += WALLS * _mend(command, memory, limits, False)[1]

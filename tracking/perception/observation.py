@@ -11,7 +11,7 @@ from tracking.perception.maps.occupancy import EDGE_RANGE
 from tracking.perception.people.track import Track
 from tracking.perception.people.trail import CRUMBS
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.lanes import WIDTH, larger, load, smaller, store, where
+from unreal_blocks.kernels.lanes import WIDTH, load, store, where
 from unreal_blocks.scene import DRONE_RADIUS
 
 METRES, METRES_PER_SECOND, SECONDS = 4.0, 2.0, 5.0  # what reads as 1
@@ -127,10 +127,8 @@ def _free_travel(
         for sector in range(0, sectors, WIDTH):
             ahead = forward * load(headings, sector) + right * load(headings, sectors + sector)
             overlap = ahead * ahead - (north**2 + east**2 - radius**2)
-            travel = where(
-                (overlap > 0) & (ahead > 0), ahead - math.sqrt(larger(overlap, 0)), np.inf
-            )
-            store(free, sector, smaller(travel, load(free, sector)))
+            travel = where((overlap > 0) & (ahead > 0), ahead - math.sqrt(max(overlap, 0)), np.inf)
+            store(free, sector, min(travel, load(free, sector)))
     return free
 
 

@@ -42,9 +42,7 @@ def blind(observation: np.ndarray, config: Config) -> np.ndarray:
 
 
 def hover(observation: np.ndarray, config: Config) -> np.ndarray:
-    return np.zeros(
-        (len(observation), len(config.task_class.controls.sticks) + config.control.climbs)
-    )
+    return np.zeros((len(observation), *config.action_space.shape))
 
 
 class Baseline(NamedTuple):

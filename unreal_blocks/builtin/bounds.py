@@ -7,7 +7,7 @@ import numpy as np
 
 from unreal_blocks.builtin.solids import Solid
 from unreal_blocks.kernels import inline_kernel
-from unreal_blocks.kernels.lanes import WIDTH, Lanes, any_lane, larger, least, load, spread, where
+from unreal_blocks.kernels.lanes import WIDTH, Lanes, any_lane, least, load, spread, where
 from unreal_blocks.kernels.rays import View
 from unreal_blocks.kernels.vectors import Vector, along, into, minus, times
 
@@ -29,7 +29,7 @@ def may_see(view: View, centre: Vector, radius: float) -> bool:
 @inline_kernel
 def _widened(bounds: Bounds, points: tuple[Lanes, Lanes, Lanes], counted: Lanes) -> Bounds:
     """To hold these points of the camera's frame too."""
-    scale = 1 / larger(points[0], NEAR)
+    scale = 1 / max(points[0], NEAR)
     x, y = points[1] * scale, points[2] * scale
     return (
         where(counted & (x < bounds[0]), x, bounds[0]),

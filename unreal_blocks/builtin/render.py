@@ -10,7 +10,6 @@ from unreal_blocks.kernels import batch_kernel, claim, inline_kernel, kernel, ne
 from unreal_blocks.kernels.lanes import (
     WIDTH,
     count_up,
-    larger,
     load,
     read_ahead,
     spread,
@@ -48,7 +47,7 @@ def _fill(
             nearest = load(near, pixel)
             if owner.size:
                 store(owner, pixel, where(found > nearest, name, load(owner, pixel)))
-            store(near, pixel, larger(found, nearest))
+            store(near, pixel, max(found, nearest))
             rows = rows + 1
 
 
@@ -62,10 +61,10 @@ def _draw_ground(view: View, near: np.ndarray) -> None:
         columns = count_up()
         for pixel in range(row * view.width, (row + 1) * view.width - WIDTH, WIDTH):
             read_ahead(near, pixel)
-            store(near, pixel, larger(left + per_column * columns, 1 / MAX_DEPTH))
+            store(near, pixel, max(left + per_column * columns, 1 / MAX_DEPTH))
             columns = columns + WIDTH
         last = left + per_column * (count_up() + (view.width - WIDTH))
-        store(near, (row + 1) * view.width - WIDTH, larger(last, 1 / MAX_DEPTH))
+        store(near, (row + 1) * view.width - WIDTH, max(last, 1 / MAX_DEPTH))
 
 
 @inline_kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE, Body
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.lanes import Lanes, larger, smaller, spread, where
+from unreal_blocks.kernels.lanes import Lanes, spread, where
 from unreal_blocks.kernels.vectors import Axes, Vector, along, dot, into, times
 
 PLAIN, SKIN, HAIR, SHIRT, TROUSERS = range(PAINTS := 5)  # what a solid is painted as
@@ -87,17 +87,17 @@ def _within_slab(span: Span, origin: float, direction: Lanes) -> Span:
     side = math.copysign(1.0, origin)
     to_near_face = _inverse(1 - abs(origin))  # negative from outside the slab
     near_face = direction * (side * to_near_face)
-    leaves = larger(span[0], direction * (-side / (1 + abs(origin))))
+    leaves = max(span[0], direction * (-side / (1 + abs(origin))))
     if to_near_face > 0:
-        return larger(leaves, near_face), span[1]
-    return leaves, smaller(span[1], near_face)
+        return max(leaves, near_face), span[1]
+    return leaves, min(span[1], near_face)
 
 
 @inline_kernel
 def _within_quadric(leading: float, middle: Lanes, discriminant: Lanes) -> Span:
     """Where leading * n^2 + 2 * middle * n + last <= 0, for nearness n."""
-    inverse, root = _inverse(leading), math.sqrt(larger(discriminant, 0))
-    leaves = where(discriminant < 0, _ENDLESS, larger((middle + root) * -inverse, 0))
+    inverse, root = _inverse(leading), math.sqrt(max(discriminant, 0))
+    leaves = where(discriminant < 0, _ENDLESS, max((middle + root) * -inverse, 0))
     return leaves, (root - middle) * inverse if inverse > 0 else spread(_ENDLESS)
 
 
@@ -123,7 +123,7 @@ def nearness(shape: int, origin: Vector, direction: tuple[Lanes, Lanes, Lanes]) 
         leading, middle = x * x + y * y - z * z, x * dx + y * dy - z * dz
         discriminant = moment[0] * moment[0] + moment[1] * moment[1] - moment[2] * moment[2]
         if leading < -_TINY and z < 0:  # Above the tip, inside the cone's mirror image.
-            span = spread(0), (math.sqrt(larger(discriminant, 0)) - middle) * (1 / leading)
+            span = spread(0), (math.sqrt(max(discriminant, 0)) - middle) * (1 / leading)
         else:
             span = _within_quadric(leading, middle, discriminant)
     leaves, enters = span if shape == SPHERE else _within_slab(span, origin[2], direction[2])

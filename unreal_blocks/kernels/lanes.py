@@ -1,8 +1,8 @@
 """Eight float32 values that kernels treat as one number: a SIMD register.
 
 Image rows are too short for LLVM's loop vectoriser, whose set-up and remainders then cost more
-than the work. Lanes take + - * / < > and `max` with each other and with plain numbers, and
-`math.sqrt`. A comparison gives a mask, for & and `where`.
+than the work. Lanes take + - * / < > `max` and `min` with each other and with plain numbers,
+and `math.sqrt`. A comparison gives a mask, for & and `where`.
 All of this exists only inside kernels.
 """
 
@@ -15,8 +15,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-
-from unreal_blocks.kernels import inline_kernel
 
 WIDTH = 8
 Lanes = Any
@@ -74,6 +72,7 @@ _define(operator.truediv, _FLOATS, lambda builder, a, b: builder.fdiv(a, b, flag
 _define(operator.lt, _MASK, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
 _define(operator.gt, _MASK, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
 _define(max, _FLOATS, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(min, _FLOATS, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 _define(operator.and_, _MASK, lambda builder, a, b: builder.and_(a, b))
 
 
@@ -171,13 +170,3 @@ def read_ahead(_: Any, array: Any, start: Any) -> Any:
         _call(builder, "prefetch.p0", ir.VoidType(), address, *hints)
 
     return types.void(array, types.intp), generate
-
-
-@inline_kernel
-def larger(a: Lanes, b: Lanes) -> Lanes:
-    return where(a > b, a, b)
-
-
-@inline_kernel
-def smaller(a: Lanes, b: Lanes) -> Lanes:
-    return where(a < b, a, b)

@@ -61,6 +61,13 @@ def look_at(view: View, depth: np.ndarray, point: Vector) -> tuple[float, float]
     return depth[int(row), int(column)] if in_view else 0.0, ahead
 
 
+@inline_kernel
+def sees_past(view: View, depth: np.ndarray, point: Vector, margin: float) -> bool:
+    """Whether a point is in view, and the frame shows something over `margin` (m) beyond it."""
+    seen, ahead = look_at(view, depth, point)
+    return seen > max(ahead + margin, 0.0)
+
+
 @kernel
 def marked_pixels(mask: np.ndarray) -> np.ndarray:
     """Like np.flatnonzero, but it skips eight empty pixels at a time."""

@@ -1,4 +1,7 @@
-"""Three-vectors as tuples, which kernels keep in registers."""
+"""Small vectors as tuples, which kernels keep in registers."""
+
+import math
+from typing import Any
 
 import numpy as np
 
@@ -6,6 +9,7 @@ from unreal_blocks.kernels import inline_kernel
 
 Vector = tuple[float, float, float]
 Axes = tuple[Vector, Vector, Vector]
+Pair = tuple[Any, Any]  # north and east, as floats or lanes
 
 
 @inline_kernel
@@ -57,3 +61,26 @@ def into(axes: Axes, a: Vector) -> Vector:
 def out_of(axes: Axes, a: Vector) -> Vector:
     """The vector whose components along `axes` are `a`."""
     return along(along(times(axes[0], a[0]), axes[1], a[1]), axes[2], a[2])
+
+
+@inline_kernel
+def shortened(north: Any, east: Any, limit: float) -> Pair:
+    """The same direction, and a length of at most `limit`."""
+    if limit == math.inf:
+        return north, east
+    share = limit / math.sqrt(max(north * north + east * east, limit * limit))
+    return north * share, east * share
+
+
+@inline_kernel
+def capped(pair: complex, limit: float) -> complex:
+    """`shortened`, for north + i * east."""
+    return complex(*shortened(pair.real, pair.imag, limit))
+
+
+@inline_kernel
+def passing(north: float, east: float, to_north: float, to_east: float) -> tuple[float, float]:
+    """The share of a move at which it comes nearest to a point, and the squared gap there."""
+    share = (north * to_north + east * to_east) * (1 / (to_north**2 + to_east**2 + 1e-18))
+    share = min(max(share, 0.0), 1.0)
+    return share, (north - share * to_north) ** 2 + (east - share * to_east) ** 2

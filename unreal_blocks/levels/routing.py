@@ -10,6 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels.vectors import passing
 from unreal_blocks.scene import Obstacle, Point
 
 SIDES = 12  # of the polygon that stands for a circle; a detour is at most 2.4% too long
@@ -33,7 +34,7 @@ def _blocks(footprints: np.ndarray, index: int, start: Point, end: Point) -> boo
     north, east = start[0] - footprints[index, 0], start[1] - footprints[index, 1]
     to_north, to_east = end[0] - start[0], end[1] - start[1]
     length, width, margin = footprints[index, 4], footprints[index, 5], footprints[index, 6]
-    if _gap_squared(north, east, to_north, to_east) >= (length + width + margin) ** 2:
+    if passing(-north, -east, to_north, to_east)[1] >= (length + width + margin) ** 2:
         return False
 
     cos, sin = footprints[index, 2], footprints[index, 3]
@@ -48,19 +49,12 @@ def _blocks(footprints: np.ndarray, index: int, start: Point, end: Point) -> boo
     nearest = min(
         max(abs(x) - length, 0.0) ** 2 + max(abs(y) - width, 0.0) ** 2,
         max(abs(x + dx) - length, 0.0) ** 2 + max(abs(y + dy) - width, 0.0) ** 2,
-        _gap_squared(x - length, y - width, dx, dy),
-        _gap_squared(x - length, y + width, dx, dy),
-        _gap_squared(x + length, y - width, dx, dy),
-        _gap_squared(x + length, y + width, dx, dy),
+        passing(length - x, width - y, dx, dy)[1],
+        passing(length - x, -width - y, dx, dy)[1],
+        passing(-length - x, width - y, dx, dy)[1],
+        passing(-length - x, -width - y, dx, dy)[1],
     )
     return crosses or nearest < margin**2 - 1e-9
-
-
-@inline_kernel
-def _gap_squared(x: float, y: float, dx: float, dy: float) -> float:
-    """From the origin to the segment that starts at (x, y) and runs along (dx, dy)."""
-    share = min(max(-(x * dx + y * dy) * (1 / (dx * dx + dy * dy + 1e-18)), 0.0), 1.0)
-    return (x + share * dx) ** 2 + (y + share * dy) ** 2
 
 
 @kernel

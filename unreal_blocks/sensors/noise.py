@@ -123,11 +123,10 @@ class NoisyWorld:
         found = frames.people if frames.boxes is None else frames.boxes
         found[noisy & (blank < sensor.blank_masks)] = 0
         depth = frames.depth.reshape(self.batch_size, -1)
-        if sensor.depth_range:
-            _cut(depth, np.float32(sensor.depth_range))
         factors = _depth_factors(depth.shape[1], sensor.depth_error, sensor.no_return)
-        _scale(depth, factors, (luck * _OFFSETS).astype(np.int64), np.flatnonzero(noisy))
         age, limit = late * self._step_seconds, sensor.depth_range or math.inf
+        offsets = np.where(noisy, (luck * _OFFSETS).astype(np.int64), -1)
+        _degrade(depth, np.float32(limit), factors, offsets)
         return dataclasses.replace(frames, age=age, depth_range=limit), truth
 
     def close(self) -> None:
@@ -158,18 +157,15 @@ def _exchange(
 
 
 @batch_kernel
-def _cut(depth: np.ndarray, limit: np.float32) -> None:
-    for i in numba.prange(len(depth)):
-        pixels = depth[i]
-        for pixel in range(len(pixels)):
-            pixels[pixel] *= np.float32(pixels[pixel] <= limit)
-
-
-@batch_kernel
-def _scale(
-    depth: np.ndarray, factors: np.ndarray, offsets: np.ndarray, members: np.ndarray
+def _degrade(
+    depth: np.ndarray, limit: np.float32, factors: np.ndarray, offsets: np.ndarray
 ) -> None:
-    for member in numba.prange(len(members)):
-        pixels, stretch = depth[members[member]], factors[offsets[members[member]] :]
-        for pixel in range(len(pixels)):
-            pixels[pixel] *= stretch[pixel]
+    """Cut each frame at the range. Unless its offset is -1, scale it by the factors from there."""
+    for i in numba.prange(len(depth)):
+        pixels, stretch = depth[i], factors[offsets[i] :]
+        if offsets[i] < 0:
+            for pixel in range(len(pixels) * (limit < np.inf)):
+                pixels[pixel] *= np.float32(pixels[pixel] <= limit)
+        else:
+            for pixel in range(len(pixels)):
+                pixels[pixel] *= np.float32(pixels[pixel] <= limit) * stretch[pixel]

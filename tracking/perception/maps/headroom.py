@@ -9,7 +9,8 @@ from tracking.perception.maps.obstacles import PAD, Band
 from tracking.perception.maps.space import layers_in, layers_of, topside, underside
 from tracking.perception.people.everyone import is_around
 from unreal_blocks.bodies import PERSON_SIZE
-from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels import kernel
+from unreal_blocks.kernels.vectors import passing
 
 SOON = 0.9  # s of flight for which the ceiling and the floor hold
 BERTH = 0.35  # m beside the drone within which things count as over or under it
@@ -27,14 +28,6 @@ HEADROOM = [  # fields of a record; heights are in m above the ground
     ("way", np.float32, len(OFFSETS)),  # m for which that way is free at each of OFFSETS
 ]
 Headroom = Any  # a record with those fields, and the drone's `position` and `velocity`
-
-
-@inline_kernel
-def passing(north: float, east: float, to_north: float, to_east: float) -> tuple[float, float]:
-    """The share of a move at which it comes nearest to a point, and the squared gap there."""
-    share = (north * to_north + east * to_east) * (1 / (to_north**2 + to_east**2 + 1e-9))
-    share = min(max(share, 0.0), 1.0)
-    return share, (north - share * to_north) ** 2 + (east - share * to_east) ** 2
 
 
 @kernel

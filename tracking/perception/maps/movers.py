@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tracking.perception.maps.obstacles import Band
-from tracking.perception.people.everyone import is_around
+from tracking.perception.people.everyone import is_around, is_in_sight
 from unreal_blocks.bodies import PERSON_SIZE
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, look_at, pixel_ray
@@ -49,7 +49,7 @@ def _was_empty(point: Vector, view: View, depth: np.ndarray) -> bool:
     """Whether that frame saw past the point, and past the pixels round it."""
     seen, ahead = look_at(view, depth, point)
     past, blur = ahead * (1 + EMPTY[1]) + EMPTY[0], ahead / min(view.focal, 42.0)
-    if seen < past:
+    if not seen or seen < past:
         return False
     for right in -blur, 0.0, blur:
         for down in -blur, 0.0, blur:
@@ -75,9 +75,8 @@ def _outline(
         )
         is_person = False
         for person in people[: len(people) * low]:
-            is_person |= (
-                person.unseen < 0.8 and (person.x - x) ** 2 + (person.y - y) ** 2 < JOINED**2
-            )
+            near = (person.x - x) ** 2 + (person.y - y) ** 2 < JOINED**2
+            is_person |= near and is_in_sight(person)
         count += not is_person
     return points[:count]
 

@@ -15,12 +15,11 @@ from unreal_blocks.kernels.lanes import (
     count_up,
     load,
     read_ahead,
-    smaller,
     spread,
     store,
     where,
 )
-from unreal_blocks.kernels.rays import View, look_at, pixel_ray
+from unreal_blocks.kernels.rays import View, pixel_ray, sees_past
 from unreal_blocks.kernels.vectors import along
 
 CAPACITY = 256  # points; the oldest go first
@@ -37,7 +36,7 @@ def _any_nearer(depth: np.ndarray, row: int, limit: float) -> bool:
     width, nearest = depth.shape[1], spread(np.inf)
     for column in range(0, width, WIDTH):
         read_ahead(depth, row * width + column)
-        nearest = smaller(load(depth, row * width + min(column, width - WIDTH)), nearest)
+        nearest = min(load(depth, row * width + min(column, width - WIDTH)), nearest)
     return any_lane(nearest < limit)
 
 
@@ -65,7 +64,7 @@ def nearest_in_columns(
             measured, nearest = load(depth, row * view.width + start), load(least, column)
             down, ahead = measured * (sinks + per_column * spread(start)), measured * level
             ahead = where((down > top) & (down < bottom) & (ahead > 0), ahead, np.inf)
-            store(least, column, smaller(ahead, nearest))
+            store(least, column, min(ahead, nearest))
             store(rows, column, where(ahead < nearest, row, load(rows, column)))
     store(rows, view.width - WIDTH, load(rows, whole - WIDTH))
     store(least, view.width - WIDTH, load(least, whole - WIDTH))
@@ -110,8 +109,7 @@ def remember(
             continue
         if not band[0] - 0.01 < z < band[1] + 0.01:  # The drone has climbed or sunk past it.
             continue
-        seen, ahead = look_at(view, depth, (x, y, z))
-        if seen > max(ahead - HIDDEN, 0.0):
+        if sees_past(view, depth, (x, y, z), -HIDDEN):
             continue
         points[0, kept], points[1, kept], points[2, kept] = x, y, z
         kept += 1

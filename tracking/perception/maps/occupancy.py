@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.rays import View, look_at
+from unreal_blocks.kernels.rays import View, sees_past
 from unreal_blocks.scene import DRONE_RADIUS
 
 CELLS = 64  # each way: the bits of an integer
@@ -147,13 +147,11 @@ def mark_free(
             cells[row & _WRAP] |= free * _bit(column)
             if len(tiers) and not free:  # It may be free lower down, as in a doorway.
                 point = row / PER_METRE, column / PER_METRE, -DUCKED
-                seen, away = look_at(view, depth, point)
-                cells[row & _WRAP] |= (seen > max(away + 0.2, 0.0)) * _bit(column)
+                cells[row & _WRAP] |= sees_past(view, depth, point, 0.2) * _bit(column)
             for tier in range(len(tiers) * free):
                 if tier >= level_tiers and not tiers[tier, row & _WRAP] & _bit(column):
                     point = row / PER_METRE, column / PER_METRE, -TIERS[tier]
-                    seen, away = look_at(view, depth, point)
-                    if seen <= max(away, 0.0):
+                    if not sees_past(view, depth, point, 0.0):
                         break
                 tiers[tier, row & _WRAP] |= _bit(column)
 

@@ -13,9 +13,10 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from tracking.perception.maps.obstacles import FLOOR, HIDDEN, Band
 from tracking.perception.maps.occupancy import CELLS, PER_METRE
+from tracking.perception.people.everyone import is_in_sight
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import WIDTH, any_lane, count_up, load
-from unreal_blocks.kernels.rays import View, look_at, pixel_ray
+from unreal_blocks.kernels.rays import View, pixel_ray, sees_past
 
 CAPACITY = 2048  # pillars: more than there are cells within 8 m
 LAYERS, THINNEST = 32, 0.2  # and m
@@ -88,8 +89,8 @@ def _still_unseen(
     # One layer speaks for all: the nearest to the camera's height, which least often lies hidden.
     lower = shown & _below(int(-eye_z / thickness) + 1)
     height = topside(lower, thickness) - thickness if lower else underside(shown, thickness)
-    seen, away = look_at(view, depth, (pillar.x, pillar.y, -height - thickness / 2))
-    return layers & ~shown if seen > max(away - HIDDEN, 0.0) else layers
+    middle = pillar.x, pillar.y, -height - thickness / 2
+    return layers & ~shown if sees_past(view, depth, middle, -HIDDEN) else layers
 
 
 @kernel
@@ -98,7 +99,7 @@ def _cells_of_people(people: np.ndarray, view: View) -> np.ndarray:
     rows = np.zeros(CELLS, np.int64)
     for person in people:
         near = max(abs(person.x - view.position[0]), abs(person.y - view.position[1])) < FARTHEST
-        if near and person.unseen < 0.8:
+        if near and is_in_sight(person):
             for north in -0.5, -0.17, 0.17, 0.5:
                 for east in -0.5, -0.17, 0.17, 0.5:
                     rows[_cell(person.x + north)] |= 1 << _cell(person.y + east)

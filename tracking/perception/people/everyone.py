@@ -10,6 +10,7 @@ from tracking.perception.people.detection import Detection
 from tracking.perception.people.track import COAST, TOP_SPEED
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, look_at
+from unreal_blocks.kernels.vectors import shortened
 
 KEPT = 64  # people; the longest unseen make room
 CHEST = 1.2  # m above the ground
@@ -25,6 +26,7 @@ FADING = 4.0  # s unseen in which a stranger's chance of being around falls by e
 LEARNING = 1.4  # s over which a person's look is averaged
 POOR_SIGHT = 0.03  # the odds of a person's looking like someone else for a moment
 AROUND = 3.0  # s for which someone out of sight is thought to walk on, and may be in the way
+GLIMPSE = 0.8  # s unseen for which their track still tells which pixels are theirs
 ROUNDS = 6  # of belief propagation
 
 PERSON = np.dtype(
@@ -51,6 +53,11 @@ Person = Any  # one record of PERSON
 @inline_kernel
 def is_around(person: Person) -> bool:
     return person.detections > 0 and person.unseen < AROUND
+
+
+@inline_kernel
+def is_in_sight(person: Person) -> bool:
+    return person.unseen < GLIMPSE
 
 
 @kernel
@@ -85,8 +92,7 @@ def _correct(person: Person, found: Detection, certainty: float) -> None:
     total, north, east = place + found.variance, found.x - person.x, found.y - person.y
     person.x, person.y = person.x + place / total * north, person.y + place / total * east
     person.vx, person.vy = person.vx + both / total * north, person.vy + both / total * east
-    excess = max(math.hypot(person.vx, person.vy) / TOP_SPEED, 1.0)
-    person.vx, person.vy = person.vx / excess, person.vy / excess
+    person.vx, person.vy = shortened(person.vx, person.vy, TOP_SPEED)
     person.covariance[0] = place * found.variance / total
     person.covariance[1] = both * found.variance / total
     person.covariance[2] = velocity - both**2 / total

@@ -12,7 +12,7 @@ import numpy as np
 from tracking.perception.people.everyone import CHEST
 from tracking.perception.people.track import COAST, Track
 from unreal_blocks.kernels import kernel
-from unreal_blocks.kernels.rays import View, look_at
+from unreal_blocks.kernels.rays import View, sees_past
 
 TURNS = np.radians(np.arange(-180, 181, 15))  # that each guess makes
 STRAIGHT_ON = len(TURNS) // 2
@@ -48,12 +48,6 @@ def _velocity(search: Search, guess: int, unseen: float) -> complex:
 
 
 @kernel
-def _is_empty(place: complex, view: View, depth: np.ndarray) -> bool:
-    seen, ahead = look_at(view, depth, (place.real, place.imag, -CHEST))
-    return seen > 0 and seen > ahead + BEHIND
-
-
-@kernel
 def _is_in_a_wall(place: complex, points: np.ndarray) -> bool:
     for index in range(points.shape[1]):
         if (points[0, index] - place.real) ** 2 + (points[1, index] - place.imag) ** 2 < WALL**2:
@@ -80,7 +74,8 @@ def guess_again(
     for guess in range(len(TURNS)):
         search.guesses[guess] += _velocity(search, guess, track.unseen - seconds / 2) * seconds
         place = search.guesses[guess]
-        empty = track.unseen > PATIENCE and _is_empty(place, view, depth)
+        chest = place.real, place.imag, -CHEST
+        empty = track.unseen > PATIENCE and sees_past(view, depth, chest, BEHIND)
         walled = _is_in_a_wall(place, points)
         search.doubts[guess] += seconds * (EMPTY_DOUBT * empty + WALL_DOUBT * walled)
         off = abs(cmath.phase((place - eye) * facing.conjugate()))

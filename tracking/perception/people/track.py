@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from unreal_blocks.kernels import kernel
+from unreal_blocks.kernels.vectors import shortened
 
 TOP_SPEED = 6.0  # m/s
 VELOCITY_LAG = 0.2  # s: smooths the velocity over the jitter of swinging limbs
@@ -56,8 +57,7 @@ def take(track: Track, detection: Any) -> None:
         trust = min((detection.pixels + 0.1) / (track.pixels + 0.1), 1.0) ** 2
         track.vx += trust * (detection.x - track.x) / (track.unseen + lag)
         track.vy += trust * (detection.y - track.y) / (track.unseen + lag)
-        excess = max(math.hypot(track.vx, track.vy) / TOP_SPEED, 1.0)
-        track.vx, track.vy = track.vx / excess, track.vy / excess
+        track.vx, track.vy = shortened(track.vx, track.vy, TOP_SPEED)
     track.detections += track.unseen > 0 or not track.detections  # One frame may arrive twice.
     track.x, track.y, track.unseen = detection.x, detection.y, 0.0
     track.pixels = detection.pixels

@@ -10,10 +10,8 @@ from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import (
     WIDTH,
     Lanes,
-    larger,
     least,
     load,
-    smaller,
     spread,
     store,
     where,
@@ -92,16 +90,16 @@ def _gaps(points: np.ndarray, x: Lanes, y: Lanes, dx: Lanes, dy: Lanes) -> tuple
     to_end, to_line, scale = spread(99), spread(99), 1 / (dx * dx + dy * dy + 1e-6)
     for index in range(len(points)):
         north, east = points[index, 0] - x, points[index, 1] - y
-        to_end = smaller(north * north + east * east, to_end)
-        share = smaller(larger((north * dx + east * dy) * scale, 0), 1)
+        to_end = min(north * north + east * east, to_end)
+        share = min(max((north * dx + east * dy) * scale, 0), 1)
         north, east = north - share * dx, east - share * dy
-        to_line = smaller(north * north + east * east, to_line)
+        to_line = min(north * north + east * east, to_line)
     return math.sqrt(to_end), math.sqrt(to_line)
 
 
 @inline_kernel
 def _shortfall(gap: Lanes, wanted: float) -> Lanes:
-    short = larger(1 - gap / wanted, 0)
+    short = max(1 - gap / wanted, 0)
     return short * short
 
 
@@ -137,9 +135,9 @@ def plan_costs(
             distance = math.sqrt(dx * dx + dy * dy)
             near, sight = _gaps(points, x, y, dx, dy)
             # Hazards are thin shells, so a plan that has touched one pays from then on.
-            gap = where(gap < radius, smaller(gap, near), near)
+            gap = where(gap < radius, min(gap, near), near)
             near, _ = _gaps(edge, x, y, dx, dy)
-            unseen = where(unseen < radius, smaller(unseen, near), near)
+            unseen = where(unseen < radius, min(unseen, near), near)
             tight = _shortfall(sight, tuning.sight_clearance)
             error = (distance - standoff * (1 - (1 - tuning.sight_range) * tight)) / 4
             cost = cost + error * error + tuning.sight_cost * tight

@@ -16,9 +16,10 @@ from tracking.perception.maps.occupancy import SIGHT
 from tracking.perception.memory import Memory
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.kernels.vectors import capped, passing
-from unreal_blocks.vehicle import accelerate, vehicle_of
+from unreal_blocks.vehicle import accelerate, slowed, vehicle_of
 
 MARGIN = 0.25  # m to keep from obstacles, and from places never seen
+SLUGGISH = 1.2  # times as slowly as its vehicle says, the drone may answer
 TICK = 0.05  # s, of a path
 # A path holds the command and then brakes. A fast drone cannot afford as much caution.
 SLOW, FAST = 2.0, 3.5  # m/s
@@ -44,10 +45,8 @@ UNSEEN, OBSTACLE, BEYOND_SIGHT = range(3)  # hazards; the third counts at a path
 @kernel
 def _path(command: complex, memory: Memory, limits: Limits, from_rest: bool) -> np.ndarray:
     """The metres flown by each tick, until the drone has stopped. Drag would only shorten it."""
-    vehicle, speed = (
-        vehicle_of(limits.vehicle),
-        abs(complex(memory.velocity[0], memory.velocity[1])),
-    )
+    vehicle = slowed(vehicle_of(limits.vehicle), SLUGGISH)
+    speed = abs(complex(memory.velocity[0], memory.velocity[1]))
     haste = min(max((speed - SLOW) / (FAST - SLOW), 0.0), 1.0)
     hold = round(max(HOLD[0] + haste * (HOLD[1] - HOLD[0]), memory.step_seconds) / TICK)
     braking = BRAKING[0] + haste * (BRAKING[1] - BRAKING[0])
@@ -133,10 +132,8 @@ def _clear_of_obstacles(command: complex, memory: Memory, limits: Limits) -> com
 @kernel
 def _danger(command: complex, memory: Memory, movers: np.ndarray, limits: Limits) -> float:
     """How deep (m) its path runs into what moves, summed along it. Sooner counts for more."""
-    path, here = (
-        _path(command, memory, limits, False),
-        complex(memory.position[0], memory.position[1]),
-    )
+    path = _path(command, memory, limits, False)
+    here = complex(memory.position[0], memory.position[1])
     start, danger, span = here, 0.0, 5
     for tick in range(span, len(path) + int(WAITING / TICK) + 1, span):
         end, deepest = here + path[min(tick, len(path)) - 1], 0.0

@@ -141,9 +141,9 @@ def _map_surroundings(
         memory.pillar_count = remember_space(
             pillars, memory.pillar_count, *seen, band, layer, reach
         )
-        pillars, aim = pillars[: memory.pillar_count], complex(track.x, track.y)
+        pillars = pillars[: memory.pillar_count]
         memory.point_count = slice_space(memory.points, pillars, here, band, layer)
-        find_headroom(memory, pillars, people, aim, band, layer, vehicle.radius)
+        find_headroom(memory, pillars, people, track, band, layer, vehicle.radius)
     else:
         memory.point_count = remember(
             memory.points, memory.point_count, view, depth, rows, band, reach

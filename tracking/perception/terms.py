@@ -14,6 +14,7 @@ from tracking.perception.images import pixels, scan
 from tracking.perception.images.pixels import WHITE
 from tracking.perception.maps import headroom
 from tracking.perception.observation import CLOSENESS, LIMIT
+from tracking.perception.people.search import PACE_LAG
 from tracking.perception.pipeline import BYSTANDERS, COLOUR, GOAL, MAPS, SPACE, Perception
 from tracking.perception.settings import PerceptionConfig
 from unreal_blocks.inputs import InputError
@@ -165,6 +166,22 @@ _TERMS = [
         "where the target was last seen, and 1.5 and 3 m before; their velocity of the last 0.8 s",
         f"{observation.METRES:g} m, {observation.METRES_PER_SECOND:g} m/s",
         mirror=_signs(1, -1),
+    ),
+    Term(
+        "pace",
+        lambda seen: seen.memories["pace"][:, None] / observation.METRES_PER_SECOND,
+        (1,),
+        f"the target's mean speed over the last {PACE_LAG:g} s in sight",
+        f"{observation.METRES_PER_SECOND:g} m/s",
+        mirror=unchanged,
+    ),
+    Term(
+        "latency",
+        lambda seen: np.minimum(seen.memories["age"][:, None] / 0.25, 1.0),
+        (1,),
+        "how old the frame is, up to 0.25 s",
+        "0.25 s",
+        mirror=unchanged,
     ),
     Term(
         "headroom",

@@ -25,7 +25,10 @@ SILHOUETTE = 0.35  # m^2: of a person seen from the side
 BENCHMARK_FOCAL = Camera().focal  # pixels
 
 _ON_PIXELS = "depth", "people", "box", "velocity", "yaw_rate", "last_action"
-_IN_SPACE = "climb_rate", "headroom", "trail", "bystanders", "company", "limits", "vehicle"
+_IN_SPACE = (
+    *("climb_rate", "headroom", "trail", "pace", "latency"),
+    *("bystanders", "company", "limits", "vehicle"),
+)
 
 
 class FollowSettings(TaskSettings, frozen=True):

@@ -8,6 +8,8 @@ import numpy as np
 from tracking.perception.maps.obstacles import PAD, Band
 from tracking.perception.maps.space import layers_in, layers_of, topside, underside
 from tracking.perception.people.everyone import is_around
+from tracking.perception.people.search import WALKING
+from tracking.perception.people.track import Track
 from unreal_blocks.bodies import PERSON_SIZE
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.vectors import passing
@@ -15,6 +17,7 @@ from unreal_blocks.kernels.vectors import passing
 SOON = 0.9  # s of flight for which the ceiling and the floor hold
 BERTH = 0.35  # m beside the drone within which things count as over or under it
 PERSON_BERTH, PERSON_SOON = 1.0, 1.5  # the same for people: m, and s
+BLINK = 0.3  # s unseen that may be no more than a missed mask
 BEYOND = 2.5  # m past the target to which the way is looked at
 DOORWAY = 1.9  # m: a person passes under what begins higher than this
 OFFSETS = -2.0, -1.4, -0.8, -0.3, 0.3, 0.8, 1.4  # m up from the drone, at which the way is tried
@@ -27,7 +30,7 @@ HEADROOM = [  # fields of a record; heights are in m above the ground
     ("overhang", float),  # the lowest thing that the target passes under, on the way to them
     ("way", np.float32, len(OFFSETS)),  # m for which that way is free at each of OFFSETS
 ]
-Headroom = Any  # a record with those fields, and the drone's `position` and `velocity`
+Headroom = Any  # a record with those fields, the drone's `position` and `velocity`, and `pace`
 
 
 @kernel
@@ -35,14 +38,14 @@ def find_headroom(
     room: Headroom,
     pillars: np.ndarray,
     people: np.ndarray,
-    target: complex,  # m, world
+    target: Track,
     band: Band,
     thickness: float,
     radius: float,
 ) -> None:
     x, y, z = room.position
     soon_north, soon_east = SOON * room.velocity[0], SOON * room.velocity[1]
-    way = target - complex(x, y)
+    way = complex(target.x - x, target.y - y)
     length = min(abs(way) + BEYOND, BINS * BIN - 0.01)
     way *= length / max(abs(way), 1e-6)
     level, lower = layers_in(band, thickness), layers_in((z, 0.0), thickness)
@@ -71,6 +74,8 @@ def find_headroom(
         squared = passing(person.x - x, person.y - y, *closing)[1]
         if is_around(person) and squared < (radius + PERSON_BERTH) ** 2:
             room.floor = max(room.floor, PERSON_SIZE[2])
+    if target.unseen > BLINK and room.pace > WALKING:  # A hidden runner may step out anywhere.
+        room.floor = max(room.floor, PERSON_SIZE[2])
     for index, offset in enumerate(OFFSETS):
         tried = layers_in((z - offset - radius - PAD, z - offset + radius + PAD), thickness)
         free = math.inf

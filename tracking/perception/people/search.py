@@ -28,11 +28,13 @@ WALL = 0.3  # m from an obstacle within which nobody walks
 TURN_DOUBT = 0.7  # per rad
 EMPTY_DOUBT, WALL_DOUBT = 6.0, 12.0  # per second
 LOOKING_DOUBT = 1.0  # per rad off the camera's heading, so that a sweep goes on the way it began
+LOYALTY = 0.5  # less for the last favourite and its neighbours, so that the track does not flicker
 
 SEARCH = [  # fields of a record; places and velocities are north + i * east
     ("departure", complex),  # m/s: the target's velocity when it was last seen
     ("pace", float),  # m/s: their mean speed lately
     ("guesses", complex, len(TURNS)),  # m
+    ("favourite", np.int64),  # the guess that the track follows
     ("doubts", float, len(TURNS)),
 ]
 Search = Any  # a record with those fields, and those of `IDENTITY`
@@ -43,7 +45,7 @@ def _velocity(search: Search, guess: int, unseen: float) -> complex:
     speed, heading = cmath.polar(search.departure)
     haste = HASTE * max(search.pace - WALKING, 0.0)
     heading += TURNS[guess] * min(unseen * (1 + haste) / TURN_SECONDS, 1.0)
-    speed = max(speed, (SLOWEST + haste) * (TURNS[guess] != 0))
+    speed = max(speed, (SLOWEST + haste) * (TURNS[guess] != 0 or haste > 0))
     return cmath.rect(speed * math.exp(-unseen / COAST), heading)
 
 
@@ -63,7 +65,7 @@ def guess_again(
     if not track.unseen or not track.detections or search.in_doubt:
         search.departure = complex(track.vx, track.vy)
         search.pace += (abs(search.departure) - search.pace) * min(seconds / PACE_LAG, 1.0)
-        search.guesses[:] = complex(track.x, track.y)
+        search.guesses[:], search.favourite = complex(track.x, track.y), STRAIGHT_ON
         for guess, turn in enumerate(TURNS):
             search.doubts[guess] = TURN_DOUBT * abs(turn)
         return
@@ -80,7 +82,9 @@ def guess_again(
         search.doubts[guess] += seconds * (EMPTY_DOUBT * empty + WALL_DOUBT * walled)
         off = abs(cmath.phase((place - eye) * facing.conjugate()))
         doubt = search.doubts[guess] + LOOKING_DOUBT * off * (search.doubts[STRAIGHT_ON] > 0)
+        doubt -= LOYALTY * max(1 - abs(guess - search.favourite) / 4, 0.0)
         if doubt < least:
             best, least = guess, doubt
+    search.favourite = best
     place, velocity = search.guesses[best], _velocity(search, best, track.unseen)
     track.x, track.y, track.vx, track.vy = place.real, place.imag, velocity.real, velocity.imag

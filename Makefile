@@ -2,9 +2,9 @@
 BIN := .venv/bin
 PIP := bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 INSTALLED := .venv/.installed
-SUITABLE := import sys, venv, ensurepip; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 10)])
+SUITABLE := import sys, venv, ensurepip; sys.exit(not (3, 10) <= sys.version_info < (3, 14))
 PYENV_ROOT ?= $(HOME)/.pyenv
-CANDIDATES := python3.11 python3.10 python3 python "$(PYENV_ROOT)"/versions/3.1[10]*/bin/python
+CANDIDATES := python3 python python3.13 python3.12 python3.11 python3.10 "$(PYENV_ROOT)"/versions/3.1[0-3]*/bin/python
 PYTHON ?= $(shell for p in $(CANDIDATES); do \
 	"$$p" -c '$(SUITABLE)' 2>/dev/null && echo "$$p" && break; done)
 
@@ -35,10 +35,11 @@ bench: install .venv-peers/.installed
 	$(BIN)/python benchmarks/speed.py
 
 $(INSTALLED): pyproject.toml constraints.txt
-	$(if $(PYTHON),,$(error Python 3.11 or 3.10 with venv is needed: get it from python.org or with 'uv python install 3.11'))
+	$(if $(PYTHON),,$(error Python 3.10 to 3.13 with venv is needed: get it from python.org or with 'uv python install 3.13'))
 	"$(PYTHON)" -m venv .venv
 	@echo "Installing TensorFlow and the rest. This takes a few minutes, once."
-	.venv/$(PIP) -e ".[dev,notebook,onnx,cluster]"
+	.venv/$(PIP) -e ".[train,dev,notebook,onnx,cluster]"
+	.venv/$(PIP) --no-deps tf-agents
 	@touch $@
 
 # Its setup.py imports the package, hence the two steps.

@@ -1,7 +1,10 @@
 """Learning, on TF-Agents. It trains on any PyEnvironment and knows no drone."""
 
+import importlib.util
 import os
 import sys
+
+from agents.errors import NotInstalledError
 
 # TF-Agents needs Keras 2, which TensorFlow chooses once, when it is imported.
 if "tensorflow" not in sys.modules:
@@ -10,7 +13,13 @@ if "tensorflow" not in sys.modules:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # its banner ignores the log level
 
 
-def check_keras() -> None:
+def check_framework() -> None:
+    """Raise unless TF-Agents can be imported."""
+    if not all(map(importlib.util.find_spec, ("tensorflow", "tf_agents"))):
+        raise NotInstalledError(
+            "Training and opening a run need TF-Agents. Install it with: pip install "
+            '"tracking-drone[train]" && pip install --no-deps tf-agents==0.19.0'
+        )
     if os.environ.get("TF_USE_LEGACY_KERAS") != "1":
         raise ImportError(
             "TensorFlow was imported before this package could choose Keras 2, which TF-Agents "

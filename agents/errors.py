@@ -15,3 +15,7 @@ class ExportError(RuntimeError):
 
 class DamagedError(RunError):
     """A file of arrays cannot be read."""
+
+
+class NotInstalledError(ImportError):
+    """TF-Agents is missing, as it is after a plain install on Python 3.12 and later."""

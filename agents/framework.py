@@ -4,9 +4,9 @@ import contextlib
 import io
 import warnings
 
-from agents import check_keras
+from agents import check_framework
 
-check_keras()
+check_framework()
 # Python warns about TF-Agents' source whenever an installer has left it uncompiled.
 warnings.filterwarnings("ignore", category=SyntaxWarning, module=".*tf_agents")
 

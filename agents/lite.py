@@ -1,14 +1,30 @@
 """An exported policy on LiteRT, without TensorFlow."""
 
+import contextlib
 import hashlib
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import Interpreter
 
 from agents.errors import RunError
 from agents.parts import Observation, named_parts
 from agents.policy import NEXT_STATE, STATE, Policy
+
+
+@contextlib.contextmanager
+def _muted() -> Iterator[None]:
+    """XNNPACK runs a batch five times as fast, but announces itself, and has no option not to."""
+    kept = os.dup(2)
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 class LiteModel:
@@ -17,12 +33,10 @@ class LiteModel:
             content = path.read_bytes()
             if sha256 not in (None, hashlib.sha256(content).hexdigest()):
                 raise ValueError("its checksum differs")
-            self._interpreter = Interpreter(
-                model_content=content,
-                # The default delegate announces itself, and gains nothing on so small a network.
-                experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-            )
-        except (OSError, ValueError):
+            with _muted():
+                self._interpreter = Interpreter(model_content=content)
+                self._interpreter.allocate_tensors()
+        except (OSError, ValueError, RuntimeError):
             raise RunError(f"{path}: is missing or damaged. Copy or export it again.") from None
         runner = self._interpreter.get_signature_runner()
         self._inputs, self._outputs = runner.get_input_details(), runner.get_output_details()

@@ -50,7 +50,7 @@ def _epochs(
     if not env.batched:
         env = BatchedPyEnvironment([env], multithreading=False)
     epoch_length = math.ceil(settings.epoch_steps / env.batch_size)  # in steps of the batch
-    episodes = EpisodeStatistics(env.batch_size)
+    episodes = EpisodeStatistics()
     bounds = env.action_spec().minimum, env.action_spec().maximum
     time_step = env.reset()
     began, earlier_seconds = time.perf_counter(), checkpointer.seconds

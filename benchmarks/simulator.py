@@ -4,6 +4,7 @@ Each variant is a process of its own. Their rounds alternate, so that a noisy ma
 sides of a ratio alike.
 """
 
+import itertools
 import multiprocessing
 import os
 import statistics
@@ -12,8 +13,10 @@ import sys
 import time
 from typing import Any
 
+import numpy as np
+
 STEPS = 40_000  # of single worlds, in one round
-VARIANTS = {  # threads, worlds, obstacles as a multiple of the level's, and the rules
+VARIANTS = {  # threads, worlds, bodies as a multiple of the level's, and a key of LEVELS
     "one core": (1, 128, 1, "classic"),
     "its twin": (1, 128, 1, "classic"),
     "two threads": (2, 128, 1, "classic"),
@@ -21,16 +24,27 @@ VARIANTS = {  # threads, worlds, obstacles as a multiple of the level's, and the
     "worlds": (1, 1280, 1, "classic"),
     "wild": (1, 128, 1, "wild"),
     "wild obstacles": (1, 128, 10, "wild"),
+    "crowd": (1, 128, 1, "crowd"),
+    "wild people": (1, 128, 10, "crowd"),
 }
-LEVELS = {"classic": ["clutter"], "wild": ["jog", "hide", "park", "indoor"]}
+LEVELS = {"classic": ["clutter"], "wild": ["jog", "hide", "park", "indoor"], "crowd": ["crowd"]}
 
 
 def widened(scene: Any, times: int, random: Any) -> Any:
-    """With `times` as many obstacles, at the same density, in a larger square round the field."""
+    """With `times` as many bystanders, or else obstacles, as densely, in a larger field."""
     from msgspec.structs import replace
 
     from unreal_blocks.levels.fields import HALF_FIELD, scatter
 
+    if len(scene.people) > 1:  # Copies of the bystanders walk in the squares round the field.
+        shifts = [it for it in itertools.product((-1, 0, 1, 2), (-1, 0, 1)) if any(it)][: times - 1]
+        others = [
+            replace(it, route=tuple(map(tuple, (it.route + 2 * HALF_FIELD * shift).tolist())))
+            for shift in map(np.array, shifts)
+            for it in scene.people
+            if not it.target
+        ]
+        return type(scene)(scene.drone, (*scene.people, *others), scene.obstacles)
     added, wanted = [], (times - 1) * len(scene.obstacles)
     while len(added) < wanted:
         [obstacle] = scatter(1, random)
@@ -43,8 +57,6 @@ def widened(scene: Any, times: int, random: Any) -> Any:
 def simulate(threads: int, worlds: int, times: int, rules: str, turns: Any, results: Any) -> None:
     """Each time it is told to, report its steps/s."""
     os.environ["NUMBA_NUM_THREADS"] = str(threads)
-    import numpy as np
-
     from tracking.config.merge import configure
     from tracking.envs.scenes import RandomScenes
     from tracking.pilots.pid import pid
@@ -52,7 +64,10 @@ def simulate(threads: int, worlds: int, times: int, rules: str, turns: Any, resu
     from tracking.worlds import open_world
     from unreal_blocks.levels import draw_scenes
 
-    config, random = configure(rules), np.random.default_rng(0)
+    config, random = (
+        configure("classic" if rules == "classic" else "wild"),
+        np.random.default_rng(0),
+    )
     scenes = [widened(it, times, random) for it in draw_scenes(LEVELS[rules], 200, "training")]
     task = Follow(
         config, open_world(config, worlds), RandomScenes(scenes, seed=0), skip_lone_clothes=True

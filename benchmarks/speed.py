@@ -11,16 +11,14 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import calls
 import numpy as np
 import simulator
-
-from agents.runs.run import Run
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE.parent / ".venv-peers" / "bin" / "python"
@@ -71,6 +69,8 @@ def scaling() -> Iterator[Row]:
     yield "By the wild rules, on four of their levels", "", "", f"{found['wild']:.2f} times as fast"
     gain = found["wild"] / found["wild obstacles"]
     yield "The same, with ten times the obstacles", "", "", f"{gain:.1f} times the cost"
+    gain = found["crowd"] / found["wild people"]
+    yield "The same among 12 people, with ten times as many", "", "", f"{gain:.1f} times the cost"
     yield "Ten times the worlds", "", "", f"{1 / found['worlds']:.2f} times the cost of each"
 
 
@@ -124,17 +124,6 @@ def learning(agent: str) -> Iterator[Row]:
     yield from contest(work, agent, "dense", {"ours": [], **racers})
 
 
-def training() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        began = time.perf_counter()
-        command = [sys.executable, "-m", "tracking", "train", "--out", folder]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        usage, seconds = os.wait4(process.pid, 0)[2], time.perf_counter() - began
-        steps = Run(folder).read_log()["steps"][-1]
-    rate = f"{steps / seconds:,.0f} steps/s, {usage.ru_maxrss / 1e6:.1f} GB"
-    yield "All of default `train`, with validations", f"{seconds:.0f} s", "", rate
-
-
 def latency() -> Iterator[Row]:
     import tracking
     from unreal_blocks.builtin.world import BuiltinWorld
@@ -177,7 +166,8 @@ def latency() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rendering, scaling, latency, training, sprint)}
+    parts = {part.__name__: part for part in (rendering, scaling, latency, sprint)}
+    parts |= {part.__name__: part for part in (calls.commands, calls.environments)}
     parts |= {agent: functools.partial(learning, agent) for agent in ("ppo", "dqn")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; default: all")

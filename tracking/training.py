@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agents import check_keras
+from agents import check_framework
 from agents.policy import Policy
 from agents.runs.files import write_whole
 from agents.runs.run import Row, Run, check_unused
@@ -65,7 +65,7 @@ def train(
     and its settings. `teacher` is a policy for PPO to imitate at first.
     Code that a saved run names is imported only with `allow_code`.
     """
-    check_keras()
+    check_framework()
     options: dict[str, Any] = {"agent": agent, "task": task, "level": level, "scenes": scenes}
     options |= {"observation": observation, "seed": seed, "epochs": epochs, "minutes": minutes}
     options |= {"airsim": airsim, "target": target, "noisy": noisy}

@@ -56,6 +56,9 @@ class Checkpointer:
         if (score := row["validation_score"]) >= self._best_score:
             self._best, self._best_score, self._best_epoch = weights, score, self.epoch
             self._keep(self._run.best_file, weights, self.epoch)
+        if self._log:  # A resumed log keeps the columns that it began with.
+            names = self._log[: self._log.index(b"\n")].decode().split(",")
+            row = {name: row.get(name, math.nan) for name in names}
         self._log += log_lines(row, header=not self._log)
         self._unwritten[self._run.log_file] = self._write_log
         self._write_files()

@@ -7,6 +7,8 @@ import numpy as np
 
 from agents.runs.run import Row
 
+TERM = "term_"
+
 
 class EpisodeStatistics:
     """Sums each member's rewards, across epochs if need be, until its episode ends.
@@ -16,26 +18,29 @@ class EpisodeStatistics:
     - `unshaped_reward`: the step's reward before shaping. By default, the reward itself.
     - `success`: on an episode's last step, whether it went well.
     - `partial`: on its last step, that the episode was given less than its time. It is left out.
+    - `term_NAME`: a named part of the reward. Its mean sum over an episode is logged.
     """
 
-    def __init__(self, batch_size: int) -> None:
-        self._sums = np.zeros((batch_size, 3))  # unshaped reward, reward, steps
-        self._ended: list[np.ndarray] = []  # the same, then success
+    def __init__(self) -> None:
+        self._terms: list[str] = []
+        self._sums = np.zeros((1, 1))  # (B, ...): unshaped reward, reward, steps, and the terms
+        self._ended: list[np.ndarray] = []  # success, then the same
 
     def add(self, time_step: Any, info: dict[str, np.ndarray]) -> None:
-        self._sums[:, 0] += info.get("unshaped_reward", time_step.reward)
-        self._sums[:, 1] += time_step.reward
-        self._sums[:, 2] += 1
+        reward, self._terms = time_step.reward, [name for name in info if name.startswith(TERM)]
+        parts = info.get("unshaped_reward", reward), reward, np.ones(len(reward))
+        self._sums = self._sums + np.array([*parts, *map(info.get, self._terms)]).T
         self._sums[time_step.is_first()] = 0  # A restart is no step of any episode.
         ended = time_step.is_last() & np.logical_not(info.get("partial", False))
         if ended.any():
             success = info.get("success", np.full(len(ended), math.nan))
-            self._ended.append(np.column_stack([self._sums[ended], success[ended]]))
+            self._ended.append(np.column_stack([success[ended], self._sums[ended]]))
 
     def take(self) -> Row:
         """The episodes that ended since the last call."""
         ended, self._ended = self._ended, []
-        unshaped, trained, steps, success = np.concatenate(ended or [np.full((1, 4), math.nan)]).T
+        none = [np.full((1, 4 + len(self._terms)), math.nan)]
+        success, unshaped, trained, steps, *terms = np.concatenate(ended or none).T
         return {
             "episodes": sum(map(len, ended)),
             "reward_min": unshaped.min(),
@@ -44,4 +49,5 @@ class EpisodeStatistics:
             "trained_reward_mean": trained.mean(),
             "length_mean": steps.mean(),
             "success": success.mean(),
+            **{name: sums.mean() for name, sums in zip(self._terms, terms, strict=True)},
         }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import SCENE_FILE, command, scene_of, standing, world_of
 
+from unreal_blocks.bodies import BODY
 from unreal_blocks.builtin.paints import choose_paints
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scenes
@@ -64,7 +65,7 @@ def test_a_bad_person_is_refused(tmp_path, line, message):
 
 
 def test_real_clothes_are_mostly_dull():
-    shirts = choose_paints(0, np.full((2000, 2, 3), np.nan), 2000, "real")[:, 3]
+    shirts = choose_paints(0, np.full((2000, 2, 3), np.nan), np.zeros(2000, BODY), "real")[:, 3]
 
     assert np.mean(np.ptp(shirts, axis=1) > 0.3) == pytest.approx(0.2, abs=0.03)
     assert np.mean(shirts.max(axis=1) < 0.3) > 0.5

@@ -68,13 +68,12 @@ def serve(
     cosys: Annotated[bool, Option("--cosys", help="Speak Cosys-AirSim's dialect.")] = False,
 ) -> None:
     """Offer the built-in world through AirSim's API, until Ctrl-C."""
+    from tracking.common.progress import announce_compiling
     from unreal_blocks.server.stand_in import StandIn, read_settings
 
-    stand_in = StandIn(
-        load_scene(scene) if scene else None,
-        read_settings(settings) if settings else None,
-        cosys=cosys,
-    )
+    given = load_scene(scene) if scene else None, read_settings(settings) if settings else None
+    with announce_compiling(True):
+        stand_in = StandIn(*given, cosys=cosys)
     with stand_in.serving(port) as address, contextlib.suppress(KeyboardInterrupt):
         say(f"Standing in for AirSim at {address}")
         while True:

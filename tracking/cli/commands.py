@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 import tracking
-from agents.errors import DivergedError, ExportError, RunError
+from agents.errors import DivergedError, ExportError, NotInstalledError, RunError
 from tracking.cli.airsim import app as airsim_app
 from tracking.cli.compare import compare
 from tracking.cli.console import say
@@ -134,6 +134,7 @@ def evaluate(
     record: Annotated[
         bool, Option("--record", help="Save each episode's frames, boxes, actions and rewards.")
     ] = False,
+    figures: Annotated[str, Option(help="Save the figures as png, pdf or svg.")] = "png",
     seed: Seed = None,
     airsim: AirSim = None,
     target: Target = None,
@@ -158,6 +159,7 @@ def evaluate(
         episodes=episodes,
         failures=failures,
         record=record,
+        figures=figures,
         steps=steps,
         seed=seed,
         airsim=airsim,
@@ -165,7 +167,8 @@ def evaluate(
         allow_code=allow_code,
     )
     print_summary(evaluation.summary)
-    say(f"summary.json, steps.csv and {evaluation.chart_name} are in {folder}")
+    charts = " and ".join(f"{name}.{figures.lower()}" for name in evaluation.charts)
+    say(f"summary.json, steps.csv, {charts} are in {folder}")
     if record:
         say(f"The episodes' arrays are in {folder / RECORDINGS}")
     if failures and any(evaluation.causes):
@@ -181,6 +184,10 @@ def watch(
     scenes: Scenes = None,
     noisy: Noisy = None,
     episode: Annotated[int, Option(help="Which of evaluate's episodes, counted from 0.")] = 0,
+    views: Annotated[
+        list[str], Option("--view", help="chase, camera, depth or map. Repeat it for more.")
+    ] = ["camera", "depth", "map"],  # noqa: B006 - Typer copies it
+    size: Annotated[int, Option(help="The clip's height in pixels.")] = 320,
     steps: Steps = None,
     seed: Seed = None,
     airsim: AirSim = None,
@@ -189,7 +196,7 @@ def watch(
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
-    """Film an episode: the camera with the box, depth, and a map."""
+    """Film an episode: from the drone's camera, from behind it, or on a map."""
     path = tracking.watch(
         policy,
         sources(config, changes),
@@ -199,6 +206,8 @@ def watch(
         scenes=scenes,
         noisy=noisy,
         episode=episode,
+        view=views,
+        size=size,
         steps=steps,
         seed=seed,
         airsim=airsim,
@@ -211,12 +220,16 @@ def watch(
 @app.command()
 def plot(
     runs: Annotated[list[Path], Argument(help="Run folders.")],
+    show: Annotated[
+        list[str],
+        Option(help="reward, success, terms, or a column of log.csv. Repeat it for more."),
+    ] = ["reward"],  # noqa: B006 - Typer copies it
     out: Annotated[
         Path | None, Option(help="A .png, .pdf or .svg. Default: a new PNG in runs/.")
     ] = None,
 ) -> None:
-    """Draw some runs' curves. For follow: the minimum, maximum and mean reward per epoch."""
-    say(f"The plot is {tracking.plot(*runs, out=out)}")
+    """Draw some runs' curves: by default the minimum, maximum and mean reward per epoch."""
+    say(f"The plot is {tracking.plot(*runs, show=show, out=out)}")
 
 
 app.command()(compare)
@@ -242,7 +255,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # By default it searches TensorFlow's modules for garbage, often.
     try:
         app(prog_name="tracking-drone")
-    except (InputError, RunError) as error:
+    except (InputError, RunError, NotInstalledError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except (AirSimError, DivergedError, ExportError, OSError, MemoryError) as error:

@@ -4,7 +4,9 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
+from numba.core import event
 from rich import progress
 from rich.console import Console
 
@@ -13,6 +15,35 @@ from unreal_blocks.world import World
 STEPS_TO_START = 16  # Settling the drone and staging a scene take about as long as so many steps.
 UNITS = ("hours", 3600), ("minutes", 60), ("s", 1)
 FIRST_LINE_SECONDS, LINE_SECONDS = 2, 15  # before the first line that a log gets, and between them
+COMPILING = "Compiling the simulator for this machine. That takes about 20 s, the first time only."
+NOTICEABLE = 1.0  # s of compiling
+
+
+class _Compiling(event.Listener):
+    """Says so once Numba has compiled for a while, and counts the functions."""
+
+    def __init__(self, console: Console, count: Callable[[int], None]) -> None:
+        self._console, self._count, self._done = console, count, 0
+        self._depth, self._spent, self._said = 0, 0.0, False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._depth:
+            self._began = time.monotonic() - self._spent
+        self._depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self._depth, self._done = self._depth - 1, self._done + 1
+        self._spent = time.monotonic() - self._began
+        if self._spent > NOTICEABLE and not self._said:
+            self._console.print(COMPILING, soft_wrap=True)
+            self._said = True
+        self._count(self._done)
+
+
+def announce_compiling(show: bool, count: Callable[[int], None] = lambda done: None) -> Any:
+    """A context in which the user is told of the wait for a first use's compiling."""
+    console = Console(stderr=True, quiet=not show, highlight=False)
+    return event.install_listener("numba:compile", _Compiling(console, count))
 
 
 def announce_duration(world: World, episodes: int, steps: int, show: bool) -> None:
@@ -57,5 +88,5 @@ def progress_bar(title: str, total: int, show: bool) -> Iterator[Callable[[float
             ending = f"  {left:.0f} s left" if left else ""
             console.print(f"{title} {int(done)}/{total}  {status}{ending}", soft_wrap=True)
 
-    with bar:
+    with announce_compiling(show, lambda done: bar.update(job, status=f"compiling ({done})")), bar:
         yield report

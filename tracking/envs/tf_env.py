@@ -8,6 +8,7 @@ import numpy as np
 
 from agents.framework import tf
 from agents.parts import Sight, named_parts
+from agents.runs.episodes import TERM
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.control.actions import Actions
@@ -41,8 +42,8 @@ def specs(config: PerceptionConfig, actions: Actions) -> tuple[Any, BoundedArray
 class TaskEnv(PyEnvironment):
     """A task for TF-Agents. `help()` on an environment shows its task's spec sheet.
 
-    A time step holds the shaped reward. `get_info()` has `unshaped_reward`, `success` and `partial`
-    (see `Task`).
+    A time step holds the shaped reward. `get_info()` has `unshaped_reward`, `success`, `partial`
+    (see `Task`), and each part of the shaped reward as `term_NAME`.
     """
 
     def __init__(self, task: Task, batched: bool = True) -> None:
@@ -90,6 +91,8 @@ class TaskEnv(PyEnvironment):
             "success": step.end == SUCCESS,
             "partial": step.partial,
         }
+        if not self.task.rules.reward:  # The user's own has no named parts.
+            self._info |= {TERM + name: term for name, term in step.reward_terms.items()}
         step_type = np.where(step.end, StepType.LAST, StepType.MID)
         step_type[step.first] = StepType.FIRST
         discount = (~step.terminal).astype(np.float32)

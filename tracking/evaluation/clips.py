@@ -12,7 +12,8 @@ from tracking.common.progress import announce_duration, progress_bar
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import evaluation_scene
-from tracking.pictures.panels import SIDE, Panels
+from tracking.pictures.overview import USUAL_SIZE
+from tracking.pictures.panels import USUAL_VIEWS, VIEWS, Panels
 from tracking.pictures.video import ENCODERS, save_video
 from tracking.pilots.flights import episode_seed, fly
 from tracking.pilots.loading import AnyPolicy, load
@@ -23,6 +24,7 @@ from unreal_blocks.scene import Scene
 
 SPEED_UP = 2.5  # times faster than the flight
 MAX_STEPS = 2000
+SIZES = range(160, 2161)  # pixels of height
 OVERSAMPLING = 1.5  # Colour is drawn about this much finer than shown, to smooth its edges.
 
 
@@ -36,6 +38,8 @@ def watch(
     scenes: str | Path | None = None,
     noisy: bool | None = None,
     episode: int = 0,
+    view: str | Sequence[str] = USUAL_VIEWS,
+    size: int = USUAL_SIZE,
     steps: int | None = None,
     seed: int | None = None,
     airsim: AirSims = None,
@@ -43,7 +47,15 @@ def watch(
     allow_code: bool = False,
     progress: bool = True,
 ) -> Path:
-    """Film the episode that `evaluate` gives this number, into a .gif or an .mp4 file."""
+    """Film the episode that `evaluate` gives this number, into a .gif or an .mp4 file.
+
+    `view` is any of "chase", "camera", "depth" and "map", side by side and `size` pixels high.
+    """
+    views = [*dict.fromkeys(it.lower() for it in ([view] if isinstance(view, str) else view))]
+    if not views or set(views) - set(VIEWS):
+        raise InputError(f"view: found {view!r}. Choose from {', '.join(VIEWS)}.")
+    if size not in SIZES:
+        raise InputError(f"size: found {size}. Choose from {SIZES[0]} to {SIZES[-1]:,} pixels.")
     loaded = load(
         policy,
         config,
@@ -63,7 +75,7 @@ def watch(
     if settings.rules.steps > MAX_STEPS:
         raise InputError(f"steps: a clip holds at most {MAX_STEPS:,}. Ask for fewer.")
     scene = evaluation_scene(settings, episode)
-    film(loaded.pilot, settings, scene, episode, path, airsim, progress)
+    film(loaded.pilot, settings, scene, episode, path, airsim, progress, 0, views, int(size))
     return path
 
 
@@ -76,23 +88,26 @@ def film(
     airsim: AirSims = None,
     progress: bool = False,
     start: int = 0,
+    views: Sequence[str] = USUAL_VIEWS,
+    size: int = USUAL_SIZE,
 ) -> None:
     """One episode, from the step `start` on."""
     seed, rate = episode_seed(config, episode), SPEED_UP / config.control.step_seconds
     # Odd, so that perception finds the middle of each of its own pixels in it.
-    scale = math.ceil(OVERSAMPLING * SIDE / config.camera.height - 1) | 1
+    scale = math.ceil(OVERSAMPLING * size / config.camera.height - 1) | 1
     with (
         contextlib.closing(open_world(config, 1, airsim, colour_scale=scale)) as world,
         progress_bar("Steps", config.rules.steps, progress) as report,
     ):
         announce_duration(world, 1, config.rules.steps, progress)
-        task = config.task_class(config, world, lambda member: (scene, seed), colour=start < 2)
-        panels = Panels(scene, task)
+        first_colour = start - 2 if "camera" in views else math.inf  # Noisy frames come late.
+        task = config.task_class(config, world, lambda _: (scene, seed), colour=first_colour < 0)
+        panels = Panels(scene, task, seed, views, size)
 
         def pictures() -> Iterator[np.ndarray]:
             for number, step in enumerate(fly(pilot, task, [seed])):
                 panels.add(step)
-                task.colour = number + 2 >= start  # Noisy frames are taken a step before they show.
+                task.colour = number >= first_colour
                 if number >= start:
                     yield (picture := panels.draw(step))
                 report(number, "")

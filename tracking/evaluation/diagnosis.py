@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 
 from tracking.common.outputs import file_kind, output_path, save
+from tracking.common.progress import announce_compiling
 from tracking.config.merge import merge
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource, option_changes
@@ -56,7 +57,8 @@ def doctor(
         report(check, finding)
 
     try:
-        _check(settings, airsim, path, note)
+        with announce_compiling(True):
+            _check(settings, airsim, path, note)
     except AirSimError as error:
         beside = None if out is None else path.with_name(f"{path.stem}-report.zip")
         archive = output_path(beside, "doctor-report", ".zip")

@@ -14,6 +14,7 @@ from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import evaluation_scenes
 from tracking.evaluation.recording import recorded_at_once, recording
 from tracking.evaluation.results import FAILURES, SUMMARY, Evaluation, assess
+from tracking.pictures.plots import KINDS
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.worlds import world_for_episodes
@@ -38,6 +39,7 @@ def evaluate(
     steps: int | None = None,
     failures: bool = False,
     record: bool = False,
+    figures: str = "png",
     seed: int | None = None,
     airsim: AirSims = None,
     target: str | None = None,
@@ -49,6 +51,7 @@ def evaluate(
     `policy` is anything that `load` takes.
     With `failures`, `out` also gets a map and a clip of each failed episode's last seconds.
     With `record`, it gets each episode's frames, boxes, actions and rewards as arrays.
+    `figures` is the kind of file for charts and maps: "png", "pdf" or "svg".
     If the flight is cut short, the batches that have ended are saved: in `out`, or in its folder
     `partial` if `out` holds earlier results.
     """
@@ -69,6 +72,8 @@ def evaluate(
     folder = None if out is None else output_path(out, "evaluation")
     if (failures or record) and folder is None:
         raise InputError("failures, record: they write files. Give a folder as `out`.")
+    if (figures := figures.lower()) not in KINDS:
+        raise InputError(f"figures: found {figures!r}. Choose from {', '.join(KINDS)}.")
     named = evaluation_scenes(settings, check_episodes(episodes, settings))
     _check_size(len(named), settings)
 
@@ -94,22 +99,22 @@ def evaluate(
             # Failures end first, so only a batch that has ended altogether gives a true score.
             whole = next(it for it in itertools.count() if it not in flown)
             if folder is not None and (whole := whole - whole % world.batch_size):
-                _keep(assess(loaded, world, named, [flown[it] for it in range(whole)]), folder)
+                cut_short = assess(loaded, world, named, [flown[it] for it in range(whole)])
+                _keep(cut_short, folder, figures)
             raise
         evaluation = assess(loaded, world, named, [flown[it] for it in range(count)])
         if folder is not None:
-            evaluation.save(folder)
+            evaluation.save(folder, figures)
     if failures and folder is not None:
         from tracking.evaluation.failures import save_failures  # It loads OpenCV and FFmpeg.
 
-        episodes_flown = evaluation.causes, evaluation.flights, scenes_in_order
-        save_failures(folder / FAILURES, *episodes_flown, settings, progress)
+        save_failures(folder / FAILURES, evaluation, named, settings, figures, progress)
     return evaluation
 
 
-def _keep(cut_short: Evaluation, folder: Path) -> None:
+def _keep(cut_short: Evaluation, folder: Path, figures: str) -> None:
     """Save the start of an evaluation, but never in place of earlier results."""
-    folder = cut_short.save(folder / "partial" if (folder / SUMMARY).exists() else folder)
+    folder = cut_short.save(folder / "partial" if (folder / SUMMARY).exists() else folder, figures)
     logging.getLogger(__name__).warning(
         f"{folder} has the first {len(cut_short.flights)} episodes."
     )

@@ -11,12 +11,12 @@ from tracking.common.progress import progress_bar
 from tracking.config.merge import configure
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB
+from tracking.envs.scenes import Named
 from tracking.evaluation.clips import film
+from tracking.evaluation.results import Evaluation
 from tracking.pictures.failures import failure_map
 from tracking.pictures.plots import save_figure
 from tracking.pilots.baselines import scripted
-from tracking.tasks.scores import CAUSES
-from unreal_blocks.scene import Scene
 
 SECONDS = 8.0
 MAX_FAILURES = 200  # that are pictured
@@ -40,38 +40,22 @@ class RecordedPilot:
 
 
 def save_failures(
-    folder: Path,
-    causes: Sequence[str | None],
-    flights: Sequence[np.ndarray],
-    scenes: Sequence[Scene | None],
-    config: Config,
-    progress: bool,
+    folder: Path, evaluation: Evaluation, named: Named, config: Config, kind: str, progress: bool
 ) -> None:
-    failed = [(episode, cause) for episode, cause in enumerate(causes) if cause]
+    """The maps are figures of that `kind`."""
+    failed = [(episode, cause) for episode, cause in enumerate(evaluation.causes) if cause]
     if len(failed) > MAX_FAILURES:
         logging.getLogger(__name__).warning(f"Only the first {MAX_FAILURES} failures are pictured.")
         del failed[MAX_FAILURES:]
+    shown = round(SECONDS / config.control.step_seconds)
     with progress_bar("Failures", len(failed), progress and bool(failed)) as report:
         for done, (episode, cause) in enumerate(failed, start=1):
-            _save_failure(folder, episode, cause, flights[episode], scenes[episode], config)
+            flight, (name, scene) = evaluation.flights[episode], named[episode]
+            figure = failure_map(flight, scene, config, shown, f"{name} (episode {episode})", cause)
+            path = save_figure(figure, folder / f"{episode:03}-{cause}.{kind}")
+            if config.capabilities.repeatable:  # The clip replays the commands.
+                # Those have been through the filter already.
+                replayed = scripted(configure([config, {"control.safety_filter": False}]))
+                pilot, start = RecordedPilot(flight, replayed), max(len(flight) - shown, 0)
+                film(pilot, replayed, scene, episode, path.with_suffix(".gif"), start=start)
             report(done, "")
-
-
-def _save_failure(
-    folder: Path,
-    episode: int,
-    cause: str,
-    flight: np.ndarray,
-    scene: Scene | None,
-    config: Config,
-) -> None:
-    """The clip replays the commands. That needs a world that repeats a flight exactly."""
-    name, shown = f"{episode:03}-{cause}", round(SECONDS / config.control.step_seconds)
-    title = f"Episode {episode}: {CAUSES.get(cause, cause).lower()}"
-    save_figure(failure_map(flight, scene, config, shown, title), folder / f"{name}.png")
-    if not config.capabilities.repeatable:
-        return
-    # The recorded commands have been through the filter already.
-    replayed = scripted(configure([config, {"control.safety_filter": False}]))
-    pilot, start = RecordedPilot(flight, replayed), max(len(flight) - shown, 0)
-    film(pilot, replayed, scene, episode, folder / f"{name}.gif", start=start)

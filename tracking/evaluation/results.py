@@ -1,5 +1,6 @@
 """What test episodes came to, and the files that record it. docs/evaluation.md describes those."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -18,11 +19,12 @@ from tracking.common.outputs import inert, save_together
 from tracking.envs.scenes import Named
 from tracking.evaluation.metrics import summarise
 from tracking.evaluation.recording import RECORDINGS
-from tracking.pictures.paths import MAPS, paths_chart
-from tracking.pictures.plots import figure_bytes, reward_chart
+from tracking.pictures.paths import MAPS, flights_chart, paths_chart
+from tracking.pictures.plots import KINDS, figure_bytes, reward_chart, title_of
 from tracking.pilots.loading import Policy
 from tracking.tasks.scores import CAUSES
 from tracking.tasks.step import ENDINGS
+from unreal_blocks.inputs import InputError
 from unreal_blocks.world import World
 
 SUMMARY, FAILURES = "summary.json", "failures"  # The second is the folder of their pictures.
@@ -35,35 +37,59 @@ class Evaluation:
     scenes: list[str] = field(repr=False)  # each episode's
     flights: list[np.ndarray] = field(repr=False)  # each episode's rows of steps.csv
     causes: list[str | None] = field(repr=False)  # why each failed, if it did
-    chart: Callable[[], Figure] = field(repr=False)  # draws it anew
-    chart_name: str = field(repr=False)  # of its file
+    charts: dict[str, Callable[[], Figure]] = field(repr=False)  # by their files' names
 
-    def save(self, folder: str | Path) -> Path:
-        """Write steps.csv, the chart and summary.json, in place of any earlier results."""
-        folder = Path(folder)
+    def chart(self, name: str | None = None) -> Figure:
+        """Draw "flights", or by default the task's own chart: "reward" or "paths"."""
+        if name and name not in self.charts:
+            raise InputError(f"chart: there is no {name!r}. Choose from {', '.join(self.charts)}.")
+        return self.charts[name or next(iter(self.charts))]()
+
+    def save(self, folder: str | Path, figures: str = "png") -> Path:
+        """Write steps.csv, the charts and summary.json, in place of any earlier results."""
+        folder, summary = Path(folder), self.summary | {"figures": figures}
         files = {
-            "steps.csv": self._steps_table().encode(errors="backslashreplace"),
-            self.chart_name: figure_bytes(self.chart(), "png"),
-            SUMMARY: json.dumps(self.summary, indent=2).encode() + b"\n",
+            "steps.csv": self._steps_table(),
+            **{f"{it}.{figures}": figure_bytes(self.chart(it), figures) for it in self.charts},
+            SUMMARY: json.dumps(summary, indent=2).encode() + b"\n",
         }
-        stale = [folder / f"{chart}.png" for chart in ("reward", "paths")] * (
-            folder / SUMMARY
-        ).exists()
-        for cause, kind in itertools.product({*CAUSES, *self.summary["failures"]}, ("png", "gif")):
-            stale += (folder / FAILURES).glob(f"[0-9][0-9][0-9]*-{cause}.{kind}")
+        kind = _earlier_figures(folder)
+        stale = [folder / f"{chart}.{kind}" for chart in ("reward", "paths", "flights") if kind]
+        causes = {*CAUSES, *self.summary["failures"]}
+        for cause, ending in itertools.product(causes, (kind or "png", "gif")):
+            stale += (folder / FAILURES).glob(f"[0-9][0-9][0-9]*-{cause}.{ending}")
         stale += (folder / RECORDINGS).glob(f"{'[0-9]' * 5}.npz")
         save_together(folder, files, stale)
         return folder
 
-    def _steps_table(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["episode", "scene", "step", *(self.flights[0].dtype.names or ())])
+    def _steps_table(self) -> bytes:
+        *names, _ = self.flights[0].dtype.names or ()
+        parts = [_line("episode", "scene", "step", *names, "end") + b"\n"]
         for episode, (scene, flight) in enumerate(zip(self.scenes, self.flights, strict=True)):
-            name = inert(scene)
-            for step, (*values, end) in enumerate(flight.tolist(), start=1):
-                writer.writerow([episode, name, step, *(round(v, 5) for v in values), ENDINGS[end]])
-        return text.getvalue()
+            rows = zip(itertools.count(1), *(_rounded(flight[name]) for name in names))
+            # JSON's rows of numbers are CSV's too, and msgspec writes them ten times as fast.
+            numbers = msgspec.json.encode(list(rows))[2:-2].replace(b"null", b"nan")
+            start, end = _line(episode, inert(scene), ""), ENDINGS[flight["end"][-1]].encode()
+            parts += start, numbers.replace(b"],[", b",\n" + start), b"," + end + b"\n"
+        return b"".join(parts)
+
+
+def _rounded(column: np.ndarray) -> list[Any]:
+    is_float = column.dtype.kind == "f"
+    return (column.astype(float).round(5) if is_float else column.astype(np.int64)).tolist()
+
+
+def _line(*cells: object) -> bytes:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerow(cells)
+    return text.getvalue()[:-1].encode(errors="backslashreplace")
+
+
+def _earlier_figures(folder: Path) -> str | None:
+    """The kind of figures that earlier results have. Any other kind there is the user's own."""
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        kind = json.loads((folder / SUMMARY).read_bytes()).get("figures", "png")
+        return kind if kind in KINDS else None
+    return None
 
 
 def read_flights(folder: Path) -> list[np.ndarray]:
@@ -106,5 +132,9 @@ def assess(policy: Policy, world: World, named: Named, flights: list[np.ndarray]
     charts = {
         "reward": partial(reward_chart, summary, names, flights),
         "paths": partial(paths_chart, scenes[:MAPS], pilots, config),
+        "flights": partial(
+            flights_chart, title_of(summary), names, scenes, flights, causes, config
+        ),
     }
-    return Evaluation(summary, names, flights, causes, charts[task.chart], f"{task.chart}.png")
+    drawn: dict[str, Callable[[], Figure]] = {it: charts[it] for it in (task.chart, "flights")}
+    return Evaluation(summary, names, flights, causes, drawn)

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from agents import check_keras
+from agents import check_framework
 from agents.runs.run import Run, check_unused
 from tracking.common.outputs import output_path, save
 from tracking.common.progress import progress_bar
@@ -52,7 +52,7 @@ def compare(
     `config` changes them all. `test_level` and what follows it, up to `target`, are for the tests.
     A run that fails is listed in the result's `failures`, and the others go on.
     """
-    check_keras()
+    check_framework()
     if workers is not None and (workers < 1 or scheduler):
         raise InputError("workers: it is for this machine, and at least 1. A cluster has its own.")
     agents = [agent] if isinstance(agent, str) else agent or ()

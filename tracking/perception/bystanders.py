@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tracking.perception.observation import LIMIT, METRES, closeness, directions, put_pair
+from tracking.perception.observation import METRES, closeness, directions, put_pair
 from tracking.perception.people.everyone import is_around
 from unreal_blocks.kernels import kernel
 
@@ -22,7 +22,7 @@ def describe_bystanders(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
     out = np.zeros((len(people), TOLD, FEATURES), np.float32)
     for i, memory in enumerate(memories):
         _describe(out[i], people[i, : memory.person_count], memory.position, memory.yaw)
-    return out.reshape(len(people), -1).clip(-LIMIT, LIMIT)
+    return out.reshape(len(people), -1)
 
 
 @kernel

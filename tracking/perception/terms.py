@@ -134,7 +134,7 @@ _TERMS = [
     ),
     Term(
         "bystanders",
-        lambda seen: seen.bystanders,
+        lambda seen: seen.bystanders.clip(-LIMIT, LIMIT),
         (bystanders.TOLD * bystanders.FEATURES,),
         "the two nearest people: closeness, position and velocity (forward, right); 0 for nobody",
         "contact, 4 m, 1 m/s",

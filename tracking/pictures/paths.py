@@ -1,4 +1,4 @@
-"""The figure of flights toward a goal: paths from above, and the papers' measures."""
+"""Figures of whole flights: paths from above, with what was measured along them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from tracking.config.schema import Config
-from tracking.pictures.maps import GOAL_COLOUR, draw_bodies
+from tracking.pictures.maps import ALARM, DRONE, GOAL, TARGET, draw_bodies, frame_map, tint
 from tracking.pictures.plots import add_legend, style
-from tracking.tasks.scores import Q_CURVES, successes
+from tracking.tasks.scores import CAUSES, Q_CURVES, successes
 from unreal_blocks.bodies import layout_of
 from unreal_blocks.scene import Drone, Scene
 
-MAPS = 6
+MAPS, FLIGHTS = 6, 3  # episodes in `paths_chart` and in `flights_chart`
 MEASURES = {  # title, and what the axis shows
     "seconds_to_goal": ("Time to the goal", "Seconds"),
     "distance_flown_m": ("Distance flown", "Metres"),
@@ -25,6 +25,78 @@ MEASURES = {  # title, and what the axis shows
 Flights = Sequence[np.ndarray]
 
 
+def flights_chart(
+    title: str,
+    names: Sequence[str],
+    scenes: Sequence[Scene | None],
+    flights: Flights,
+    causes: Sequence[str | None],
+    config: Config,
+) -> Figure:
+    """The first episodes, and the first failure: a map of each, its distance and its height."""
+    failed = [episode for episode, cause in enumerate(causes) if cause][:1]
+    shown = sorted([*dict.fromkeys([*failed, *range(len(flights))])][:FLIGHTS])
+    figure = Figure((max(4.3 * len(shown), 6), 8.6), layout="constrained")
+    entries: dict[str, Any] = {}
+    figure.suptitle(title, parse_math=False)
+    grid = figure.subplots(3, len(shown), squeeze=False, height_ratios=(3, 1, 1))
+    for episode, (above, *below) in zip(shown, grid.T, strict=True):
+        flight, cause = flights[episode], causes[episode]
+        height = float(np.median(flight["height"]))
+        found, places = draw_flight(above, flight, scenes[episode], config, 0.0, height)
+        frame_map(above, places)
+        above.set(xticks=[], yticks=[])
+        ending = CAUSES.get(cause, cause).lower() if cause else "success"
+        above.set_title(f"{names[episode]}: {ending}", fontsize="medium", parse_math=False)
+        entries |= found | _draw_over_time(below, flight, config)
+    add_legend(figure, list(entries.values()), list(entries))
+    return figure
+
+
+def draw_flight(
+    axes: Any, rows: np.ndarray, scene: Scene | None, config: Config, seconds: float, height: float
+) -> tuple[dict[str, Any], np.ndarray]:
+    """The scene at that time, for a drone at that height, and both trails.
+
+    Returns the legend's entries, and all places (N, 2) m, world, of the drone and its aim.
+    """
+    task, entries = config.task_class, {}
+    if scene is not None:
+        bodies = layout_of(scene).bodies_at(seconds)[task.follows :]
+        entries = draw_bodies(axes, bodies, height, config.vehicle.radius)
+    aim = np.column_stack([rows[f"{task.aim_name()}_{axis}"] for axis in "xy"])
+    drone, own = np.column_stack([rows["x"], rows["y"]]), {}
+    for label, trail, colour in (task.aim_name(), aim, TARGET), ("drone", drone, DRONE):
+        look = {"color": tint(colour), "lw": 1.1, "ms": 5, "markevery": [-1]}
+        (own[label],) = axes.plot(*trail.T[::-1], "-o", **look)
+    if (hidden := _hidden(rows)).any():
+        look = {"color": tint(TARGET), "ms": 3, "mfc": "white"}
+        (own["target, not visible"],) = axes.plot(*aim[hidden].T[::-1], "o", **look)
+    if not successes([rows])[0]:
+        (own["failure"],) = axes.plot(*drone[-1, ::-1], "x", color=tint(ALARM), ms=10, mew=2)
+    return own | entries, np.vstack([aim, drone])
+
+
+def _hidden(rows: np.ndarray) -> np.ndarray:
+    known = "visible" in (rows.dtype.names or ())
+    return rows["visible"] == 0 if known else np.zeros(len(rows), bool)
+
+
+def _draw_over_time(panels: Sequence[Any], flight: np.ndarray, config: Config) -> dict[str, Any]:
+    times, entries = config.control.step_seconds * np.arange(1, len(flight) + 1), {}
+    for axes, column in zip(panels, ("distance", "height"), strict=True):
+        axes.plot(times, flight[column], color=tint(DRONE), lw=1.1)
+        style(axes, "", "Time (s)" * (column == "height"), whole=False)
+        axes.set(ylabel=f"{column.title()} (m)", ylim=(0, 1.2 * flight[column].max()))
+    if config.task_class.follows:
+        entries["standoff"] = panels[0].axhline(config.standoff, color="grey", ls="--", lw=1)
+        hidden = _hidden(flight)
+        panels[0].plot(
+            times[hidden], flight["distance"][hidden], "o", ms=3, c=tint(TARGET), mfc="w"
+        )
+    return entries
+
+
 def paths_chart(
     scenes: Sequence[Scene | None], pilots: Mapping[str, Flights], config: Config
 ) -> Figure:
@@ -33,11 +105,13 @@ def paths_chart(
     grid = figure.add_gridspec(2, height_ratios=(3, 2))
     above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     lines = []
+    entries: dict[str, Any] = {}
     for episode, scene in enumerate(scenes):
         axes = above.add_subplot(1, len(scenes), episode + 1)
-        _draw_room(axes, scene, config.control.usual_height)
+        entries |= _draw_room(axes, scene, config)
         axes.set_title(f"Episode {episode}", fontsize="medium")
         lines = [_draw_path(axes, flights[episode]) for flights in pilots.values()]
+        frame_map(axes)
 
     measured = [_measures(flights, config) for flights in pilots.values()]
     shown = [key for key in MEASURES if any(len(each.get(key, ())) for each in measured)]
@@ -50,7 +124,8 @@ def paths_chart(
         style(axes, *MEASURES[key], whole=False)
         axes.set(ylim=(0, 1.02), ylabel="Share of episodes up to it" if place == 1 else "")
     wins = [f"{successes(it).sum()} of {len(it)} goals" for it in pilots.values()]
-    add_legend(figure, lines, [f"{name}: {won}" for name, won in zip(pilots, wins, strict=True)])
+    labels = [f"{name}: {won}" for name, won in zip(pilots, wins, strict=True)]
+    add_legend(figure, [*lines, *entries.values()], [*labels, *entries])
     return figure
 
 
@@ -60,16 +135,18 @@ def _measures(flights: Flights, config: Config) -> dict[str, np.ndarray]:
     return config.task_class.measure(flights, config).each | means
 
 
-def _draw_room(axes: Any, scene: Scene | None, height: float) -> None:
+def _draw_room(axes: Any, scene: Scene | None, config: Config) -> dict[str, Any]:
     """North is up. What moves is shown where it starts, on its dotted route."""
     scene = scene or Scene(Drone((0, 0)))
+    height, radius = config.control.usual_height, config.vehicle.radius
+    entries: dict[str, Any] = draw_bodies(axes, layout_of(scene).bodies, height, radius)
     if goal := scene.goal:
-        axes.add_patch(Circle(goal.position[::-1], goal.radius, color=np.divide(GOAL_COLOUR, 255)))
-    draw_bodies(axes, layout_of(scene).bodies, height)
+        entries["goal"] = axes.add_patch(Circle(goal.position[::-1], goal.radius, color=tint(GOAL)))
     for route in [it.route for it in scene.people] + [it.route for it in scene.obstacles]:
         axes.plot(*np.reshape(route, (-1, 2)).T[::-1], ":", color="grey", lw=1)
-    axes.set(aspect="equal", xticks=[], yticks=[])
+    axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
+    return entries
 
 
 def _draw_path(axes: Any, flight: np.ndarray) -> Any:

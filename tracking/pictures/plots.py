@@ -1,6 +1,7 @@
 """The figures: reward per training epoch, and reward per step of test episodes."""
 
 import io
+import itertools
 import math
 import os
 from collections.abc import Sequence
@@ -11,25 +12,36 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from agents.runs.episodes import TERM
 from agents.runs.run import Run
 from tracking.common.outputs import file_kind, output_path, save
 from tracking.config.sources import run_source
 from tracking.tasks import TASKS
-from tracking.tasks.scores import CURVES
+from tracking.tasks.scores import CURVES, Q_CURVES
 from tracking.tasks.step import ENDINGS
 from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
 
 KINDS = ("png", "pdf", "svg")
 MAX_RUNS = 50
+MOST_BARS = 125  # steps; more would merge into a block
 
 
-def plot(*runs: str | os.PathLike[str], out: str | Path | None = None) -> Path:
-    """Draw the minimum, maximum and mean episode reward per epoch, with every run on each."""
+def plot(
+    *runs: str | os.PathLike[str],
+    show: str | Sequence[str] = "reward",
+    out: str | Path | None = None,
+) -> Path:
+    """Draw a panel for each thing in `show`, per epoch, with every run on each.
+
+    "reward" is the minimum, maximum and mean episode reward, and "terms" each part of the reward
+    that the agent trains on. Any column of log.csv will do too, such as "success".
+    """
     path = output_path(out, "training", ".png")
     if not 1 <= len(runs) <= MAX_RUNS:
         raise InputError(f"runs: found {len(runs)}. Name from 1 to {MAX_RUNS} run folders.")
-    return save_figure(training_curves([Run(Path(run)) for run in runs]), path)
+    shown = [show] if isinstance(show, str) else show
+    return save_figure(training_curves([Run(Path(run)) for run in runs], shown), path)
 
 
 def save_figure(figure: Figure, path: Path) -> Path:
@@ -54,9 +66,25 @@ def curve_panels(count: int) -> tuple[Figure, Any]:
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
-def training_curves(runs: Sequence[Run]) -> Figure:
+def _titles(name: str, run: Run, logged: Sequence[str]) -> dict[str, str]:
+    """The columns that a name of `plot`'s stands for, each with its panel's title."""
+    if name == "reward":
+        return _curves_of(run)
+    terms = {it: f"Reward term: {it.removeprefix(TERM)}" for it in logged if it.startswith(TERM)}
+    if name == "terms" and terms:
+        return terms
+    if name not in logged:
+        choices = ", ".join(["reward", *["terms"] * bool(terms), *logged])
+        raise InputError(f"show: these logs have no {name!r}. Choose from {choices}.")
+    return {name: (CURVES | Q_CURVES | terms).get(name, name.replace("_", " ").capitalize())}
+
+
+def training_curves(runs: Sequence[Run], show: Sequence[str] = ("reward",)) -> Figure:
     logs = [run.read_log() | run.read_log("epoch", *CURVES) for run in runs]
-    curves = _curves_of(runs[0])
+    logged = [*dict.fromkeys(itertools.chain(*logs))]
+    curves: dict[str, str] = {}
+    for name in show or ["reward"]:
+        curves |= _titles(name.lower(), runs[0], logged)
     figure, panels = curve_panels(len(curves))
     for axes, (column, title) in zip(panels, curves.items(), strict=True):
         lines = []
@@ -65,10 +93,15 @@ def training_curves(runs: Sequence[Run]) -> Figure:
             known = ~np.isnan(values)  # No episode ended in the other epochs.
             lines += axes.plot(log["epoch"][known], values[known], marker=".", markersize=3)
         style(axes, title, "Epoch")
-        if curves is CURVES:
-            axes.sharey(panels[0])
-    panels[0].set_ylabel("Reward, unshaped")
-    panels[0].autoscale()
+        if column == "success":
+            axes.set(ylim=(-0.02, 1.02), ylabel="Share of episodes")
+        if column.startswith(TERM):
+            axes.set_ylabel("Sum over an episode")
+    rewards = [axes for axes, column in zip(panels, curves, strict=True) if column in CURVES]
+    for axes in rewards:
+        axes.sharey(rewards[0])
+        rewards[0].set_ylabel("Reward, unshaped")
+        rewards[0].autoscale()
 
     names = [run.folder.resolve().name for run in runs]
     labels = names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
@@ -78,7 +111,7 @@ def training_curves(runs: Sequence[Run]) -> Figure:
 
 def add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str]) -> None:
     """Matplotlib would drop a label that starts with _, and take $ for maths."""
-    columns = max(min(4, int(figure.get_figwidth() * 11) // (8 + max(map(len, ["", *labels])))), 1)
+    columns = max(min(6, int(figure.get_figwidth() * 13) // (8 + max(map(len, ["", *labels])))), 1)
     blanks = [" "] * len(lines)
     legend = figure.legend(lines, blanks, loc="outside lower center", ncols=columns, frameon=False)
     for text, label in zip(legend.get_texts(), labels, strict=True):
@@ -86,10 +119,15 @@ def add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str]) -> N
     figure.set_figheight(figure.get_figheight() + 0.22 * ((len(lines) - 1) // columns))
 
 
+def title_of(summary: dict[str, Any]) -> str:
+    noisy = ", noisy" * bool(summary.get("noisy"))
+    return f"{summary['policy']} on {summary['scenes']}{noisy} ({summary['backend']} backend)"
+
+
 def reward_chart(
     summary: dict[str, Any], scenes: Sequence[str], flights: Sequence[np.ndarray]
 ) -> Figure:
-    """A bar for each step's reward, with a smoothed line: the first episode, then the mean."""
+    """Each step's reward, with a smoothed line: the first episode, then the mean."""
     steps = summary["steps"]
     percents = np.zeros((len(flights), steps))  # Steps after a failure count 0.
     for row, flight in zip(percents, flights, strict=True):
@@ -99,18 +137,23 @@ def reward_chart(
         charts[f"Mean of {len(flights)} episodes"] = percents.mean(axis=0)
 
     figure = Figure((10, 0.6 + 2.7 * len(charts)), layout="constrained")
-    title = f"{summary['policy']} on {summary['scenes']} ({summary['backend']} backend)"
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(title_of(summary), parse_math=False)
     panels = figure.subplots(len(charts), squeeze=False)[:, 0]
-    numbers = np.arange(1, steps + 1)
+    numbers, radius = np.arange(1, steps + 1), max(steps // 50, 2)
     for axes, (title, values) in zip(panels, charts.items(), strict=True):
-        # One outline for all the bars stays quick however many there are.
-        half = 0.4 if steps <= 125 else 0.5
-        edges = np.column_stack([numbers - half, numbers + half]).ravel()
-        axes.fill_between(edges, np.repeat(values, 2) * np.tile((1, 0), steps), step="post", lw=0)
-        axes.plot(numbers, smooth(values, max(steps // 50, 2)), color="red")
-        axes.set(ylabel="Reward (%)", xlim=(0, steps + 1), ylim=(0, 103))
+        if steps <= MOST_BARS:
+            each = axes.bar(numbers, values)
+        else:
+            (each,) = axes.plot(numbers, values, lw=0.8)
+        (trend,) = axes.plot(numbers, smooth(values, radius), color="red", lw=1.2)
+        # Bars need their foot. A line shows more if the axis starts near its lowest point.
+        low = 0 if steps <= MOST_BARS else min(10 * (values.min() // 10), 90)
+        margin = 0.03 * (100 - low)
+        axes.set(
+            ylabel="Reward (%)", xlim=(0, steps + 1), ylim=(max(low - margin, 0), 100 + margin)
+        )
         style(axes, f"{title}, {values.mean():.1f}%", "Step")
+    add_legend(figure, [each, trend], ["each step", f"mean of {2 * radius + 1} steps"])
     return figure
 
 

@@ -55,7 +55,7 @@ def fly_scenes(
         numbers = [min(start + member, len(scenes) - 1) for member in range(size)]
         seeds = [episode_seed(config, number) for number in numbers]
         starts = [(scenes[number], seed) for number, seed in zip(numbers, seeds, strict=True)]
-        task = config.task_class(config, world, starts.__getitem__)
+        task = config.task_class(config, world, starts.__getitem__, shaped=bool(on_step))
         flying = np.arange(size) < len(scenes) - start
         last, steps = start + flying.sum(), config.rules.steps
         pairs = itertools.pairwise(fly(pilot, task, seeds, on_step))

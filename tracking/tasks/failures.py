@@ -1,21 +1,48 @@
 """The geometry of a failure, from a flight's rows of steps.csv. See docs/evaluation.md."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from tracking.control.settings import StackConfig
-from unreal_blocks.bodies import PERSON, Body, distance_to, layout_of
+from tracking.tasks.step import COLLISION
+from unreal_blocks.bodies import distance_to, layout_of
 from unreal_blocks.kernels.rays import camera_pose
 from unreal_blocks.scene import Scene
 
 RECENT = 2.0  # s before a collision in which the camera may have seen the place
+STALL, HEADWAY = 2.0, 1.0  # s, and the m that a drone makes in them if nothing holds it up
+LEFT_BEHIND = 1.5  # m beyond the standoff
+BESIDE = 0.8  # m from the drone's side, within which an obstacle can be what holds it up
 
 
 def collision_cause(flight: np.ndarray, scene: Scene | None, config: StackConfig) -> str:
     recent = flight[-1 - round(RECENT / config.control.step_seconds) :]
-    contact, body = _contact(flight, scene, config)
-    if body is not None and body["kind"] == PERSON:
+    contact, index = _contact(flight, scene, config)
+    if scene is not None and index is not None and index < len(scene.people):
         return "hit_person"
     return "hit_in_view" if in_view(contact, recent, config).any() else "hit_out_of_view"
+
+
+def held_up_by(flight: np.ndarray, scene: Scene, config: Any) -> int | None:
+    """The obstacle at which the drone was stuck while its target drew away, if there is one."""
+    rows = flight[: 1 - config.rules.lost_steps or None]  # until the target vanished
+    rows, steps = rows[-1 - round(STALL / config.control.step_seconds) :], len(rows)
+    start, here = _positions(rows[[0, -1]])
+    if math.dist(start, here) > HEADWAY or rows["distance"][-1] < config.standoff + LEFT_BEHIND:
+        return None
+    bodies = layout_of(scene).bodies_at(steps * config.control.step_seconds)
+    gaps = [distance_to(body, tuple(here)) for body in bodies[len(scene.people) :]]
+    near = min(gaps, default=math.inf) < config.vehicle.radius + BESIDE
+    return len(scene.people) + int(np.argmin(gaps)) if near else None
+
+
+def culprit(flight: np.ndarray, scene: Scene, config: StackConfig, cause: str) -> int | None:
+    """The body that the drone hit or was stuck at, as an index into the scene's layout."""
+    if flight["end"][-1] == COLLISION:
+        return _contact(flight, scene, config)[1]
+    return held_up_by(flight, scene, config) if cause == "held_up" else None
 
 
 def _positions(rows: np.ndarray) -> np.ndarray:
@@ -24,18 +51,19 @@ def _positions(rows: np.ndarray) -> np.ndarray:
 
 def _contact(
     flight: np.ndarray, scene: Scene | None, config: StackConfig
-) -> tuple[np.ndarray, Body]:
-    """Where the drone touched, (3,) m, world, and what. Without a scene, the way that it flew."""
+) -> tuple[np.ndarray, int | None]:
+    """Where the drone touched, (3,) m, world, and which body. Without a scene, the way it flew."""
     before, here = _positions(flight[[max(len(flight) - 2, 0), -1]])
-    toward, nearest = here - before, None
+    toward, index = here - before, None
     if scene is not None:
         bodies = layout_of(scene).bodies_at(len(flight) * config.control.step_seconds)
-        nearest = min(bodies, key=lambda body: distance_to(body, tuple(here)), default=None)
-        if nearest is None or distance_to(nearest, tuple(here)) > -here[2]:
+        gaps = [distance_to(body, tuple(here)) for body in bodies]
+        if min(gaps, default=math.inf) > -here[2]:
             return here * (1, 1, 0), None  # the ground
+        nearest = bodies[index := int(np.argmin(gaps))]
         probes = here + 0.01 * np.vstack([-np.eye(3), np.eye(3)])
         toward = np.subtract(*np.reshape([distance_to(nearest, tuple(p)) for p in probes], (2, 3)))
-    return here + config.vehicle.radius * toward / max(float(np.linalg.norm(toward)), 1e-9), nearest
+    return here + config.vehicle.radius * toward / max(float(np.linalg.norm(toward)), 1e-9), index
 
 
 def in_view(point: np.ndarray, rows: np.ndarray, config: StackConfig) -> np.ndarray:

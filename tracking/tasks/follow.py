@@ -12,7 +12,7 @@ from tracking.control.actions import FORWARD, RIGHT, TURN, Controls
 from tracking.perception.observation import FEATURES, blind_speed
 from tracking.perception.people.everyone import CHEST
 from tracking.perception.settings import Metres
-from tracking.tasks.failures import in_view
+from tracking.tasks.failures import held_up_by, in_view
 from tracking.tasks.privileged import TRUE_TERMS
 from tracking.tasks.scores import PERSONAL_SPACE, Measures, mean_of, successes
 from tracking.tasks.step import COLLISION, LOST, SUCCESS, Outcome, Step
@@ -150,7 +150,7 @@ class Follow(Task):
     baselines = "hover", "random", "pid", "planner"
     scores = tabulated = "success", "collision", "lost", "wrong_person", "reward_percent"
     causes = (
-        *("hit_person", "hit_in_view", "hit_out_of_view"),
+        *("hit_person", "hit_in_view", "hit_out_of_view", "held_up"),
         *("lost_behind_obstacle", "lost_out_of_view", "lost_far_away", "switched_person"),
     )
     chart = "reward"
@@ -229,6 +229,8 @@ class Follow(Task):
             return "switched_person"
         if flight["end"][-1] != LOST:
             return cause
+        if scene is not None and held_up_by(flight, scene, config) is not None:
+            return "held_up"
         first = flight[-config.rules.lost_steps :][:1]  # step without the target
         if not in_view(np.array([*first["target_x"], *first["target_y"], -CHEST]), first, config):
             return "lost_out_of_view"

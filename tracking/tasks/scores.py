@@ -64,6 +64,7 @@ CAUSES = {  # of failures
     "hit_person": "Hit a person",
     "hit_in_view": "Hit something in view",
     "hit_out_of_view": "Hit something out of view",
+    "held_up": "Held up by an obstacle",
     "lost_behind_obstacle": "Lost behind an obstacle",
     "lost_out_of_view": "Lost out of view",
     "lost_far_away": "Lost far away",

@@ -44,9 +44,9 @@ class Step:
     end: np.ndarray = field(init=False)  # (B,) index into ENDINGS
     terminal: np.ndarray = field(init=False)  # (B,) bool: it has ended, and not for want of time
     reward: np.ndarray = field(init=False)  # (B,) what logs and reports show
-    reward_terms: dict[str, np.ndarray] = field(init=False)  # (B,) each, weighted
-    shaped_reward: np.ndarray = field(init=False)  # (B,) their sum, which agents train on
-    privileged: np.ndarray = field(init=False)  # (B, P) float32 for a critic, if it was asked for
+    reward_terms: dict[str, np.ndarray] = field(init=False, repr=False)  # (B,) each, weighted
+    shaped_reward: np.ndarray = field(init=False, repr=False)  # (B,) their sum, to train on
+    privileged: np.ndarray = field(init=False, repr=False)  # (B, P) float32, if a critic wants it
 
     def __getattr__(self, name: str) -> np.ndarray:
         if name not in vars(self).get("details", ()):

@@ -54,7 +54,8 @@ class Task(ABC):
     out of turn flies a partial episode until its turn comes. `colour` adds the whole colour image
     to each step's frames. With `skip_lone_clothes`, a scene's only person is left uncoloured.
     With `privileged`, each step also has the vector of `privileged_terms`. With `varied`, each
-    episode draws its limits and its vehicle, as the configuration's `variety` says.
+    episode draws its limits and its vehicle, as the configuration's `variety` says. Without
+    `shaped`, steps lack the reward that agents train on, and its terms.
     """
 
     name: ClassVar[str]  # of its table in the configuration
@@ -158,13 +159,13 @@ class Task(ABC):
         skip_lone_clothes: bool = False,
         privileged: bool = False,
         varied: bool = False,
+        shaped: bool = True,
     ) -> None:
         size, self.config, self.world = world.batch_size, config, world
         self.rules: Any = getattr(config, self.name)
         self._privileged = Privileged(config) if privileged else None
-        self._reality = (
-            Reality(size, config.vehicle.radius) if privileged or self.rules.near_penalty else None
-        )
+        self._shaped, real = shaped, privileged or (shaped and self.rules.near_penalty)
+        self._reality = Reality(size, config.vehicle.radius) if real else None
         needs = self._privileged.needs if self._privileged else ()
         self.stack = Stack(config, self.controls, self.follows, size, needs)
         self.perception = self.stack.perception
@@ -291,16 +292,18 @@ class Task(ABC):
             self._reality.update(step, age * self.config.control.step_seconds, self.follows)
             if self._privileged:
                 step.privileged = self._privileged.observe(self.perception, self._reality)
-        terms = self.reward_terms(step)
-        rewards = np.array(list(terms.values())) * flown
-        step.reward_terms, step.shaped_reward = (
-            dict(zip(terms, rewards, strict=True)),
-            rewards.sum(0),
-        )
-        if self._own_reward:
-            step.shaped_reward = self._checked(self._own_reward(step)) * flown
+        if self._shaped:
+            self._shape(step, flown)
         episodes["ended"], episodes["wanted"] = step.end != FLYING, wanted
         return step
+
+    def _shape(self, step: Step, flown: np.ndarray) -> None:
+        terms = self.reward_terms(step)
+        rewards = np.array(list(terms.values())) * flown
+        step.reward_terms = dict(zip(terms, rewards, strict=True))
+        step.shaped_reward = rewards.sum(0)
+        if self._own_reward:
+            step.shaped_reward = self._checked(self._own_reward(step)) * flown
 
     def _checked(self, own_reward: Any) -> np.ndarray:
         reward, size = np.asarray(own_reward, float), self.world.batch_size

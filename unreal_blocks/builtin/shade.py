@@ -1,6 +1,7 @@
 """The colour image: sunlight, shadows and haze over what the renderer traced."""
 
 import math
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -18,15 +19,27 @@ from unreal_blocks.builtin.solids import (
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.kernels.lanes import least, spread
 from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray, view_of
-from unreal_blocks.kernels.vectors import Vector, along, dot, minus, out_of, times, vector
+from unreal_blocks.kernels.vectors import Vector, along, dot, into, minus, out_of, times, vector
 
 TO_SUN = (-0.36, 0.48, -0.8)  # a unit vector, world
+ACROSS_SUN = (0.8, 0.6, 0.0), (0.48, -0.64, -0.6)  # two more, at right angles to it and each other
 ZENITH, HORIZON = (0.33, 0.56, 0.88), (0.85, 0.91, 0.97)
 GROUND = (0.62, 0.7, 0.56)
 TILE = 2.0  # m
 HAZE = 110.0  # m
 LIFT = 0.01  # m off a surface, so that it does not shade itself
 NEARBY = 1.0  # m within which pixels share a list of what may shade them; a person fits in it
+
+
+class Caster(NamedTuple):
+    """A solid that may cast a shadow."""
+
+    name: int  # body * PARTS + part
+    solid: Solid
+    to_sun: Vector  # in the frame of its unit shape
+    middle: tuple[float, float]  # m along ACROSS_SUN
+    wide: float  # m that it reaches to each side of that, along the first
+    long: float  # and along the second
 
 
 @inline_kernel
@@ -56,37 +69,56 @@ def _under_the_sun(point: Vector, centre: Vector, radius_squared: float) -> bool
     return dot(offset, offset) - dot(offset, TO_SUN) ** 2 < radius_squared
 
 
+@inline_kernel
+def _caster(solid: Solid, name: int) -> Caster:
+    """Every line to the sun is parallel, so where a solid lies across them is worked out once."""
+    extents = _extent(solid, ACROSS_SUN[0]), _extent(solid, ACROSS_SUN[1])
+    return Caster(name, solid, to_unit(solid, TO_SUN), _seen_from_sun(solid.centre), *extents)
+
+
+@inline_kernel
+def _extent(solid: Solid, direction: Vector) -> float:
+    """m from its centre to the farthest corner of its box, in this direction."""
+    x, y, z = into(solid.axes, direction)
+    return abs(x) * solid.half[0] + abs(y) * solid.half[1] + abs(z) * solid.half[2]
+
+
+@inline_kernel
+def _seen_from_sun(point: Vector) -> tuple[float, float]:
+    return dot(point, ACROSS_SUN[0]), dot(point, ACROSS_SUN[1])
+
+
 @kernel
-def _casters(place: Vector, bodies: np.ndarray) -> list[Solid]:
+def _casters(place: Vector, bodies: np.ndarray) -> list[Caster]:
     """The solids that may cast a shadow within NEARBY of a place."""
     return [
-        solid_of(body, part)
-        for body in bodies
+        _caster(solid_of(body, part), index * PARTS + part)
+        for index, body in enumerate(bodies)
         if _under_the_sun(place, (body.x, body.y, body.z), (body.radius + NEARBY + LIFT) ** 2)
         for part in range(part_count(body))
     ]
 
 
 @inline_kernel
-def _blocks_the_sun(solid: Solid, point: Vector) -> bool:
-    origin, (x, y, z) = to_unit(solid, minus(point, solid.centre)), to_unit(solid, TO_SUN)
-    return least(nearness(solid.shape, origin, (spread(x), spread(y), spread(z)))) > 0
-
-
-@inline_kernel
-def _in_shadow(point: Vector, solids: list[Solid]) -> bool:
-    for solid in solids:
-        reach = dot(solid.half, solid.half)
-        if _under_the_sun(point, solid.centre, reach) and _blocks_the_sun(solid, point):
+def _in_shadow(point: Vector, name: int, casters: list[Caster]) -> bool:
+    """The point lies on the sunny side of the solid with this name, which cannot shade it."""
+    along_one, along_other = _seen_from_sun(point)
+    for it in casters:
+        if abs(along_one - it.middle[0]) > it.wide or abs(along_other - it.middle[1]) > it.long:
+            continue
+        origin, (x, y, z) = to_unit(it.solid, minus(point, it.solid.centre)), it.to_sun
+        rays = spread(x), spread(y), spread(z)
+        if it.name != name and least(nearness(it.solid.shape, origin, rays)) > 0:
             return True
     return False
 
 
 @inline_kernel
-def _lit(paint: Vector, point: Vector, normal: Vector, depth: float, solids: list[Solid]) -> Vector:
-    """`solids` are those that may cast a shadow on the point."""
+def _lit(
+    paint: Vector, point: Vector, normal: Vector, depth: float, name: int, casters: list[Caster]
+) -> Vector:
     sun = max(dot(normal, TO_SUN), 0.0)
-    if sun > 0 and _in_shadow(along(point, normal, LIFT), solids):
+    if sun > 0 and _in_shadow(along(point, normal, LIFT), name, casters):
         sun = 0.0
     light = 0.62 - 0.08 * normal[2] + 0.06 * normal[1] + 0.42 * sun
     return _mix(HORIZON, times(paint, light), math.exp(-depth / HAZE))
@@ -120,7 +152,7 @@ def shade_view(view: View, bodies: np.ndarray, paints: np.ndarray, image: np.nda
             else:
                 solid = solid_of(bodies[name // PARTS], name % PARTS)
                 paint, normal = vector(paints[name // PARTS, solid.paint]), _normal(solid, point)
-            _put(image, row, column, _lit(paint, point, normal, depth, casters))
+            _put(image, row, column, _lit(paint, point, normal, depth, name, casters))
 
 
 @kernel
@@ -133,18 +165,23 @@ def _shade_people(
     names: np.ndarray,
     image: np.ndarray,
 ) -> None:
-    pixels = marked_pixels(people)
-    owners = names.reshape(-1)[pixels] // PARTS
-    for index in np.unique(owners):
+    pixels, owners = marked_pixels(people), names.reshape(-1)
+    for first in range(len(pixels)):
+        if pixels[first] < 0:  # Their turn has come already.
+            continue
+        index = owners[pixels[first]] // PARTS
         body = bodies[index]
         parts = [solid_of(body, part) for part in range(PARTS)]
         casters = _casters((body.x, body.y, body.z), bodies)
-        for pixel in pixels[owners == index]:
-            row, column = divmod(pixel, view.width)
-            solid = parts[names[row, column] % PARTS]
-            point = along(view.position, pixel_ray(view, row, column), depth[row, column])
+        for at in range(first, len(pixels)):
+            name = owners[pixels[at]]
+            if pixels[at] < 0 or name // PARTS != index:
+                continue
+            row, column = divmod(pixels[at], view.width)
+            solid, away, pixels[at] = parts[name % PARTS], depth[row, column], -1
+            point = along(view.position, pixel_ray(view, row, column), away)
             paint, normal = vector(paints[index, solid.paint]), _normal(solid, point)
-            _put(image, row, column, _lit(paint, point, normal, depth[row, column], casters))
+            _put(image, row, column, _lit(paint, point, normal, away, name, casters))
 
 
 @batch_kernel

@@ -117,7 +117,8 @@ class BuiltinWorld:
         """Every member's paints, of which those of `members` are up to date."""
         for member in self._unpainted.keys() & members.tolist():
             seed, stated = self._unpainted.pop(member)
-            paints = choose_paints(seed, stated, self._body_counts[member], self._wardrobe)
+            bodies = self._bodies[member, : self._body_counts[member]]
+            paints = choose_paints(seed, stated, bodies, self._wardrobe)
             self._paints = store(self._paints, member, paints)
         return self._paints
 

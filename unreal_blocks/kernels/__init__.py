@@ -1,6 +1,7 @@
 """How the project compiles its hot loops."""
 
 import ctypes
+import functools
 import importlib.metadata
 import inspect
 import os
@@ -12,7 +13,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import intrinsic, is_jitted
+from numba.extending import intrinsic
+
+from unreal_blocks.kernels.parts import call_as_part
 
 # Numba prefers TBB's threads, which survive a fork and never wait for one that has no core.
 # pip puts that library off the loader's path. It exists only for x86 processors: elsewhere Numba
@@ -24,18 +27,20 @@ for _package in importlib.metadata.distributions(name="tbb"):
 os.environ.setdefault("GOMP_SPINCOUNT", "0")
 
 FEW_WORLDS = 4
+# Looser arithmetic would round differently in each caller, and so in each size of batch.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"nsz"}}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that works on one world."""
-    return _compile(function)
+    return _kernel(function)
 
 
 def inline_kernel(function: Function) -> Function:
     """Compile a function into its callers, so that their loops vectorise."""
-    return _compile(function, forceinline=True)
+    return _kernel(function, forceinline=True)
 
 
 def batch_kernel(function: Function) -> Function:
@@ -45,10 +50,10 @@ def batch_kernel(function: Function) -> Function:
     """
     twin: Any = FunctionType(function.__code__, function.__globals__, function.__name__)
     twin.__qualname__ += "_serial"  # The disk cache tells the two apart by name.
-    serial, parallel = _compile(twin), _compile(function, parallel=True)
+    serial, parallel = _compiled(twin), _compiled(function, parallel=True)
 
     def run(worlds: np.ndarray, *others: Any) -> None:
-        (serial if len(worlds) <= FEW_WORLDS else parallel)(worlds, *others)
+        (serial if len(worlds) <= FEW_WORLDS else parallel)()(worlds, *others)
 
     return cast(Function, run)
 
@@ -62,24 +67,32 @@ def _fetch_and_add_one(_: Any, counter: Any) -> Any:
     return counter.dtype(counter), generate
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _kernel(function: Function, **options: bool) -> Function:
+    compiled = _compiled(function)
+
+    @functools.wraps(function)
+    def run(*arguments: Any) -> Any:
+        return compiled()(*arguments)
+
+    call_as_part(run, function, **_OPTIONS, **options)
+    return cast(Function, run)
+
+
+def _compiled(function: Function, **options: bool) -> Callable[[], Function]:
+    """Gives the function as Python calls it. Few kernels need that, so it is made on demand."""
     # Numba's disk cache misses edits to a callee in another file. It files entries by name,
     # so the name gets a checksum of this source file, and of the kernels and constants it has.
-    checksum = zlib.crc32(Path(inspect.getfile(function)).read_bytes())
+    checksum = zlib.crc32(Path(inspect.getfile(function)).read_bytes() + repr(_OPTIONS).encode())
     for value in function.__globals__.values():
-        if is_jitted(value):
+        if isinstance(value, FunctionType):
             checksum = zlib.crc32(value.__qualname__.encode(), checksum)
         elif isinstance(value, np.ndarray):
             checksum = zlib.crc32(value.tobytes(), checksum)
         elif isinstance(value, int | float | tuple | np.dtype):
             checksum = zlib.crc32(repr(value).encode(), checksum)
     function.__qualname__ += f"_{checksum:08x}"
-
-    keeps_nan_and_inf = {"contract", "arcp", "nsz"}
-    compiler = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath=keeps_nan_and_inf, **options
-    )
-    return cast(Function, compiler(function))
+    compiler = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
+    return functools.cache(lambda: compiler(function))
 
 
 @kernel

@@ -106,7 +106,7 @@ class Level:
     def colour(self, view: View) -> np.ndarray:
         """(H, W, 3) uint8 RGB."""
         image = np.empty((view.height, view.width, 3), np.uint8)
-        shade_view(view, self.bodies, choose_paints(0, self._clothes, len(self.bodies)), image)
+        shade_view(view, self.bodies, choose_paints(0, self._clothes, self.bodies), image)
         return image
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tracking.perception.people.clothes import LOOK, add_pixel
+from tracking.perception.people.track import copy_box
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray
 from unreal_blocks.kernels.vectors import Vector, along
@@ -63,6 +64,18 @@ def find_people(view: View, images: Images) -> np.ndarray:
         far = (person.x - view.position[0]) ** 2 + (person.y - view.position[1]) ** 2
         person.variance = PLACE_ERROR**2 + far * (RANGE_ERROR if person.pixels else FOOT_ERROR) ** 2
     return found[:count]
+
+
+@kernel
+def largest_first(values: np.ndarray) -> np.ndarray:
+    """The indices of a few values. np.argsort takes ten times as long to compile."""
+    order = np.empty(len(values), np.int64)
+    for index, value in enumerate(values):
+        at = index
+        while at and values[order[at - 1]] < value:
+            order[at], at = order[at - 1], at - 1
+        order[at] = index
+    return order
 
 
 @inline_kernel
@@ -143,7 +156,7 @@ def _without_scraps(found: np.ndarray, count: int) -> int:
 @kernel
 def _in_boxes(found: np.ndarray, view: View, images: Images) -> int:
     count, box, limits = 0, np.empty(4, np.int64), (view.width, view.height)
-    for index in np.argsort(-images.boxes[:, 3]):  # The nearest first, as they hide the others.
+    for index in largest_first(images.boxes[:, 3]):  # The nearest first, as they hide the others.
         for edge in range(4):
             box[edge] = round(min(max(images.boxes[index, edge], 0.0), limits[edge % 2]))
         if box[0] < box[2] and box[1] < box[3] and count + 2 <= MAX_PEOPLE:
@@ -158,7 +171,7 @@ def _in_box(found: np.ndarray, count: int, box: np.ndarray, view: View, images: 
     samples, area = _samples(box, found[:count], view, images.depth)
     body, support = _fullest(samples, box, view)
     _clear(one)
-    one.box[:] = box
+    copy_box(one.box, box)
     if support < LEAST_SUPPORT:
         # A second box round someone who has been placed shows nobody new.
         return int(_on_the_ground(one, view) and _is_free(one.x, one.y, found[:count], LIMB_REACH))
@@ -170,7 +183,7 @@ def _in_box(found: np.ndarray, count: int, box: np.ndarray, view: View, images: 
     if weaker < PAIR_SHARE * support:
         return 1
     _clear(other)
-    other.box[:] = box
+    copy_box(other.box, box)
     _gather(other, rest, second, area, view, images)
     border, is_left = round((body[COLUMN] + second[COLUMN]) / 2), body[COLUMN] < second[COLUMN]
     one.box[2 * is_left] = other.box[2 - 2 * is_left] = min(max(border, box[0] + 1), box[2] - 1)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tracking.perception.people.clothes import LOOK, learn, likeness
-from tracking.perception.people.detection import Detection
+from tracking.perception.people.detection import Detection, largest_first
 from tracking.perception.people.track import COAST, TOP_SPEED
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, look_at
@@ -187,7 +187,7 @@ def track_everyone(
         person.trail *= 1 - chances[i].sum()
 
     known, left = count, 0.0
-    for j in np.argsort(-best):
+    for j in largest_first(best):
         chosen, certainty = -1, 1 - chances[:, j].sum()  # of its being a newcomer
         for i in range(known):
             if people[i].detection < 0 and chances[i, j] > certainty:

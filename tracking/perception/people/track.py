@@ -28,6 +28,13 @@ Track = Any  # one record of TRACK
 
 
 @kernel
+def copy_box(to: np.ndarray, box: np.ndarray) -> None:
+    """Assigning a slice would compile Numba's whole error message for a wrong shape."""
+    for edge in range(4):
+        to[edge] = box[edge]
+
+
+@kernel
 def start_track(track: Track, x: float, y: float) -> None:
     """At a guess, until the first detection."""
     track.x, track.y, track.vx, track.vy = x, y, 0.0, 0.0
@@ -61,4 +68,4 @@ def take(track: Track, detection: Any) -> None:
     track.detections += track.unseen > 0 or not track.detections  # One frame may arrive twice.
     track.x, track.y, track.unseen = detection.x, detection.y, 0.0
     track.pixels = detection.pixels
-    track.box[:] = detection.box
+    copy_box(track.box, detection.box)

@@ -1,0 +1,38 @@
+"""Compiling a kernel as a part of the kernel that calls it.
+
+Numba optimises each function together with all that it calls, and makes machine code and wrappers
+for it. So code that lies five calls deep is compiled five times. A part stays LLVM source, and only
+the kernel that Python calls is optimised. This relies on Numba's internals: see pyproject.toml.
+"""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.extending import overload
+
+
+class _Source(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _PartCompiler(Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
+        codegen = copy.copy(target.codegen())
+        codegen.set_env = lambda *_: None  # It would write into machine code, and there is none.
+        super().__init__(typing, target, _Source(codegen, "part"), *others)
+
+
+def call_as_part(name: Callable[..., Any], function: Callable[..., Any], **options: Any) -> None:
+    """Inside kernels, a call of `name` runs `function`."""
+    options |= {"pipeline_class": _PartCompiler}
+    overload(name, jit_options=options, strict=False)(lambda *_, **__: function)

@@ -1,4 +1,4 @@
-"""Print the tables of docs/follower.md and docs/people.md.
+"""Print the tables of docs/results.md.
 
     python benchmarks/followers.py wild|classic|limits|people [PILOT ...]
 

@@ -1,4 +1,4 @@
-"""Train what docs/papers.md reports, and set each paper's claims beside the results.
+"""Train what docs/results.md reports, and set each paper's claims beside the results.
 
     python benchmarks/papers.py tracking|escape|revise-q|choices
 

@@ -1,4 +1,4 @@
-"""Print the real-video table of docs/people.md, from your own copy of PETS 2009 S2.L1, view 1.
+"""Print the real-video table of docs/results.md, from your own copy of PETS 2009 S2.L1, view 1.
 
     python benchmarks/real_video.py VIDEO ANNOTATIONS.csv DETECTIONS.csv
 

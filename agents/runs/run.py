@@ -1,4 +1,4 @@
-"""A run folder: configuration, log and policies. docs/training.md describes the files."""
+"""A run folder: configuration, log and policies. docs/files.md describes the files."""
 
 import contextlib
 import csv

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import cv2
+import numba
 import numpy as np
 import pytest
 from helpers import SCENE_FILE, TINY, python
@@ -9,6 +10,7 @@ from PIL import Image
 
 import tracking
 from agents.runs.run import Run
+from tracking.common import progress
 from tracking.common.outputs import output_path, release_unused
 from tracking.pictures.plots import training_curves
 
@@ -36,7 +38,7 @@ def test_the_demo_ends_with_a_table_and_its_pictures(demo):
 def test_it_prints_nothing_but_progress_on_standard_error(demo):
     titles = {line.split()[0] for line in demo[1].stderr.splitlines()}
 
-    assert titles - {"Steps"} == {"DQN", "PPO"}
+    assert titles - {"Steps", "Compiling"} == {"DQN", "PPO"}
 
 
 def test_a_run_keeps_its_whole_configuration(demo):
@@ -141,6 +143,9 @@ def test_commands_side_by_side_get_outputs_of_their_own(monkeypatch, tmp_path):
         ("evaluate pid --episodes 20000 --steps 9000", "steps in all"),
         ("watch pid --out clip.avi", ".gif or .mp4"),
         ("watch pid --episode -1", "episode: found -1"),
+        ("watch pid --view side", "chase, camera, depth, map"),
+        ("watch pid --size 9000", "size: found 9000"),
+        ("evaluate pid --figures jpg", "png, pdf, svg"),
         ("plot .", "has no log.csv"),
     ],
 )
@@ -178,3 +183,28 @@ def test_importing_tensorflow_first_gets_one_clear_message():
     result = python("-c", "import tensorflow, tracking; tracking.make_env()")
 
     assert "import this package first" in result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("watch pretrained --steps 2", 0), ("train", 2), ("compare", 2), ("demo", 2)],
+)
+def test_without_tensorflow_it_flies_and_says_in_one_line_what_training_needs(
+    tmp_path, line, status
+):
+    hide = "import sys; sys.modules['tensorflow'] = sys.modules['tf_agents'] = None"
+    code = f"{hide}; from tracking.cli.commands import main; main()"
+    result = python("-c", code, *line.split(), cwd=tmp_path)
+
+    assert result.returncode == status, result.stderr
+    if status:
+        assert "pip install --no-deps tf-agents" in result.stderr
+        assert (len(result.stderr.splitlines()), list(tmp_path.iterdir())) == (1, [])
+
+
+def test_a_long_compilation_is_announced_once(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "NOTICEABLE", 0)
+    with progress.progress_bar("Steps", 1, show=True):
+        assert [numba.njit(lambda x: x + 1)(it) for it in (1, 1.5)] == [2, 2.5]
+
+    assert capsys.readouterr().err.count("Compiling the simulator") == 1

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import python
 
+import tracking
 from tracking.config.merge import configure
 from tracking.config.schema import Config
 from tracking.perception.observer import observation_table
@@ -49,17 +50,36 @@ def test_the_observations_page_has_the_terms_of_the_wild_rules():
 
 
 def test_the_scenes_page():
-    Path("example.toml").write_text(blocks("scenes.md", "toml")[0], "utf-8")
+    Path("example.toml").write_text(blocks("scenes.md", "toml")[1], "utf-8")
     exec(blocks("scenes.md", "python")[0], {})
 
     assert load_scene("example.toml").target.speed == 1.4
 
 
-def test_the_python_and_export_pages():
-    Path("mine.py").write_text(blocks("python.md", "py")[0], "utf-8")
+def test_the_described_drone_follows_the_jogger_through_the_carport():
+    Path("yard.toml").write_text(blocks("scenes.md", "toml")[0], "utf-8")
+    Path("my-drone.toml").write_text(blocks("drone.md", "toml")[0], "utf-8")
+    for config in None, "my-drone.toml":
+        assert tracking.evaluate("pretrained", config, scenes="yard.toml").causes == [None]
+
+
+@pytest.mark.parametrize(
+    "page", [*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")], ids=lambda it: it.name
+)
+def test_every_link_leads_somewhere(page):
+    for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text("utf-8")):
+        name, _, anchor = link.partition("#")
+        assert (file := page.parent / (name or page.name)).exists(), link
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in titles], link
+
+
+def test_the_python_extending_and_export_pages():
+    Path("mine.py").write_text(blocks("extending.md", "py")[0], "utf-8")
     export = "tracking.export('runs/first', out='my-policy')"
     script = [*blocks("python.md", "python"), export, *blocks("export.md", "python")]
-    result = python("-c", "\n".join(script))
+    result = python("-c", "\n".join([*script, *blocks("extending.md", "python")]))
 
     assert result.returncode == 0, result.stderr
     assert len(result.stdout.splitlines()) == 3

@@ -122,6 +122,20 @@ def test_errors_approach_and_jerk():
     assert (summary["speed_change_m_s"], summary["yaw_rate_change_deg_s"]) == (5, 30)
 
 
+def test_steps_csv_is_what_a_csv_reader_expects(tmp_path):
+    save_scene(scene_of(standing(4, 0)), tmp_path / '=a, "b".toml')
+    result = tracking.evaluate("random", scenes=tmp_path, steps=5, out=tmp_path / "out")
+    with (tmp_path / "out/steps.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+
+    assert [(it["scene"], it["step"], it["end"]) for it in rows[3:]] == [
+        ('\'=a, "b"', "4", ""),
+        ('\'=a, "b"', "5", "success"),
+    ]
+    for name in result.flights[0].dtype.names[:-1]:
+        assert [float(it[name]) for it in rows] == pytest.approx(result.flights[0][name], abs=6e-6)
+
+
 def test_the_chart_counts_steps_after_a_failure_as_zero():
     episodes = [flight(end=[0, 2], reward=[1, 0]), flight(end=[0, 0, 0, 1], reward=[0.5] * 4)]
     summary = {"steps": 4, "policy": r"$\bad$", "scenes": "open", "backend": "builtin"}

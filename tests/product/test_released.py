@@ -47,6 +47,7 @@ def test_a_stored_run_resumes(tmp_path):
 
     assert run.log_file.read_text().startswith(log)
     assert run.read_log()["steps"].tolist() == [2048, 4096, 6144]
+    assert len({line.count(",") for line in run.log_file.read_text().splitlines()}) == 1
     assert 0 < max(moved) < 0.1
 
 

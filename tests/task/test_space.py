@@ -1,5 +1,7 @@
 """Three dimensions: the height law, the map of what is over and under the drone, and what moves."""
 
+import itertools
+
 import numpy as np
 import pytest
 from helpers import box, scene_of, standing, task_of
@@ -164,6 +166,29 @@ def test_a_vans_velocity_is_measured():
     assert np.median(abs(movers["velocity"] - 2.5j)) < 0.8
 
 
+def test_a_van_is_kept_in_mind_for_3_s_once_it_is_behind_the_drone():
+    van = Obstacle("box", (3, 2, 3), route=((11, 3), (-40, 3)), speed=3)  # abeam after 3.7 s
+    task, counts = task_of(scene_of(FAR, van), **SAFE), []
+    task.reset()
+    for _ in range(30):
+        task.step(np.zeros((1, 3)))
+        movers = task.perception.movers[0, : task.perception.memories[0]["thing_count"]]
+        counts.append((movers["place"].real < -1).sum())
+
+    assert counts[19] > 0
+    assert counts[-1] == 0
+
+
+def test_it_stays_over_heads_while_a_runner_is_hidden_but_not_while_they_are_seen():
+    def height_after(*things):
+        runner = Person(((3, 0), (19, 0), (19, 30)), 4, True)
+        task = task_of(scene_of(runner, *things), **FREE | SAFE)
+        return heights(flown(task, [[0, 0, 0, 0]] * 24 + [[0, 0, 0, -1]] * 8))[-1]
+
+    assert height_after() < 1.5
+    assert height_after(box(17, 12, 1, 20)) > 2.3
+
+
 @pytest.mark.parametrize("noisy", [False, True])
 def test_what_stands_still_is_hardly_ever_taken_to_move(noisy):
     scenes = draw_scenes(["dense", "forest", "park"], 24, "test")
@@ -178,11 +203,12 @@ def test_what_stands_still_is_hardly_ever_taken_to_move(noisy):
 
 @pytest.mark.parametrize("rules", [{}, {"control.climbs": True}])
 def test_at_2_m_it_gives_way_to_someone_who_walks_at_it(rules):
-    scene = scene_of(FAR, Person(((9, 0.1), (-9, 0.1)), 1.5), height=2)
+    ways = itertools.product((-0.5, -0.2, 0, 0.1, 0.3, 0.6), (1, 1.25, 1.5, 1.8))
+    scenes = [scene_of(FAR, Person(((9, y), (-9, y)), speed), height=2) for y, speed in ways]
     low, ahead = rules | {"control.height": 2}, [[0.3, 0, 0, 0][: 3 + bool(rules)]] * 40
 
-    assert crashed(flown(task_of(scene, **low, **{"follow.lost_steps": 99}), ahead))
-    assert not crashed(flown(task_of(scene, **low | SAFE), ahead))
+    assert crashed(flown(task_of(*scenes, **low, **{"follow.lost_steps": 99}), ahead))
+    assert not crashed(flown(task_of(*scenes, **low | SAFE), ahead))
 
 
 def test_beyond_the_visible_range_a_target_does_not_count_as_seen():

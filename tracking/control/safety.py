@@ -36,6 +36,7 @@ WAITING = 1.5  # s after its path for which the drone must not stand in a moving
 DODGES = 12  # directions in which it tries to get out of the way
 RELUCTANCE = 0.005  # m of safety that a change of 1 m/s must gain
 WALLS = 3.0  # what a metre into an obstacle counts for, beside `_danger`
+DARING = 0.3  # the share of that for unseen space, which is better than a certain collision
 STRAYING = 0.2  # m above its band of heights to which a change of speed may lift it
 LEAST_CHANGE = 2.0  # m/s of velocity that it may always ask for, however low the ceiling
 
@@ -92,8 +93,13 @@ def _push(hazard: int, memory: Memory, start: complex, end: complex, clearance: 
 
 
 @kernel
-def _mend(given: complex, memory: Memory, limits: Limits, mend: bool) -> tuple[complex, float]:
-    """The command, pushed out of each hazard along its path in turn; and the deepest (m) it met."""
+def _mend(
+    given: complex, memory: Memory, limits: Limits, mend: bool, unseen: float = 1.0
+) -> tuple[complex, float]:
+    """The command, pushed out of each hazard along its path in turn; and the deepest (m) it met.
+
+    A metre into unseen space counts as `unseen` metres.
+    """
     here, clearance = complex(memory.position[0], memory.position[1]), limits.vehicle[0] + MARGIN
     path = _path(given, memory, limits, False)
     response = path[:0]  # m flown for each m/s of command, once that is needed
@@ -107,7 +113,9 @@ def _mend(given: complex, memory: Memory, limits: Limits, mend: bool) -> tuple[c
             if len(response):
                 end = here + flown + response[min(tick, CHECKS[-1] - 1)].real * (command - given)
             push = _push(hazard, memory, start, end, clearance)
-            deepest = max(deepest, abs(push)) if push else deepest
+            deepest = (
+                max(deepest, abs(push) * (unseen if hazard == UNSEEN else 1)) if push else deepest
+            )
             if push and mend:
                 response = response if len(response) else _path(1 + 0j, memory, limits, True)
                 command += push / max(response[min(tick, CHECKS[-1] - 1)].real, GENTLEST)
@@ -154,14 +162,14 @@ def _clear_of_movers(
     best, least = wanted, _danger(wanted, memory, movers, limits)
     if not least:
         return wanted
-    least += WALLS * _mend(wanted, memory, limits, False)[1]
+    least += WALLS * _mend(wanted, memory, limits, False, DARING)[1]
     for change in 0.7, 1.5, 3.0, 6.0:
         for dodge in range(DODGES):
             command = wanted + cmath.rect(change, memory.yaw + math.tau * dodge / DODGES)
             command = capped(command, limits.max_speed)
             cost = RELUCTANCE * abs(command - wanted) + _danger(command, memory, movers, limits)
             if cost < least:
-                cost += WALLS * _mend(command, memory, limits, False)[1]
+                cost += WALLS * _mend(command, memory, limits, False, DARING)[1]
             if cost < least:
                 best, least = command, cost
         if least <= RELUCTANCE * change + 1e-9:

@@ -1,4 +1,4 @@
-"""The figures of an evaluation. docs/evaluation.md defines each."""
+"""The figures of an evaluation. docs/files.md defines each."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Test episodes as plain arrays, for offline learning. docs/evaluation.md describes the files."""
+"""Test episodes as plain arrays, for offline learning. docs/research.md describes the files."""
 
 import collections
 import contextlib

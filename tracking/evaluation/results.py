@@ -1,4 +1,4 @@
-"""What test episodes came to, and the files that record it. docs/evaluation.md describes those."""
+"""What test episodes came to, and the files that record it. docs/files.md describes those."""
 
 import contextlib
 import csv

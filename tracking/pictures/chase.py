@@ -25,7 +25,7 @@ LAG = 1.2  # s in which the camera swings round after the drone
 AIM = 2.0, 0.9  # m ahead of the drone and below it, where the camera points
 IN_THE_WAY = 0.45  # m from the lines of sight to the drone and to the person
 GHOST = 0.25  # the opacity of what is in the way
-CEILING = 15.0  # m each way, from which something overhead is left out: it would shade everything
+CEILING = 10.0  # m each way, from which something overhead is left out: it would shade everything
 OVERSAMPLING = 1.5
 
 

@@ -17,7 +17,7 @@ def failure_map(
     flight: np.ndarray, scene: Scene | None, config: Config, shown: int, name: str, cause: str
 ) -> Figure:
     """North is up. What moves is drawn where it was at the end."""
-    figure, seconds = Figure((6.4, 7), layout="constrained"), config.control.step_seconds
+    figure, seconds = Figure((6.4, 7.7), layout="constrained"), config.control.step_seconds
     axes, last, ending = figure.add_subplot(), flight[-shown:], len(flight) * seconds
     entries, places = draw_flight(axes, last, scene, config, ending, flight["height"][-1])
     east, north = np.sin(np.radians(last["heading"])), np.cos(np.radians(last["heading"]))

@@ -71,7 +71,7 @@ def fly_scenes(
 
 
 def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
-    """(B,) rows of steps.csv. docs/evaluation.md gives their units."""
+    """(B,) rows of steps.csv. docs/files.md gives their units."""
     drone, limits = step.frames.drone, task.config.control
     columns = {
         "x": drone.position[:, 0],

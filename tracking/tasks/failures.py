@@ -26,16 +26,18 @@ def collision_cause(flight: np.ndarray, scene: Scene | None, config: StackConfig
 
 
 def held_up_by(flight: np.ndarray, scene: Scene, config: Any) -> int | None:
-    """The obstacle at which the drone was stuck while its target drew away, if there is one."""
-    rows = flight[: 1 - config.rules.lost_steps or None]  # until the target vanished
-    rows, steps = rows[-1 - round(STALL / config.control.step_seconds) :], len(rows)
-    start, here = _positions(rows[[0, -1]])
-    if math.dist(start, here) > HEADWAY or rows["distance"][-1] < config.standoff + LEFT_BEHIND:
-        return None
-    bodies = layout_of(scene).bodies_at(steps * config.control.step_seconds)
-    gaps = [distance_to(body, tuple(here)) for body in bodies[len(scene.people) :]]
-    near = min(gaps, default=math.inf) < config.vehicle.radius + BESIDE
-    return len(scene.people) + int(np.argmin(gaps)) if near else None
+    """The obstacle at which the drone was stuck just before or after its target vanished."""
+    seconds, vanished = config.control.step_seconds, len(flight) - config.rules.lost_steps
+    stall, people = round(STALL / seconds), len(scene.people)
+    for end in vanished, min(vanished + stall, len(flight) - 1):
+        start, here = _positions(flight[[max(end - stall, 0), end]])
+        behind = flight["distance"][end] - config.standoff
+        if math.dist(start, here) < HEADWAY and behind > LEFT_BEHIND:
+            obstacles = layout_of(scene).bodies_at((end + 1) * seconds)[people:]
+            gaps = [distance_to(body, tuple(here)) for body in obstacles]
+            if min(gaps, default=math.inf) < config.vehicle.radius + BESIDE:
+                return people + int(np.argmin(gaps))
+    return None
 
 
 def culprit(flight: np.ndarray, scene: Scene, config: StackConfig, cause: str) -> int | None:

@@ -45,7 +45,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 # Its setup.py imports the package, hence the two steps.
 .venv-airsim/.installed: constraints.txt Makefile | $(INSTALLED)
 	$(BIN)/python -m venv .venv-airsim
-	.venv-airsim/$(PIP) numpy scipy numba ai-edge-litert gymnasium filelock msgspec tomli tomli-w msgpack-rpc-python opencv-python-headless wheel setuptools
+	.venv-airsim/$(PIP) numpy scipy numba ai-edge-litert gymnasium filelock msgspec tomli tomli-w msgpack-rpc-python backports.ssl_match_hostname opencv-python-headless wheel setuptools
 	.venv-airsim/$(PIP) --no-build-isolation --no-deps airsim==1.8.1
 	@touch $@
 

@@ -15,7 +15,8 @@ if "tensorflow" not in sys.modules:
 
 def check_framework() -> None:
     """Raise unless TF-Agents can be imported."""
-    if not all(map(importlib.util.find_spec, ("tensorflow", "tf_agents"))):
+    needed = "tf_agents", "tensorflow", "tf_keras", "tensorflow_probability", "gym", "gin"
+    if not all(map(importlib.util.find_spec, needed)):
         raise NotInstalledError(
             "Training and opening a run need TF-Agents. Install it with: pip install "
             '"tracking-drone[train]" && pip install --no-deps tf-agents==0.19.0'

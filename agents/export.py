@@ -7,7 +7,6 @@ import logging
 import os
 import re
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,7 +17,7 @@ import numpy as np
 from agents.algorithms.learner import Learner
 from agents.errors import ExportError
 from agents.framework import compiled, tf
-from agents.lite import LiteModel
+from agents.lite import LiteModel, muted
 from agents.networks.heads import is_discrete
 from agents.parts import Observation, map_parts, named_parts
 from agents.policy import NEXT_STATE, STATE, Policy
@@ -157,14 +156,11 @@ def _as_os_error(folder: Path) -> Iterator[None]:
 def _silence() -> Iterator[None]:
     """The converters chatter through warnings, logging, and C++ that writes to the descriptor."""
     sys.stderr.flush()
-    saved, level = os.dup(2), logging.root.manager.disable
-    with tempfile.TemporaryFile() as sink, warnings.catch_warnings():
+    level = logging.root.manager.disable
+    with muted(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         logging.disable(logging.ERROR)
-        os.dup2(sink.fileno(), 2)
         try:
             yield
         finally:
-            os.dup2(saved, 2)
-            os.close(saved)
             logging.disable(level)

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,18 +14,18 @@ from agents.errors import RunError
 from agents.parts import Observation, named_parts
 from agents.policy import NEXT_STATE, STATE, Policy
 
+_muting = threading.RLock()
+
 
 @contextlib.contextmanager
-def _muted() -> Iterator[None]:
-    """XNNPACK runs a batch five times as fast, but announces itself, and has no option not to."""
-    kept = os.dup(2)
-    with Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
+def muted() -> Iterator[None]:
+    """Discard what a library's C++ writes to standard error."""
+    with _muting, contextlib.ExitStack() as undo, Path(os.devnull).open("wb") as nowhere:
+        with contextlib.suppress(OSError):  # A daemon may have none.
+            undo.callback(os.close, kept := os.dup(2))
+            undo.callback(os.dup2, kept, 2)
+            os.dup2(nowhere.fileno(), 2)
         yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
 
 
 class LiteModel:
@@ -33,7 +34,7 @@ class LiteModel:
             content = path.read_bytes()
             if sha256 not in (None, hashlib.sha256(content).hexdigest()):
                 raise ValueError("its checksum differs")
-            with _muted():
+            with muted():  # XNNPACK is five times as fast, but announces itself.
                 self._interpreter = Interpreter(model_content=content)
                 self._interpreter.allocate_tensors()
         except (OSError, ValueError, RuntimeError):

@@ -50,6 +50,7 @@ COMMANDS = {  # in an order in which each has what it needs
         f"plot {' large' * 50} --show reward --show terms",
     ),
     "`export`: the small run; the default one": ("export small", "export large"),
+    "`demo`: one small epoch; the default": (f"demo {TINY} --epochs 1", "demo --seed 5"),
     "`compare`: 1 small run; 6": (
         f"compare {TINY} --epochs 1 --episodes 8 --seeds 1",
         f"compare {TINY} --epochs 1 --episodes 8 --seeds 3 --agent ppo --agent dqn",
@@ -116,3 +117,6 @@ def environments() -> Iterator[Row]:
     with StandIn().serving(port=0) as address:
         found = (flown("pretrained", 1, steps=steps, airsim=address) for steps in (10, 500))
         yield rates("Through the stand-in, with its checks: 10 steps; 500", *found)
+        with tempfile.TemporaryDirectory() as folder:
+            seconds = command_seconds(f"airsim doctor --airsim {address}", folder)
+        yield "`airsim doctor` on the stand-in", f"{seconds:.1f} s", "", ""

@@ -14,6 +14,7 @@ BOX, CYLINDER, CONE, SPHERE, PERSON = range(5)  # `Shape`'s names in order, then
 PERSON_SIZE = (0.54, 0.54, 1.75)  # m; people collide as upright cylinders
 # How a body walks its route: at its speed; by its times; or by them, and absent outside them.
 STEADY, TIMED, VISITING = range(3)
+DOORWAY = 1.9  # m: a person passes under what begins higher than this
 ABSENT_Z = 50.0  # m: an absent person waits this far beneath the ground
 
 BODY = np.dtype(
@@ -57,6 +58,15 @@ def layout_of(scene: Scene) -> Layout:
     if "layout" not in (kept := vars(scene)):
         kept["layout"] = _lay_out(scene)
     return kept["layout"]
+
+
+def underside_of(bodies: Any) -> Any:
+    """m above the ground, of one body or of an array of them."""
+    return -bodies["z"] - bodies["half_height"]
+
+
+def size_of(body: Body) -> np.ndarray:
+    return 2 * np.array([body["half_length"], body["half_width"], body["half_height"]])
 
 
 def touched_at_start(

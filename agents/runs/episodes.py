@@ -22,32 +22,37 @@ class EpisodeStatistics:
     """
 
     def __init__(self) -> None:
-        self._terms: list[str] = []
-        self._sums = np.zeros((1, 1))  # (B, ...): unshaped reward, reward, steps, and the terms
-        self._ended: list[np.ndarray] = []  # success, then the same
+        self._sums: dict[str, np.ndarray] = {}  # (B,) each
+        self._ended: list[dict[str, np.ndarray]] = []  # the same of those that ended, and success
 
     def add(self, time_step: Any, info: dict[str, np.ndarray]) -> None:
-        reward, self._terms = time_step.reward, [name for name in info if name.startswith(TERM)]
-        parts = info.get("unshaped_reward", reward), reward, np.ones(len(reward))
-        self._sums = self._sums + np.array([*parts, *map(info.get, self._terms)]).T
-        self._sums[time_step.is_first()] = 0  # A restart is no step of any episode.
+        reward, flown = time_step.reward, ~time_step.is_first()
+        parts = {"unshaped": info.get("unshaped_reward", reward), "trained": reward, "steps": 1}
+        parts |= {name: values for name, values in info.items() if name.startswith(TERM)}
+        self._sums = {  # A restart is no step of any episode.
+            name: np.add(self._sums.get(name, 0), parts.get(name, 0), dtype=float) * flown
+            for name in self._sums | parts
+        }
         ended = time_step.is_last() & np.logical_not(info.get("partial", False))
         if ended.any():
-            success = info.get("success", np.full(len(ended), math.nan))
-            self._ended.append(np.column_stack([success[ended], self._sums[ended]]))
+            success = {"success": info.get("success", np.full(len(ended), math.nan))}
+            self._ended.append({name: it[ended] for name, it in (self._sums | success).items()})
 
     def take(self) -> Row:
         """The episodes that ended since the last call."""
         ended, self._ended = self._ended, []
-        none = [np.full((1, 4 + len(self._terms)), math.nan)]
-        success, unshaped, trained, steps, *terms = np.concatenate(ended or none).T
+
+        def each(name: str) -> np.ndarray:
+            parts = [it.get(name, 0 * it["steps"]) for it in ended]
+            return np.concatenate(parts or [[math.nan]])
+
         return {
-            "episodes": sum(map(len, ended)),
-            "reward_min": unshaped.min(),
-            "reward_max": unshaped.max(),
-            "reward_mean": unshaped.mean(),
-            "trained_reward_mean": trained.mean(),
-            "length_mean": steps.mean(),
-            "success": success.mean(),
-            **{name: sums.mean() for name, sums in zip(self._terms, terms, strict=True)},
+            "episodes": sum(len(it["steps"]) for it in ended),
+            "reward_min": each("unshaped").min(),
+            "reward_max": each("unshaped").max(),
+            "reward_mean": each("unshaped").mean(),
+            "trained_reward_mean": each("trained").mean(),
+            "length_mean": each("steps").mean(),
+            "success": each("success").mean(),
+            **{name: each(name).mean() for name in self._sums if name.startswith(TERM)},
         }

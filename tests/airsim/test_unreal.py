@@ -19,11 +19,11 @@ from simulators import (
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.settings import AirSimError
-from unreal_blocks.bodies import BOX, CONE, CYLINDER, SPHERE
+from unreal_blocks.bodies import BOX, CONE, CYLINDER, SPHERE, size_of
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Obstacle
-from unreal_blocks.server.level import SKY_DEPTH, resize, size_of
+from unreal_blocks.server.level import SKY_DEPTH, resize
 
 WALL = scene_of(standing(4, 0), box(10.5, 0, 1, 60, 20))
 

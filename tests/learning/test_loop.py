@@ -26,6 +26,9 @@ from agents.runs.run import Run, load_arrays, save_arrays
 from agents.settings import TrainingSettings
 from agents.training import train
 
+# isort: split
+from tf_agents.trajectories import TimeStep
+
 BOTH_STATES = np.eye(2, dtype=np.float32)
 AGENTS = {
     "dqn": (QUICK_DQN, DISCRETE, [0, 1]),
@@ -99,7 +102,7 @@ def test_the_time_cap_ends_the_run_with_a_validation(tmp_path):
 
 
 def test_episode_statistics():
-    statistics = EpisodeStatistics(3)
+    statistics = EpisodeStatistics()
 
     def add(kinds, unshaped, success=(0, 0, 0), partial=(0, 0, 0)):
         info = {"unshaped_reward": unshaped, "success": np.array(success), "partial": partial}
@@ -121,6 +124,15 @@ def test_episode_statistics():
         }
     )
     assert statistics.take()["episodes"] == 0
+
+
+def test_a_reward_term_that_comes_and_goes_is_summed_under_its_own_name():
+    statistics = EpisodeStatistics()
+    for kind, info in (1, {"term_a": [1]}), (1, {"term_b": [10], "term_a": [2]}), (2, {}):
+        statistics.add(TimeStep(np.array([kind]), np.zeros(1), np.ones(1), ()), info)
+    row = statistics.take()
+
+    assert (row["term_a"], row["term_b"], row["length_mean"]) == (3, 10, 3)
 
 
 def test_a_folder_with_anything_in_it_is_not_taken(tmp_path):

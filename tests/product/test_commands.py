@@ -145,6 +145,7 @@ def test_commands_side_by_side_get_outputs_of_their_own(monkeypatch, tmp_path):
         ("watch pid --episode -1", "episode: found -1"),
         ("watch pid --view side", "chase, camera, depth, map"),
         ("watch pid --size 9000", "size: found 9000"),
+        ("watch pid --size 1080", "end --out in .mp4"),
         ("evaluate pid --figures jpg", "png, pdf, svg"),
         ("plot .", "has no log.csv"),
     ],
@@ -204,6 +205,7 @@ def test_without_tensorflow_it_flies_and_says_in_one_line_what_training_needs(
 
 def test_a_long_compilation_is_announced_once(capsys, monkeypatch):
     monkeypatch.setattr(progress, "NOTICEABLE", 0)
+    monkeypatch.setattr(progress._Compiling, "said", False)
     with progress.progress_bar("Steps", 1, show=True):
         assert [numba.njit(lambda x: x + 1)(it) for it in (1, 1.5)] == [2, 2.5]
 

@@ -69,7 +69,8 @@ def test_the_described_drone_follows_the_jogger_through_the_carport():
 def test_every_link_leads_somewhere(page):
     for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text("utf-8")):
         name, _, anchor = link.partition("#")
-        assert (file := page.parent / (name or page.name)).exists(), link
+        file = page.parent / (name or page.name)
+        assert file.exists(), link
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in titles], link

@@ -20,7 +20,7 @@ SMALL = "--set scenes.training=8 --set scenes.validation=8 --set training.batch_
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    (home / "mine.py").write_text(re.findall(r"```py\n(.*?)```", PAGE, re.DOTALL)[0], "utf-8")
+    (home / "mine.py").write_text(re.findall(r"```py\n(.*?)```", PAGE, re.DOTALL)[1], "utf-8")
     line = f"train --task mine:Climb --set climb.ceiling=5 --epochs 4 {SMALL} --out run"
     result = command(home, f"{line} --set training.epoch_steps=8192")
     assert result.returncode == 0, result.stderr

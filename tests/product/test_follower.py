@@ -2,11 +2,12 @@
 
 import logging
 import math
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import box, command, scene_of, standing, world_of
+from helpers import box, command, python, scene_of, standing, world_of
 
 import tracking
 from tracking.deploy.follower import STOP
@@ -233,3 +234,25 @@ def test_the_ground_is_found_beneath_roofs_and_beside_walls(height):
     found = height_above_ground(frames.depth[0], frames.rotation[0], frames.camera.focal)
 
     assert found == pytest.approx(height, rel=0.01)
+
+
+def test_no_kernel_is_loaded_in_flight_not_even_to_brake():
+    code = """
+import sys, numba, tracking
+sys.path[:0] = sys.argv[1:]
+import test_follower
+
+start, Dispatcher, made = tracking.Follower.__init__, numba.core.dispatcher.Dispatcher, []
+def watched(self, *given):
+    start(self, *given)
+    load = Dispatcher.compile
+    Dispatcher.compile = lambda it, types: made.append(it.py_func.__name__) or load(it, types)
+world = test_follower.world_of(test_follower.scene_of(test_follower.WALKER))
+world.step(test_follower.command()), world.sense(colour=True)  # Its own kernels do not count.
+tracking.Follower.__init__ = watched
+flight = test_follower.fly(lambda it, seconds: {"depth": None} if seconds > 3 else {}, seconds=5)
+print(flight.statuses[-1][:7], made)
+"""
+    result = python("-c", code, Path(__file__).parent, Path(__file__).parents[1])
+
+    assert result.stdout == "stopped []\n", result.stderr

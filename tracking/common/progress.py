@@ -22,9 +22,11 @@ NOTICEABLE = 1.0  # s of compiling
 class _Compiling(event.Listener):
     """Says so once Numba has compiled for a while, and counts the functions."""
 
+    said = False  # in this process
+
     def __init__(self, console: Console, count: Callable[[int], None]) -> None:
         self._console, self._count, self._done = console, count, 0
-        self._depth, self._spent, self._said = 0, 0.0, False
+        self._depth, self._spent = 0, 0.0
 
     def on_start(self, _: event.Event) -> None:
         if not self._depth:
@@ -34,9 +36,9 @@ class _Compiling(event.Listener):
     def on_end(self, _: event.Event) -> None:
         self._depth, self._done = self._depth - 1, self._done + 1
         self._spent = time.monotonic() - self._began
-        if self._spent > NOTICEABLE and not self._said:
+        if self._spent > NOTICEABLE and not self.said:
             self._console.print(COMPILING, soft_wrap=True)
-            self._said = True
+            _Compiling.said = not self._console.quiet
         self._count(self._done)
 
 

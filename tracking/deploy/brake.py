@@ -6,7 +6,6 @@ from collections import deque
 import numpy as np
 
 from tracking.perception.limits import Limits
-from unreal_blocks.kernels.vectors import capped
 from unreal_blocks.vehicle import Vehicle, accelerate
 
 GAIN = 2.0  # m/s of opposite command per m/s of speed
@@ -61,7 +60,7 @@ class Brake(Model):
         easing = abs(self.thrust) / (2 * self.vehicle.jerk)  # s more, if it lets go slowly
         gain = self._gain / (1 + JERK / self.vehicle.jerk)
         command = -gain * (velocity + (FORESIGHT + easing) * self.thrust)
-        return capped(command, self._limits["max_speed"])
+        return command / max(abs(command) / self._limits["max_speed"], 1.0)
 
 
 class BrakeTest(Model):

@@ -24,6 +24,7 @@ from unreal_blocks.scene import Scene
 
 SPEED_UP = 2.5  # times faster than the flight
 MAX_STEPS = 2000
+MAX_GIF_PIXELS = 620_000_000  # FFmpeg holds every frame until it has chosen the colours.
 SIZES = range(160, 2161)  # pixels of height
 OVERSAMPLING = 1.5  # Colour is drawn about this much finer than shown, to smooth its edges.
 
@@ -71,9 +72,11 @@ def watch(
     )
     settings = loaded.config
     path = output_path(out, "clip", ".gif")
-    file_kind(path, tuple(ENCODERS))
+    is_gif = file_kind(path, tuple(ENCODERS)) == "gif"
     if settings.rules.steps > MAX_STEPS:
         raise InputError(f"steps: a clip holds at most {MAX_STEPS:,}. Ask for fewer.")
+    if is_gif and settings.rules.steps * len(views) * size**2 > MAX_GIF_PIXELS:
+        raise InputError("size, steps: too much for a GIF. Lower one, or end --out in .mp4.")
     scene = evaluation_scene(settings, episode)
     film(loaded.pilot, settings, scene, episode, path, airsim, progress, 0, views, int(size))
     return path

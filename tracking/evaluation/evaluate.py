@@ -14,7 +14,7 @@ from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import evaluation_scenes
 from tracking.evaluation.recording import recorded_at_once, recording
 from tracking.evaluation.results import FAILURES, SUMMARY, Evaluation, assess
-from tracking.pictures.plots import KINDS
+from tracking.pictures.plots import figure_kind
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.worlds import world_for_episodes
@@ -72,8 +72,7 @@ def evaluate(
     folder = None if out is None else output_path(out, "evaluation")
     if (failures or record) and folder is None:
         raise InputError("failures, record: they write files. Give a folder as `out`.")
-    if (figures := figures.lower()) not in KINDS:
-        raise InputError(f"figures: found {figures!r}. Choose from {', '.join(KINDS)}.")
+    figures = figure_kind(figures)
     named = evaluation_scenes(settings, check_episodes(episodes, settings))
     _check_size(len(named), settings)
 

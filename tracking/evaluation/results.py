@@ -20,7 +20,7 @@ from tracking.envs.scenes import Named
 from tracking.evaluation.metrics import summarise
 from tracking.evaluation.recording import RECORDINGS
 from tracking.pictures.paths import MAPS, flights_chart, paths_chart
-from tracking.pictures.plots import KINDS, figure_bytes, reward_chart, title_of
+from tracking.pictures.plots import KINDS, figure_bytes, figure_kind, reward_chart, title_of
 from tracking.pilots.loading import Policy
 from tracking.tasks.scores import CAUSES
 from tracking.tasks.step import ENDINGS
@@ -47,7 +47,8 @@ class Evaluation:
 
     def save(self, folder: str | Path, figures: str = "png") -> Path:
         """Write steps.csv, the charts and summary.json, in place of any earlier results."""
-        folder, summary = Path(folder), self.summary | {"figures": figures}
+        folder, figures = Path(folder), figure_kind(figures)
+        summary = self.summary | {"figures": figures}
         files = {
             "steps.csv": self._steps_table(),
             **{f"{it}.{figures}": figure_bytes(self.chart(it), figures) for it in self.charts},
@@ -68,15 +69,18 @@ class Evaluation:
         for episode, (scene, flight) in enumerate(zip(self.scenes, self.flights, strict=True)):
             rows = zip(itertools.count(1), *(_rounded(flight[name]) for name in names))
             # JSON's rows of numbers are CSV's too, and msgspec writes them ten times as fast.
-            numbers = msgspec.json.encode(list(rows))[2:-2].replace(b"null", b"nan")
+            numbers = msgspec.json.encode(list(rows))[2:-2].replace(b'"', b"")
             start, end = _line(episode, inert(scene), ""), ENDINGS[flight["end"][-1]].encode()
             parts += start, numbers.replace(b"],[", b",\n" + start), b"," + end + b"\n"
         return b"".join(parts)
 
 
 def _rounded(column: np.ndarray) -> list[Any]:
-    is_float = column.dtype.kind == "f"
-    return (column.astype(float).round(5) if is_float else column.astype(np.int64)).tolist()
+    """NaN and infinity become text, as JSON has no such numbers."""
+    if column.dtype.kind != "f":
+        return column.astype(np.int64).tolist()
+    values = column.astype(float).round(5).tolist()
+    return values if np.isfinite(column).all() else [*map(str, values)]
 
 
 def _line(*cells: object) -> bytes:

@@ -8,9 +8,9 @@ import numpy as np
 
 from tracking.config.schema import Config
 from tracking.perception.people.everyone import CHEST
-from tracking.pictures.maps import DRONE, INK
+from tracking.pictures.maps import DRONE, GOAL, INK
 from tracking.tasks.step import Step
-from unreal_blocks.bodies import PERSON, distance_to, layout_of
+from unreal_blocks.bodies import DOORWAY, PERSON, distance_to, layout_of, underside_of
 from unreal_blocks.builtin.paints import choose_paints
 from unreal_blocks.builtin.shade import shade
 from unreal_blocks.kernels import kernel
@@ -34,11 +34,17 @@ class Chase:
 
     def __init__(self, scene: Scene | None, config: Config, seed: int, height: int) -> None:
         self._unknown = scene is None  # A world's own level is unknown, but for the target.
-        self._layout = layout_of(scene or Scene(Drone((0, 0)), (Person(((0, 0),), target=True),)))
+        scene = scene or Scene(Drone((0, 0)), (Person(((0, 0),), target=True),))
+        if goal := None if config.task_class.follows else scene.goal:
+            ball = Obstacle("sphere", (0.5, 0.5, 0.5), goal.position, elevation=goal.height - 0.25)
+            scene = Scene(scene.drone, scene.people, (*scene.obstacles, ball))
+        self._layout = layout_of(scene)
         bodies = self._layout.bodies
         self._kept = np.minimum(bodies["half_length"], bodies["half_width"]) < CEILING / 2
-        self._kept |= -bodies["z"] - bodies["half_height"] < 2
+        self._kept |= underside_of(bodies) < DOORWAY
         paints = choose_paints(seed, self._layout.clothes, bodies, config.scenes.clothes)
+        if goal:
+            paints[-1] = np.divide(GOAL, 255)
         self._drone, colours = _quadcopter(config.vehicle.radius)
         own = np.repeat(colours[:, None], paints.shape[1], axis=1)
         self._paints = np.concatenate([paints[self._kept], own])

@@ -10,8 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from tracking.perception.maps.headroom import DOORWAY
-from unreal_blocks.bodies import BOX, PERSON, Body
+from unreal_blocks.bodies import BOX, DOORWAY, PERSON, Body, underside_of
 
 Colour = tuple[int, int, int]  # RGB
 INK, DRONE, TARGET, GOAL = (40, 44, 52), (31, 119, 220), (230, 110, 20), (250, 214, 110)
@@ -42,7 +41,7 @@ def kind_of(body: Body, height: float, radius: float) -> Kind:
         return BYSTANDER
     if body["speed"]:
         return MOVING
-    if -body["z"] - body["half_height"] >= min(height + radius, DOORWAY):
+    if underside_of(body) >= min(height + radius, DOORWAY):
         return OVERHEAD
     return LOW if -body["z"] + body["half_height"] < height - radius - 0.1 else SOLID
 

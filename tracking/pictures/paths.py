@@ -42,8 +42,8 @@ def flights_chart(
     grid = figure.subplots(3, len(shown), squeeze=False, height_ratios=(3, 1, 1))
     for episode, (above, *below) in zip(shown, grid.T, strict=True):
         flight, cause = flights[episode], causes[episode]
-        height = float(np.median(flight["height"]))
-        found, places = draw_flight(above, flight, scenes[episode], config, 0.0, height)
+        height, end = float(np.median(flight["height"])), len(flight) * config.control.step_seconds
+        found, places = draw_flight(above, flight, scenes[episode], config, end, height)
         frame_map(above, places)
         above.set(xticks=[], yticks=[])
         ending = CAUSES.get(cause, cause).lower() if cause else "success"

@@ -17,7 +17,7 @@ from agents.runs.run import Run
 from tracking.common.outputs import file_kind, output_path, save
 from tracking.config.sources import run_source
 from tracking.tasks import TASKS
-from tracking.tasks.scores import CURVES, Q_CURVES
+from tracking.tasks.scores import CURVES, Q_CURVES, place_of
 from tracking.tasks.step import ENDINGS
 from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
@@ -46,6 +46,12 @@ def plot(
 
 def save_figure(figure: Figure, path: Path) -> Path:
     return save(path, figure_bytes(figure, file_kind(path, KINDS)))
+
+
+def figure_kind(figures: str) -> str:
+    if figures.lower() not in KINDS:
+        raise InputError(f"figures: found {figures!r}. Choose from {', '.join(KINDS)}.")
+    return figures.lower()
 
 
 def figure_bytes(figure: Figure, kind: str) -> bytes:
@@ -84,7 +90,7 @@ def training_curves(runs: Sequence[Run], show: Sequence[str] = ("reward",)) -> F
     logged = [*dict.fromkeys(itertools.chain(*logs))]
     curves: dict[str, str] = {}
     for name in show or ["reward"]:
-        curves |= _titles(name.lower(), runs[0], logged)
+        curves |= _titles(name if name in logged else name.lower(), runs[0], logged)
     figure, panels = curve_panels(len(curves))
     for axes, (column, title) in zip(panels, curves.items(), strict=True):
         lines = []
@@ -120,8 +126,7 @@ def add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str]) -> N
 
 
 def title_of(summary: dict[str, Any]) -> str:
-    noisy = ", noisy" * bool(summary.get("noisy"))
-    return f"{summary['policy']} on {summary['scenes']}{noisy} ({summary['backend']} backend)"
+    return f"{summary['policy']} on {place_of(summary)} ({summary['backend']} backend)"
 
 
 def reward_chart(

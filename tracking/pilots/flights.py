@@ -8,6 +8,7 @@ import numpy as np
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB
 from tracking.pilots.pilot import MapPilot, Pilot, PrivilegedPilot, QPilot
+from tracking.tasks import TASKS
 from tracking.tasks.step import FLYING, Step
 from tracking.tasks.task import Task
 from unreal_blocks.scene import Scene
@@ -55,7 +56,8 @@ def fly_scenes(
         numbers = [min(start + member, len(scenes) - 1) for member in range(size)]
         seeds = [episode_seed(config, number) for number in numbers]
         starts = [(scenes[number], seed) for number, seed in zip(numbers, seeds, strict=True)]
-        task = config.task_class(config, world, starts.__getitem__, shaped=bool(on_step))
+        shaped = bool(on_step) or config.task not in TASKS  # A user's task may record that reward.
+        task = config.task_class(config, world, starts.__getitem__, shaped=shaped)
         flying = np.arange(size) < len(scenes) - start
         last, steps = start + flying.sum(), config.rules.steps
         pairs = itertools.pairwise(fly(pilot, task, seeds, on_step))

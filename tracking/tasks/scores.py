@@ -86,10 +86,14 @@ def mean_of(values: np.ndarray) -> float | None:
     return float(values.mean()) if len(values) else None
 
 
-def conditions(summary: Mapping[str, Any]) -> str:
-    share = summary["noisy"]
+def place_of(summary: Mapping[str, Any]) -> str:
+    share = summary.get("noisy")
     noisy = "" if not share else ", noisy" if share == 1 else f", {share:.0%} noisy"
+    return f"{summary['scenes']}{noisy}"
+
+
+def conditions(summary: Mapping[str, Any]) -> str:
     return (
-        f"{summary['scenes']}{noisy}: {summary['episodes']} episodes of {summary['steps']} steps, "
+        f"{place_of(summary)}: {summary['episodes']} episodes of {summary['steps']} steps, "
         f"seed {summary['seed']}, {summary['backend']} backend"
     )

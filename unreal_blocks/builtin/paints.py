@@ -5,14 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from unreal_blocks.bodies import SPHERE
+from unreal_blocks.bodies import DOORWAY, SPHERE, underside_of
 from unreal_blocks.builtin.solids import PAINTS
 
 Wardrobe = Literal["bright", "real"]
 
 BLOCKS = np.array([(0.86, 0.84, 0.8), (0.62, 0.7, 0.8), (0.95, 0.66, 0.36), (0.84, 0.6, 0.52)])
 LEAVES = np.array([(0.45, 0.68, 0.36), (0.58, 0.75, 0.38), (0.38, 0.62, 0.42)])
-CROWN = 1.9  # m: a sphere that begins higher than this is painted as a tree's crown
 SKINS = np.array([(0.96, 0.8, 0.68), (0.82, 0.62, 0.46), (0.58, 0.4, 0.28), (0.4, 0.27, 0.2)])
 HAIRS = np.array([(0.1, 0.08, 0.07), (0.32, 0.2, 0.12), (0.75, 0.6, 0.3), (0.65, 0.65, 0.65)])
 # As people dress: black, charcoal, grey, navy, denim, white and khaki.
@@ -41,7 +40,7 @@ def choose_paints(
     """(bodies, paints, 3). Clothes that are NaN in `stated` (people, 2, 3) are drawn."""
     random, people = np.random.default_rng(seed), len(stated)
     paints, turns = np.zeros((len(bodies), PAINTS, 3)), np.arange(len(bodies))
-    crowns = (bodies["kind"] == SPHERE) & (bodies["z"] + bodies["half_height"] < -CROWN)
+    crowns = (bodies["kind"] == SPHERE) & (underside_of(bodies) > DOORWAY)  # of trees
     leaves, blocks = LEAVES[turns % len(LEAVES)], BLOCKS[turns % len(BLOCKS)]
     paints[:, 0] = np.where(crowns[:, None], leaves, blocks)
     for person in paints[:people]:

@@ -29,6 +29,9 @@ os.environ.setdefault("GOMP_SPINCOUNT", "0")
 FEW_WORLDS = 4
 # Looser arithmetic would round differently in each caller, and so in each size of batch.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"nsz"}}
+_OWN_CHECKSUM = zlib.crc32(
+    b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,7 +85,7 @@ def _compiled(function: Function, **options: bool) -> Callable[[], Function]:
     """Gives the function as Python calls it. Few kernels need that, so it is made on demand."""
     # Numba's disk cache misses edits to a callee in another file. It files entries by name,
     # so the name gets a checksum of this source file, and of the kernels and constants it has.
-    checksum = zlib.crc32(Path(inspect.getfile(function)).read_bytes() + repr(_OPTIONS).encode())
+    checksum = zlib.crc32(Path(inspect.getfile(function)).read_bytes(), _OWN_CHECKSUM)
     for value in function.__globals__.values():
         if isinstance(value, FunctionType):
             checksum = zlib.crc32(value.__qualname__.encode(), checksum)

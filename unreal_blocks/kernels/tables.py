@@ -1,6 +1,8 @@
-"""Tables in which each member of a batch has its own number of rows."""
+"""Short tables: storing each member's own number of rows, and putting rows in order."""
 
 import numpy as np
+
+from unreal_blocks.kernels import kernel
 
 
 def store(table: np.ndarray, member: int, rows: np.ndarray) -> np.ndarray:
@@ -12,3 +14,15 @@ def store(table: np.ndarray, member: int, rows: np.ndarray) -> np.ndarray:
     # As bytes, because NumPy copies records one field at a time.
     table[member, : len(rows)].view(np.uint8)[:] = rows.view(np.uint8)
     return table
+
+
+@kernel
+def largest_first(values: np.ndarray) -> np.ndarray:
+    """The indices of a few values. np.argsort takes ten times as long to compile."""
+    order = np.empty(len(values), np.int64)
+    for index, value in enumerate(values):
+        at = index
+        while at and values[order[at - 1]] < value:
+            order[at], at = order[at - 1], at - 1
+        order[at] = index
+    return order

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unreal_blocks.levels.fields import Field, scatter
+from unreal_blocks.levels.fields import Field, scatter, wall
 from unreal_blocks.scene import Obstacle, Person, Scene
 
 HALF_FIELD = 13.0  # m
 CLEARANCE = 0.85  # m between a route and any wall or pole
-WALL = 0.3  # m thick
 
 
 def draw_corridors(random: np.random.Generator, distance: float) -> Scene:
@@ -20,10 +19,7 @@ def draw_corridors(random: np.random.Generator, distance: float) -> Scene:
     walls, height = [], round(random.uniform(3.5, 6), 2)
     for axis in range(2):
         for across, span in itertools.product(lines[axis], itertools.pairwise(lines[1 - axis])):
-            for start, end in _wall_pieces(*span, random):
-                along, size = round((start + end) / 2, 2), (round(end - start, 2), WALL, height)
-                position = (along, across) if axis else (across, along)
-                walls.append(Obstacle("box", size, position, 0.0 if axis else 90.0))
+            walls += [wall(axis, across, *it, height) for it in _wall_pieces(*span, random)]
     return _with_walker(tuple(walls), random, distance)
 
 

@@ -9,6 +9,7 @@ from unreal_blocks.levels.routing import find_corners, footprints_of, is_clear, 
 from unreal_blocks.scene import Drone, Obstacle, Person, Point, Scene, Shape
 
 HALF_FIELD = 20.0  # m
+WALL = 0.3  # m thick
 CLEARANCE = 1.0  # m between a route and any footprint
 WALK_SECONDS = 125.0  # a whole episode; after that the walker retraces the route
 
@@ -29,6 +30,15 @@ def draw_field(
         if clear and (person := field.walker(start, target=False)):
             people.append(person)
     return Scene(drone, tuple(people), scattered)
+
+
+def wall(
+    axis: int, across: float, start: float, end: float, top: float, under: float = 0.0
+) -> Obstacle:
+    """It crosses that axis at `across`, and runs along the other from `start` to `end` (m)."""
+    along, size = round((start + end) / 2, 2), (round(end - start, 2), WALL, round(top - under, 2))
+    position = (along, across) if axis else (across, along)
+    return Obstacle("box", size, position, 0.0 if axis else 90.0, under)
 
 
 def scatter(

@@ -12,7 +12,16 @@ import numpy as np
 
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
-from unreal_blocks.levels.fields import CLEARANCE, HALF_FIELD, WALK_SECONDS, Field, Goals, scatter
+from unreal_blocks.levels.fields import (
+    CLEARANCE,
+    HALF_FIELD,
+    WALK_SECONDS,
+    WALL,
+    Field,
+    Goals,
+    scatter,
+    wall,
+)
 from unreal_blocks.levels.routing import footprints_of, is_clear
 from unreal_blocks.scene import Drone, Obstacle, Person, Point, Scene
 
@@ -21,7 +30,7 @@ SWERVE = 1.2  # m/s: the most by which a runner's velocity changes at one corner
 WARM_UP = 1.4, 3.0  # m/s and s with which a run begins, while the drone is still at rest
 TICK, TICKS = 0.05, 10  # s; and how many lie between two points of a run
 TRIES = 200  # routes, until one has room for the drone behind its start
-WALL, CEILING = 0.3, 4.0  # m thick, and m high
+CEILING = 4.0  # m high
 
 
 def draw_jog(random: np.random.Generator, distance: float) -> Scene:
@@ -153,11 +162,7 @@ def _walls(lines: list[list[float]], random: np.random.Generator) -> list[Obstac
                 width, height = random.uniform((2.4, 2.4), (3.2, 2.9)).round(2).tolist()
                 post = random.uniform(start + 1, end - 1 - width)
                 pieces = [(start, post, 0), (post, post + width, height), (post + width, end, 0)]
-            for first, last, under in pieces:
-                along = round((first + last) / 2, 2)
-                size = round(last - first, 2), WALL, round(CEILING - under, 2)
-                position = (along, across) if axis else (across, along)
-                walls.append(Obstacle("box", size, position, 0.0 if axis else 90.0, under))
+            walls += [wall(axis, across, a, b, CEILING, under) for a, b, under in pieces]
     return walls
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from unreal_blocks.bodies import PERSON_SIZE
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray, view_of
+from unreal_blocks.kernels.tables import largest_first
 from unreal_blocks.kernels.vectors import along
 from unreal_blocks.world import Frames
 
@@ -45,7 +46,8 @@ def _true_boxes(view: View, depth: np.ndarray, mask: np.ndarray, people: np.ndar
             box[0], box[1] = column, row
         box[0], box[2], box[3] = min(box[0], column), max(box[2], column + 1), row + 1
     boxes = boxes[boxes[:, 2] > 0]
-    return boxes[np.argsort(boxes[:, 0] - view.width * boxes[:, 3])]  # The order must name nobody.
+    # The order must name nobody.
+    return boxes[largest_first(view.width * boxes[:, 3] - boxes[:, 0])]
 
 
 @kernel

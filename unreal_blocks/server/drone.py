@@ -19,9 +19,8 @@ from unreal_blocks.builtin.flight import DRONE, fly_one
 from unreal_blocks.scene import DRONE_RADIUS, Drone
 from unreal_blocks.server.level import GROUND, Level
 from unreal_blocks.server.transport import Thrown
-from unreal_blocks.vehicle import AIRSIM
+from unreal_blocks.vehicle import AIRSIM, GRAVITY
 
-GRAVITY = 9.81  # m/s^2
 CONTROL_TICKS = 7  # between looks at the move in force
 HOLD_DELAY = 0.06  # s after the last move, it starts to hold its position [OffboardApi.hpp:47]
 MAX_SPEED, MAX_YAW_RATE = 25.0, 6.0  # m/s on each axis, rad/s

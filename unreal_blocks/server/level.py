@@ -123,10 +123,6 @@ def pose_of(body: Body) -> tuple[np.ndarray, np.ndarray]:
     return centre, wire.rotation_of(math.atan2(body["sin"], body["cos"]))
 
 
-def size_of(body: Body) -> np.ndarray:
-    return 2 * np.array([body["half_length"], body["half_width"], body["half_height"]])
-
-
 def resize(body: Body, size: np.ndarray) -> None:
     half = np.maximum(abs(size), 0.001) / 2
     body["half_length"], body["half_width"], body["half_height"] = half

@@ -20,7 +20,7 @@ from tracking.experiments.reports.tables import Table
 from tracking.experiments.statistics import Estimate, difference, estimate, verdict
 from tracking.experiments.trials import Summary, Trial
 from tracking.pictures.paths import MAPS, paths_chart
-from tracking.pictures.plots import figure_bytes
+from tracking.pictures.plots import KINDS, figure_bytes
 from tracking.tasks.scores import Score, conditions, scores_named
 
 
@@ -152,10 +152,12 @@ class Comparison:
             "results.tex": "\n".join(map(tables.latex, shown)),
             "results.csv": tables.csv_text(self.results()),
         }
-        figure = learning_curves(self.runs, self.config.task_class.curves)
-        files = {f"curves.{kind}": figure_bytes(figure, kind) for kind in ("png", "pdf")}
+        figures = {"curves": learning_curves(self.runs, self.config.task_class.curves)}
         if self.config.task_class.chart == "paths":
-            files["paths.png"] = figure_bytes(self._paths(), "png")
+            figures["paths"] = self._paths()
+        files = {
+            f"{it}.{kind}": figure_bytes(figures[it], kind) for it in figures for kind in KINDS
+        }
         files |= {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
         save_together(self.folder, files)
 

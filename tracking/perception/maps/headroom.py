@@ -10,7 +10,7 @@ from tracking.perception.maps.space import layers_in, layers_of, topside, unders
 from tracking.perception.people.everyone import is_around
 from tracking.perception.people.search import WALKING
 from tracking.perception.people.track import Track
-from unreal_blocks.bodies import PERSON_SIZE
+from unreal_blocks.bodies import DOORWAY, PERSON_SIZE
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.vectors import passing
 
@@ -19,7 +19,6 @@ BERTH = 0.35  # m beside the drone within which things count as over or under it
 PERSON_BERTH, PERSON_SOON = 1.0, 1.5  # the same for people: m, and s
 BLINK = 0.3  # s unseen that may be no more than a missed mask
 BEYOND = 2.5  # m past the target to which the way is looked at
-DOORWAY = 1.9  # m: a person passes under what begins higher than this
 OFFSETS = -2.0, -1.4, -0.8, -0.3, 0.3, 0.8, 1.4  # m up from the drone, at which the way is tried
 BINS, BIN = 20, 0.5  # along the way, and their m
 UNBOUNDED = 100.0  # m from the drone: a ceiling or a floor that is not there

@@ -9,6 +9,7 @@ from tracking.perception.people.clothes import LOOK, add_pixel
 from tracking.perception.people.track import copy_box
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray
+from unreal_blocks.kernels.tables import largest_first
 from unreal_blocks.kernels.vectors import Vector, along
 from unreal_blocks.world import MAX_DEPTH
 
@@ -64,18 +65,6 @@ def find_people(view: View, images: Images) -> np.ndarray:
         far = (person.x - view.position[0]) ** 2 + (person.y - view.position[1]) ** 2
         person.variance = PLACE_ERROR**2 + far * (RANGE_ERROR if person.pixels else FOOT_ERROR) ** 2
     return found[:count]
-
-
-@kernel
-def largest_first(values: np.ndarray) -> np.ndarray:
-    """The indices of a few values. np.argsort takes ten times as long to compile."""
-    order = np.empty(len(values), np.int64)
-    for index, value in enumerate(values):
-        at = index
-        while at and values[order[at - 1]] < value:
-            order[at], at = order[at - 1], at - 1
-        order[at] = index
-    return order
 
 
 @inline_kernel

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from tracking.perception.people.clothes import LOOK, learn, likeness
-from tracking.perception.people.detection import Detection, largest_first
+from tracking.perception.people.detection import Detection
 from tracking.perception.people.track import COAST, TOP_SPEED
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, look_at
+from unreal_blocks.kernels.tables import largest_first
 from unreal_blocks.kernels.vectors import shortened
 
 KEPT = 64  # people; the longest unseen make room

@@ -33,6 +33,7 @@ from tracking.pilots.planning.costs import (
 )
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
+from unreal_blocks.kernels.vectors import shortened
 from unreal_blocks.vehicle import Vehicle, vehicle_of
 
 CRUISE = 3.0  # m high. Lower down it would lose fewer runners, but hit them.
@@ -129,8 +130,8 @@ def _improve_plan(
             for sample in range(SAMPLES):
                 north = plan[0, step] + tuning.boldness * varied[0, step, sample]
                 east = plan[1, step] + tuning.boldness * varied[1, step, sample]
-                share = min(max_speed / math.sqrt(north**2 + east**2 + 1e-9), 1.0)
-                commands[0, step, sample], commands[1, step, sample] = north * share, east * share
+                north, east = shortened(north, east, max_speed)
+                commands[0, step, sample], commands[1, step, sample] = north, east
         surroundings = points, edge, movers, waypoint, aims
         best = plan_costs(commands, memory, *surroundings, standoff, vehicle, tuning).argmin()
         for step in range(STEPS):

@@ -24,6 +24,7 @@ from unreal_blocks.bodies import (
     distance_to,
     layout_of,
     move_all,
+    size_of,
 )
 from unreal_blocks.scene import Drone, Obstacle, Scene, Shape
 
@@ -142,8 +143,7 @@ class Stage:
         return Start(self._origin, position, math.radians(drone.heading))
 
     def _add(self, body: Body) -> str:
-        shape = body["kind"]
-        size = tuple(2 * body[f"half_{side}"] for side in ("length", "width", "height"))
+        shape, size = body["kind"], tuple(size_of(body))
         if shape == PERSON:
             shape, size = CYLINDER, WALKER_SIZE
         if shape not in self.assets:

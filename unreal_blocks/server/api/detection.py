@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from unreal_blocks.airsim import wire
+from unreal_blocks.bodies import size_of
 from unreal_blocks.kernels.rays import View
 from unreal_blocks.server.api.sensors import geo_point
 from unreal_blocks.server.cameras import CameraRig, MountedCamera
 from unreal_blocks.server.drone import StandInDrone
-from unreal_blocks.server.level import Level, pose_of, size_of
+from unreal_blocks.server.level import Level, pose_of
 
 CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 

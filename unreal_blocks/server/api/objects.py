@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from unreal_blocks.airsim import wire
+from unreal_blocks.bodies import size_of
 from unreal_blocks.server.drone import StandInDrone
 from unreal_blocks.server.level import (
     ASSETS,
@@ -15,7 +16,6 @@ from unreal_blocks.server.level import (
     place,
     pose_of,
     resize,
-    size_of,
 )
 from unreal_blocks.server.transport import UncheckedPose, check_finite
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from unreal_blocks.airsim import wire
-from unreal_blocks.server.drone import GRAVITY, StandInDrone
+from unreal_blocks.server.drone import StandInDrone
 from unreal_blocks.server.transport import Double
+from unreal_blocks.vehicle import GRAVITY
 
 HOME = 47.641468, -122.140165, 122.0  # latitude, longitude, altitude [AirSimSettings.hpp:408]
 EARTH_RADIUS = 6_378_137.0  # m

@@ -44,7 +44,7 @@ class EpisodeStatistics:
 
         def each(name: str) -> np.ndarray:
             parts = [it.get(name, 0 * it["steps"]) for it in ended]
-            return np.concatenate(parts or [[math.nan]])
+            return np.concatenate(parts or [np.full(1, math.nan)])
 
         return {
             "episodes": sum(len(it["steps"]) for it in ended),

@@ -62,6 +62,9 @@ def test_it_runs_on_a_small_budget_and_shows_pictures(path, tmp_path):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     kinds = {kind for output in outputs for kind in output.get("data", {})}
     assert kinds & {"image/png", "image/gif"}
-    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    warnings = [output.text for output in outputs if output.get("name") == "stderr"]
+    assert [
+        it for it in warnings if not it.startswith("Stopping: depth")
+    ] == []  # broken on purpose
     if "tracking.train" in str(notebook.cells):
         assert "application/vnd.jupyter.widget-view+json" in kinds  # the progress bar

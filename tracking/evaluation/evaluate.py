@@ -98,12 +98,14 @@ def evaluate(
             # Failures end first, so only a batch that has ended altogether gives a true score.
             whole = next(it for it in itertools.count() if it not in flown)
             if folder is not None and (whole := whole - whole % world.batch_size):
-                cut_short = assess(loaded, world, named, [flown[it] for it in range(whole)])
-                _keep(cut_short, folder, figures)
+                cut_short = assess(
+                    loaded, world, named, [flown[it] for it in range(whole)], figures
+                )
+                _keep(cut_short, folder)
             raise
-        evaluation = assess(loaded, world, named, [flown[it] for it in range(count)])
+        evaluation = assess(loaded, world, named, [flown[it] for it in range(count)], figures)
         if folder is not None:
-            evaluation.save(folder, figures)
+            evaluation.save(folder)
     if failures and folder is not None:
         from tracking.evaluation.failures import save_failures  # It loads OpenCV and FFmpeg.
 
@@ -111,9 +113,9 @@ def evaluate(
     return evaluation
 
 
-def _keep(cut_short: Evaluation, folder: Path, figures: str) -> None:
+def _keep(cut_short: Evaluation, folder: Path) -> None:
     """Save the start of an evaluation, but never in place of earlier results."""
-    folder = cut_short.save(folder / "partial" if (folder / SUMMARY).exists() else folder, figures)
+    folder = cut_short.save(folder / "partial" if (folder / SUMMARY).exists() else folder)
     logging.getLogger(__name__).warning(
         f"{folder} has the first {len(cut_short.flights)} episodes."
     )

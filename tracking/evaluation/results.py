@@ -45,9 +45,9 @@ class Evaluation:
             raise InputError(f"chart: there is no {name!r}. Choose from {', '.join(self.charts)}.")
         return self.charts[name or next(iter(self.charts))]()
 
-    def save(self, folder: str | Path, figures: str = "png") -> Path:
+    def save(self, folder: str | Path, figures: str | None = None) -> Path:
         """Write steps.csv, the charts and summary.json, in place of any earlier results."""
-        folder, figures = Path(folder), figure_kind(figures)
+        folder, figures = Path(folder), figure_kind(figures or self.summary["figures"])
         summary = self.summary | {"figures": figures}
         files = {
             "steps.csv": self._steps_table(),
@@ -105,7 +105,9 @@ def read_flights(folder: Path) -> list[np.ndarray]:
     return np.split(rows, np.flatnonzero(rows["end"])[:-1] + 1)
 
 
-def assess(policy: Policy, world: World, named: Named, flights: list[np.ndarray]) -> Evaluation:
+def assess(
+    policy: Policy, world: World, named: Named, flights: list[np.ndarray], figures: str
+) -> Evaluation:
     """`flights` are those of the first scenes of `named`, or of all."""
     config, task, count = policy.config, policy.config.task_class, len(flights)
     names, scenes = map(list, zip(*named[:count], strict=True))
@@ -124,6 +126,7 @@ def assess(policy: Policy, world: World, named: Named, flights: list[np.ndarray]
         "steps": config.rules.steps,
         **summarise(flights, config),
         "failures": {cause: causes.count(cause) for cause in task.causes},
+        "figures": figures,
         "notes": world.notes,
         "rules": {
             name: msgspec.to_builtins(getattr(config, name))

@@ -60,7 +60,8 @@ def test_the_described_drone_follows_the_jogger_through_the_carport():
     Path("yard.toml").write_text(blocks("scenes.md", "toml")[0], "utf-8")
     Path("my-drone.toml").write_text(blocks("drone.md", "toml")[0], "utf-8")
     for config in None, "my-drone.toml":
-        assert tracking.evaluate("pretrained", config, scenes="yard.toml").causes == [None]
+        result = tracking.evaluate("pretrained", config, scenes="yard.toml", steps=200)
+        assert result.causes == [None]  # out and back
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,9 @@ def test_pretrained_still_flies_with_todays_perception(level, noisy, reward):
 
 
 def test_pretrained_came_from_its_named_configuration():
-    assert in_effect(tracking.load("pretrained").config) == in_effect(
-        configure("pretrained", noisy=False)
-    )
+    flying = configure("pretrained", noisy=False, privileged_terms=[])  # An export has no critic.
+
+    assert in_effect(tracking.load("pretrained").config) == in_effect(flying)
 
 
 def test_watch_pretrained_needs_no_training_and_no_tensorflow(tmp_path):

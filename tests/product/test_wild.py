@@ -157,7 +157,7 @@ def test_a_drone_that_brakes_as_its_vehicle_says_is_not_slowed(flown, late, capl
 
 def test_a_drone_that_brakes_more_slowly_is_slowed_and_the_follower_says_so(caplog):
     with caplog.at_level(logging.WARNING):
-        speeds, *_, status = follow(STOP_AND_GO, 36, {"acceleration": 1.5}, max_speed=6)
+        speeds, *_, status = follow(STOP_AND_GO, 36, {"acceleration": 1.6}, max_speed=6)
 
     assert "more slowly than its vehicle says" in status
     assert caplog.text.count("Following more slowly") == 1

@@ -103,6 +103,8 @@ def _explain(message: str, table: dict[str, Any], kind: type) -> str:
         return f"{key}{'.' if key else ''}{unknown[1]}: unknown key. {remedy}"
     if isinstance(expected, msgspec.inspect.LiteralType):
         problem = f"Expected one of {', '.join(map(str, expected.values))}"
+    if (getattr(expected, "pattern", None) or "").startswith("^#"):
+        problem = 'Expected a colour such as "#ff8800"'
     if isinstance(value, int | float | str):
         problem += f", found {value!r:.60}"
     return f"{key}: {problem}" if key else problem

@@ -120,7 +120,10 @@ class Scene(_Table, frozen=True, dict=True):
 def load_scene(path: str | Path) -> Scene:
     table = read_toml(Path(path), FORMAT)
     if table.pop("format", None) != FORMAT:
-        raise InputError(f"{path}: format: a scene file starts with the line format = {FORMAT}")
+        other = "" if "drone" in table else ". If this is a configuration, give it to --config."
+        raise InputError(
+            f"{path}: format: a scene file starts with the line format = {FORMAT}{other}"
+        )
     return convert(table, Scene, path)
 
 

@@ -132,7 +132,7 @@ def test_commands_side_by_side_get_outputs_of_their_own(monkeypatch, tmp_path):
         ("train --scenes nobody.toml", "nobody.toml: person.target"),
         ("evaluate pid --scenes nobody.toml", "nobody.toml: person.target"),
         ("watch pid --scenes missing.toml", "missing.toml: cannot be read"),
-        ("train --config nobody.toml", "nobody.toml: drone: unknown key"),
+        ("train --config nobody.toml", "nobody.toml: drone: this is a scene"),
         ("train --set ppo.clip=nan", "ppo.clip: Expected"),
         ("train --set ppo.clip", "KEY=VALUE"),
         ("train --epochs 0", "training.epochs"),

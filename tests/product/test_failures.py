@@ -89,3 +89,12 @@ def test_failures_are_pictured_and_replaced_with_their_results(command, tmp_path
     (mine := clip.with_name("notes.png")).touch()
     command("evaluate", "pid", *options)
     assert list(clip.parent.iterdir()) == [mine]
+
+
+def test_a_scene_that_faces_away_from_its_target_is_pointed_out(command, tmp_path):
+    save_scene(scene_of(standing(0, 4)), tmp_path / "east.toml")
+    save_scene(scene_of(standing(4, 0)), tmp_path / "north.toml")
+    text = command("evaluate", "hover", "--scenes", ".", "--steps", 2)[1]
+
+    assert "not in sight at the start of east. Check `heading`" in text
+    assert "start of north" not in text

@@ -73,6 +73,8 @@ def read_sources(source: ConfigSource) -> Iterator[Source]:
         yield _source("configuration", msgspec.to_builtins(_changes(source), enc_hook=as_plain))
     elif source is not None:
         table = read_toml(path := _file(source), FORMAT)
+        if "drone" in table and table.keys() & {"person", "obstacle", "goal"}:
+            raise InputError(f"{path}: drone: this is a scene. Give it to --scenes.")
         run = Run(path.parent)
         in_run = path.name.lower() == run.config_file.name and any(
             file.exists() for file in (run.log_file, run.best_file, run.latest_file)

@@ -35,8 +35,8 @@ class UserCamera:
     def __init__(
         self, fov: float, depth_range: float, person_class: int, needs_horizon: bool
     ) -> None:
-        if not 0 < fov < 180:
-            raise ValueError(f"fov is in degrees, between 0 and 180, not {fov}.")
+        if not 5 < fov < 180:
+            raise ValueError(f"fov is in degrees, between 5 and 180, not {fov}.")
         if not (2 <= depth_range <= 1000 or depth_range == math.inf):
             raise ValueError(f"depth_range is in metres, from 2 to 1,000, not {depth_range}.")
         self._fov, self._depth_range = fov, float(depth_range)

@@ -16,6 +16,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tracking.common.outputs import inert, save_together
+from tracking.config.schema import Config
 from tracking.envs.scenes import Named
 from tracking.evaluation.metrics import summarise
 from tracking.evaluation.recording import RECORDINGS
@@ -105,6 +106,15 @@ def read_flights(folder: Path) -> list[np.ndarray]:
     return np.split(rows, np.flatnonzero(rows["end"])[:-1] + 1)
 
 
+def _facing_away(names: list[str], flights: list[np.ndarray], config: Config) -> list[str]:
+    """A note on the user's scenes in which the drone starts without its target in sight."""
+    if not config.scenes.path or "visible" not in (flights[0].dtype.names or ()):
+        return []
+    blind = [name for name, it in zip(names, flights, strict=True) if not it["visible"][0]]
+    remedy = "Check `heading` and `position` under [drone]."
+    return [f"The target was not in sight at the start of {name}. {remedy}" for name in blind[:5]]
+
+
 def assess(
     policy: Policy, world: World, named: Named, flights: list[np.ndarray], figures: str
 ) -> Evaluation:
@@ -127,7 +137,7 @@ def assess(
         **summarise(flights, config),
         "failures": {cause: causes.count(cause) for cause in task.causes},
         "figures": figures,
-        "notes": world.notes,
+        "notes": [*world.notes, *_facing_away(names, flights, config)],
         "rules": {
             name: msgspec.to_builtins(getattr(config, name))
             for name in (task.name, "camera", "control", "sensor")

@@ -75,6 +75,8 @@ def draw_bodies(axes: Any, bodies: np.ndarray, height: float, radius: float) -> 
     for kind, shapes in outlines(bodies, height, radius):
         look: dict[str, Any] = {"facecolor": tint(kind.colour, kind.opacity), "linewidth": 0.5}
         look["edgecolor"] = tint(kind.colour)
+        if kind == SOLID:  # A thin post must not vanish.
+            look["linewidth"] = 1.8
         axes.add_collection(PolyCollection([it[:, ::-1] for it in shapes], **look))
         entries[kind.label] = Patch(**look)
     axes.autoscale_view()

@@ -47,7 +47,7 @@ SCORES = {  # by their keys in summary.json; a task lists those that it has
     "training_loss": Score("Training loss", 4),
     "distance_error_m": Score("Distance error, mean (m)", 2),
     "bearing_error_deg": Score("Bearing error, mean (deg)", 2),
-    "closest_approach_m": Score("Closest approach to a person (m)", 2),
+    "closest_approach_m": Score("Closest approach to a person, horizontally (m)", 2),
     "too_close_percent": Score(f"Steps within {PERSONAL_SPACE} m of the target (%)", 2),
     "identity_switches": Score("Identity switches", 0),
     "filtered_percent": Score("Steps that the safety filter changed (%)", 1),
@@ -93,7 +93,8 @@ def place_of(summary: Mapping[str, Any]) -> str:
 
 
 def conditions(summary: Mapping[str, Any]) -> str:
+    episodes = f"{summary['episodes']} episode{'s' * (summary['episodes'] != 1)}"
     return (
-        f"{place_of(summary)}: {summary['episodes']} episodes of {summary['steps']} steps, "
+        f"{place_of(summary)}: {episodes} of {summary['steps']} steps, "
         f"seed {summary['seed']}, {summary['backend']} backend"
     )

@@ -104,7 +104,9 @@ def film(
     ):
         announce_duration(world, 1, config.rules.steps, progress)
         first_colour = start - 2 if "camera" in views else math.inf  # Noisy frames come late.
-        task = config.task_class(config, world, lambda _: (scene, seed), colour=first_colour < 0)
+        task = config.task_class(
+            config, world, lambda _: (scene, seed), colour=first_colour < 0, shaped=False
+        )
         panels = Panels(scene, task, seed, views, size)
 
         def pictures() -> Iterator[np.ndarray]:

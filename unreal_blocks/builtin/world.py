@@ -133,7 +133,7 @@ class BuiltinWorld:
 
 @kernel
 def _people_positions(bodies: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    positions = np.full((len(counts), max(counts.max(), 1), 2), np.nan)
+    positions = np.full((len(counts), max(max(counts), 1), 2), np.nan)
     for i, count in enumerate(counts):
         for person in range(count):
             if bodies[i, person].z < 0:

@@ -18,11 +18,27 @@ class _Source(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """Only a whole kernel asks for this. It gets the part with all that that calls."""
+        # LLVM links only what is called so far, so callers must come first.
+        own, *others = map(
+            JITCodeLibrary._get_module_for_linking, reversed(_callees_first(self, {}))
+        )
+        whole = own.clone()
+        for module in others:
+            whole.link_in(module, preserve=True)
+        return whole
+
+
+def _callees_first(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+    if library not in found:
+        for callee in library._linking_libraries if isinstance(library, _Source) else ():
+            _callees_first(callee, found)
+        found[library] = None
+    return found
 
 
 class _PartCompiler(Compiler):

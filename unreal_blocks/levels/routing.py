@@ -79,7 +79,9 @@ def find_corners(footprints: np.ndarray) -> np.ndarray:
             y = math.copysign(width, out_y) + reach * out_y
             point = north + x * cos - y * sin, east + x * sin + y * cos
             if is_clear(footprints, point, point):
-                corners[count] = *point, out_x * cos - out_y * sin, out_x * sin + out_y * cos
+                outward = out_x * cos - out_y * sin, out_x * sin + out_y * cos
+                for column, value in enumerate(point + outward):  # A whole row compiles slowly.
+                    corners[count, column] = value
                 count += 1
     return corners[:count]
 

@@ -70,9 +70,8 @@ def _outline(
         row = int(rows[column])
         if row < 0 or depth[row, column] > reach:
             continue
-        points[count] = x, y, _ = along(
-            view.position, pixel_ray(view, row, column), depth[row, column]
-        )
+        x, y, z = along(view.position, pixel_ray(view, row, column), depth[row, column])
+        points[count, 0], points[count, 1], points[count, 2] = x, y, z
         is_person = False
         for person in people[: len(people) * low]:
             near = (person.x - x) ** 2 + (person.y - y) ** 2 < JOINED**2

@@ -123,7 +123,8 @@ def _odds(people: np.ndarray, detections: np.ndarray) -> np.ndarray:
             around = math.exp(-person.unseen / FADING) * min(person.detections / 2, 1.0)
             chance = person.chance * max(person.belief, around)
             odds[i, j] = chance / (1 - chance) * _density(person, found) * alike
-        odds[:, j] /= newcomers
+        for i in range(len(people)):
+            odds[i, j] /= newcomers
     return odds
 
 

@@ -14,7 +14,6 @@ import gymnasium
 import numpy as np
 
 import tracking
-from unreal_blocks.server.stand_in import StandIn
 
 Row = tuple[str, str, str, str]  # the call, on a small input, on a large one, and a ratio
 
@@ -94,6 +93,9 @@ def rates(name: str, small: float, large: float) -> Row:
 
 def environments() -> Iterator[Row]:
     """Each hovers, so its episodes end and restart as the target walks away."""
+    # Not at the top: simulator.py's processes import this file, and must load Numba themselves.
+    from unreal_blocks.server.stand_in import StandIn
+
     options, many = {"config": {"scenes.training": 100}, "level": "forest", "seed": 5}, 256
     single = gymnasium.make("TrackingDrone/Follow-v0", **options)
     vector = gymnasium.make_vec("TrackingDrone/Follow-v0", many, **options)

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-STEPS = 40_000  # of single worlds, in one round
+SECONDS = 0.6  # of one variant in one round
 VARIANTS = {  # threads, worlds, bodies as a multiple of the level's, and a key of LEVELS
     "one core": (1, 128, 1, "classic"),
     "its twin": (1, 128, 1, "classic"),
@@ -74,13 +74,13 @@ def simulate(threads: int, worlds: int, times: int, rules: str, turns: Any, resu
     )
     observation = task.reset().observation
     while turns.get():
-        seconds = 0.0
-        for _ in range(STEPS // worlds):
+        seconds, steps = 0.0, 0
+        while seconds < SECONDS:
             actions = pid(observation, config)  # Not timed. Its crashes cause restarts.
             began = time.perf_counter()
             observation = task.step(actions).observation
-            seconds += time.perf_counter() - began
-        results.put(STEPS // worlds * worlds / seconds)
+            seconds, steps = seconds + time.perf_counter() - began, steps + worlds
+        results.put(steps / seconds)
 
 
 def measure(rounds: int) -> dict[str, float]:
@@ -93,7 +93,7 @@ def measure(rounds: int) -> dict[str, float]:
     def rate(*names: str) -> float:
         for name in names:
             turns[name].put(True)
-        return sum(results.get(timeout=300) for _ in names)
+        return sum(results.get(timeout=180) for _ in names)
 
     def one_round() -> dict[str, float]:
         one = rate("one core")

@@ -15,7 +15,7 @@ from unreal_blocks.world import World
 STEPS_TO_START = 16  # Settling the drone and staging a scene take about as long as so many steps.
 UNITS = ("hours", 3600), ("minutes", 60), ("s", 1)
 FIRST_LINE_SECONDS, LINE_SECONDS = 2, 15  # before the first line that a log gets, and between them
-COMPILING = "Compiling the simulator for this machine. That takes about 20 s, the first time only."
+COMPILING = "Compiling the simulator for this machine. The first time, that takes half a minute."
 NOTICEABLE = 1.0  # s of compiling
 
 

@@ -176,7 +176,7 @@ def test_the_follower_commands_what_training_would(exported):
 
 def test_the_follower_filters_and_reads_colour_and_age_as_evaluation_does():
     policy = tracking.load("pretrained", "classic", noisy=True)
-    task = task_of(draw_scene("crowd"), **msgspec.to_builtins(policy.config))
+    task = task_of(draw_scene("crowd", index=2), **msgspec.to_builtins(policy.config))
     step, filtered, seen = task.reset(), 0, False
     follower = tracking.Follower("pretrained", step.truth.target_box[0])
     for _ in range(300):

@@ -167,7 +167,8 @@ def evaluate(
         allow_code=allow_code,
     )
     print_summary(evaluation.summary)
-    charts = " and ".join(f"{name}.{figures.lower()}" for name in evaluation.charts)
+    kind = evaluation.summary["figures"]
+    charts = " and ".join(f"{name}.{kind}" for name in evaluation.charts)
     say(f"summary.json, steps.csv, {charts} are in {folder}")
     if record:
         say(f"The episodes' arrays are in {folder / RECORDINGS}")

@@ -12,6 +12,7 @@ from tracking.common.progress import announce_duration, progress_bar
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import evaluation_scene
+from tracking.pictures.chase import OVERSAMPLING
 from tracking.pictures.overview import USUAL_SIZE
 from tracking.pictures.panels import USUAL_VIEWS, VIEWS, Panels
 from tracking.pictures.video import ENCODERS, save_video
@@ -26,7 +27,6 @@ SPEED_UP = 2.5  # times faster than the flight
 MAX_STEPS = 2000
 MAX_GIF_PIXELS = 620_000_000  # FFmpeg holds every frame until it has chosen the colours.
 SIZES = range(160, 2161)  # pixels of height
-OVERSAMPLING = 1.5  # Colour is drawn about this much finer than shown, to smooth its edges.
 
 
 def watch(

@@ -26,7 +26,7 @@ AIM = 2.0, 0.9  # m ahead of the drone and below it, where the camera points
 IN_THE_WAY = 0.45  # m from the lines of sight to the drone and to the person
 GHOST = 0.25  # the opacity of what is in the way
 CEILING = 10.0  # m each way, from which something overhead is left out: it would shade everything
-OVERSAMPLING = 1.5
+OVERSAMPLING = 1.5  # Colour is drawn about this much finer than shown, to smooth its edges.
 
 
 class Chase:

@@ -15,6 +15,7 @@ from unreal_blocks.bodies import BOX, DOORWAY, PERSON, Body, underside_of
 Colour = tuple[int, int, int]  # RGB
 INK, DRONE, TARGET, GOAL = (40, 44, 52), (31, 119, 220), (230, 110, 20), (250, 214, 110)
 ALARM = 215, 25, 30
+MARGIN = 4.0  # m that a map shows round a flight
 
 _SQUARE = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
 _CIRCLE = np.exp(1j * np.linspace(0, math.tau, 24, endpoint=False))
@@ -83,11 +84,11 @@ def draw_bodies(axes: Any, bodies: np.ndarray, height: float, radius: float) -> 
     return entries
 
 
-def frame_map(axes: Any, places: np.ndarray | None = None, margin: float = 4.0) -> None:
+def frame_map(axes: Any, places: np.ndarray | None = None) -> None:
     """Add a scale bar. With `places` (N, 2) m, world, show a square round them."""
     if places is not None:
         middle, half = (places.max(0) + places.min(0)) / 2, np.ptp(places, axis=0).max() / 2
-        low, high = middle - half - margin, middle + half + margin
+        low, high = middle - half - MARGIN, middle + half + MARGIN
         axes.set(xlim=(low[1], high[1]), ylim=(low[0], high[0]))
     metres = MaxNLocator(8, steps=[1, 2, 5]).tick_values(0, np.ptp(axes.get_xlim()))[1]
     bar = AnchoredSizeBar(

@@ -34,9 +34,9 @@ def held_up_by(flight: np.ndarray, scene: Scene, config: Any) -> int | None:
         behind = flight["distance"][end] - config.standoff
         if math.dist(start, here) < HEADWAY and behind > LEFT_BEHIND:
             obstacles = layout_of(scene).bodies_at((end + 1) * seconds)[people:]
-            gaps = [distance_to(body, tuple(here)) for body in obstacles]
-            if min(gaps, default=math.inf) < config.vehicle.radius + BESIDE:
-                return people + int(np.argmin(gaps))
+            gap, index = _nearest(obstacles, here)
+            if gap < config.vehicle.radius + BESIDE:
+                return people + index
     return None
 
 
@@ -45,6 +45,12 @@ def culprit(flight: np.ndarray, scene: Scene, config: StackConfig, cause: str) -
     if flight["end"][-1] == COLLISION:
         return _contact(flight, scene, config)[1]
     return held_up_by(flight, scene, config) if cause == "held_up" else None
+
+
+def _nearest(bodies: np.ndarray, point: np.ndarray) -> tuple[float, int]:
+    """The gap (m) to the nearest body, and its index. The gap is infinite if there is none."""
+    gaps = ((distance_to(body, tuple(point)), index) for index, body in enumerate(bodies))
+    return min(gaps, default=(math.inf, -1))
 
 
 def _positions(rows: np.ndarray) -> np.ndarray:
@@ -59,10 +65,10 @@ def _contact(
     toward, index = here - before, None
     if scene is not None:
         bodies = layout_of(scene).bodies_at(len(flight) * config.control.step_seconds)
-        gaps = [distance_to(body, tuple(here)) for body in bodies]
-        if min(gaps, default=math.inf) > -here[2]:
+        gap, index = _nearest(bodies, here)
+        if gap > -here[2]:
             return here * (1, 1, 0), None  # the ground
-        nearest = bodies[index := int(np.argmin(gaps))]
+        nearest = bodies[index]
         probes = here + 0.01 * np.vstack([-np.eye(3), np.eye(3)])
         toward = np.subtract(*np.reshape([distance_to(nearest, tuple(p)) for p in probes], (2, 3)))
     return here + config.vehicle.radius * toward / max(float(np.linalg.norm(toward)), 1e-9), index

@@ -19,7 +19,7 @@ import pybullet
 from scipy.spatial import ConvexHull
 
 from unreal_blocks.bodies import BOX, CONE, CYLINDER
-from unreal_blocks.builtin.render import render
+from unreal_blocks.builtin.frames import render
 from unreal_blocks.builtin.solids import part_count, solid_of
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels.rays import camera_pose
@@ -67,10 +67,11 @@ def ours() -> tuple[Renderer, Draw]:
     bodies = np.stack([SCENE.layout.bodies] * VIEWS)
     scenery = *poses(), CAMERA.focal, bodies, np.full(VIEWS, bodies.shape[1])
     depth, people = np.empty((VIEWS, SIZE, SIZE), np.float32), np.empty((VIEWS, SIZE, SIZE), bool)
-    rest = np.empty((VIEWS, 0, 0), np.int32), np.empty(VIEWS, int), np.empty((VIEWS, 4), int)
+    uncoloured = np.empty((VIEWS, 0, 0, 3)), np.zeros(VIEWS, bool)
+    rest = np.empty((VIEWS, 0, 0, 3), np.uint8), np.empty(VIEWS, int), np.empty((VIEWS, 4), int)
 
     def draw() -> np.ndarray:
-        render(*scenery, depth, people, *rest)
+        render(*scenery, *uncoloured, depth, people, *rest)
         return depth
 
     def fill() -> np.ndarray:

@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 from ray_caster import SHAPES, cast, first_hit, pixel_rays
 
 from unreal_blocks.bodies import layout_of
-from unreal_blocks.builtin.render import render
+from unreal_blocks.builtin.paints import BLOCKS
+from unreal_blocks.builtin.render import render_view
 from unreal_blocks.builtin.shade import HAZE, HORIZON, TO_SUN
 from unreal_blocks.builtin.solids import part_count, solid_of
 from unreal_blocks.camera import Camera
+from unreal_blocks.kernels.rays import view_of
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Obstacle, Person
 
@@ -77,10 +79,8 @@ def test_a_rolled_camera():
     scene, camera = draw_scene("clutter"), Camera()
     frames, _ = world_of(scene).sense()
     rotation = frames.rotation @ np.array([[1, 0, 0], [0, 0.8, -0.6], [0, 0.6, 0.8]])
-    bodies = layout_of(scene).bodies[None]
-    names = np.zeros((1, 0, 0), np.int32)
-    outputs = frames.depth, frames.people, names, np.zeros(1, int), np.zeros((1, 4), int)
-    render(frames.position, rotation, camera.focal, bodies, np.array([bodies.size]), *outputs)
+    view = view_of(frames.position[0], rotation[0], camera.focal, frames.depth[0])
+    render_view(view, layout_of(scene).bodies, frames.depth[0], frames.people[0])
 
     depth, _ = cast(scene, camera, frames.position[0], rotation[0])
     assert (~np.isclose(frames.depth[0], depth, rtol=1e-3)).sum() <= 1
@@ -170,3 +170,36 @@ def test_the_ground_is_dark_just_where_a_ray_to_the_sun_hits_something(level):
 
     assert shaded.sum() > 10
     assert ((green < 0.6) != shaded).sum() <= 1  # about 0.7 in the sun, and 0.48 in the shade
+
+
+@pytest.mark.parametrize("shape", ["box", "cylinder", "cone", "sphere"])
+def test_a_surface_is_as_bright_as_its_slope_in_the_ray_casters_depth_says(shape):
+    scene = scene_of(Obstacle(shape, (2, 2, 2), (4, 0), heading=30))
+    frames, _ = world_of(scene, camera=Camera(150, 150, fov=60)).sense(colour=True)
+    depth, _ = cast(scene, frames.camera, frames.position[0], frames.rotation[0])
+    points = frames.position[0] + depth[..., None] * pixel_rays(frames.camera, frames.rotation[0])
+    on_it = (points[..., 2] < -0.01) & (depth < 6)
+    normals = np.cross(*np.gradient(points, axis=(0, 1)))[on_it]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    light = 0.62 + normals @ (0, 0.06, -0.08) + 0.42 * (normals @ TO_SUN).clip(0)
+    clear = np.exp(-depth[on_it] / HAZE)
+    expected = 255 * (BLOCKS[0, 0] * light * clear + HORIZON[0] * (1 - clear))
+
+    assert np.ptp(expected) > 50
+    assert np.mean(abs(frames.colour[0][on_it][:, 0] - expected) < 2) > 0.8  # but for the edges
+
+
+@pytest.mark.parametrize("width", [30, 10_000])
+def test_a_roof_of_any_size_shades_all_the_ground_near_its_middle(width):
+    roof = box(0, 0, width, width, height=0.2, elevation=4)
+    frames, _ = world_of(scene_of(roof), camera=Camera(pitch=-90)).sense(colour=True)
+
+    assert frames.colour[..., 1].max() < 0.6 * 255
+
+
+def test_clothes_alone_have_the_colours_of_the_whole_picture_and_the_rest_is_black():
+    world = world_of(*(draw_scene("team", index=it) for it in range(6)))
+    dressed = np.arange(6) != 2
+    whole, alone = world.sense(colour=True)[0], world.sense(clothes=dressed)[0]
+
+    assert (alone.colour == whole.colour * (whole.people & dressed[:, None, None])[..., None]).all()

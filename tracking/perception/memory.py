@@ -8,7 +8,7 @@ import numpy as np
 
 from tracking.perception.maps.headroom import HEADROOM, SOON, find_headroom
 from tracking.perception.maps.movers import MOVERS, add_people, coast_things, find_things
-from tracking.perception.maps.obstacles import CAPACITY, nearest_in_columns, remember
+from tracking.perception.maps.obstacles import CAPACITY, Band, nearest_in_columns, remember
 from tracking.perception.maps.occupancy import (
     CELLS,
     EDGE_CAPACITY,
@@ -31,7 +31,8 @@ from tracking.perception.people.search import SEARCH, guess_again
 from tracking.perception.people.target import IDENTITY, choose_target, follow_target
 from tracking.perception.people.track import Track
 from tracking.perception.people.trail import TRAIL, extend_trail
-from unreal_blocks.kernels import batch_kernel, claim, inline_kernel, kernel, new_counter
+from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
+from unreal_blocks.kernels.claims import claim, no_claims
 from unreal_blocks.kernels.rays import View, view_of
 from unreal_blocks.vehicle import vehicle_of
 
@@ -100,6 +101,11 @@ class Inputs(NamedTuple):
 
 
 @inline_kernel
+def _band(given: Inputs, i: int) -> Band:
+    return given.bands[i, 0], given.bands[i, 1]
+
+
+@kernel
 def _tiers(memory: Memory, given: Inputs, i: int) -> np.ndarray:
     return memory.tiers[: len(TIERS) * (given.limits[i].low < given.limits[i].high)]
 
@@ -127,10 +133,16 @@ def _map_the_unseen(memory: Memory, view: View, ranges: np.ndarray, given: Input
 
 @kernel
 def _map_surroundings(
-    memory: Memory, track: Track, people: np.ndarray, view: View, given: Inputs, i: int
+    memory: Memory,
+    track: Track,
+    people: np.ndarray,
+    view: View,
+    nearest: tuple[np.ndarray, np.ndarray],  # from `nearest_in_columns`
+    given: Inputs,
+    i: int,
 ) -> None:
-    band, depth, reach = (given.bands[i, 0], given.bands[i, 1]), given.depth[i], given.reach
-    rows, ranges = nearest_in_columns(view, depth, band, reach)
+    band, depth, reach = _band(given, i), given.depth[i], given.reach
+    rows, ranges = nearest
     vehicle, pillars, here = (
         vehicle_of(given.limits[i].vehicle),
         given.pillars[i],
@@ -221,11 +233,13 @@ def _update(
     first, age, here, yaw = given.first[i], given.age[i], given.position[i], given.yaw[i]
     seconds = 0.0 if first else max(given.seconds + memory.age - age, 0.0)  # between the frames
     _move_drone(memory, given, i)
+    # This comes first because it reads the whole image in order, which caches it fastest.
+    nearest = nearest_in_columns(view, given.depth[i], _band(given, i), given.reach)
     if given.tracking:
         _track_people(memory, track, people, view, seconds, given, i)
     memory.since += seconds
     coast_things(memory, given.movers[i], view, given.depth[i], seconds)
-    _map_surroundings(memory, track, people[: memory.person_count], view, given, i)
+    _map_surroundings(memory, track, people[: memory.person_count], view, nearest, given, i)
 
     velocity, acceleration, turn = memory.velocity, memory.acceleration, given.yaw_rate[i]
     middle, radius = (given.limits[i].low + given.limits[i].high) / 2, given.limits[i].vehicle[0]
@@ -237,17 +251,18 @@ def _update(
 
 @kernel
 def _work(
-    claimed: np.ndarray,
+    claims: np.ndarray,
+    start: int,
     memories: np.ndarray,
     tracks: np.ndarray,
     people: np.ndarray,
     given: Inputs,
     out: np.ndarray,
 ) -> None:
-    i = claim(claimed)
-    while i < len(out):
+    i = claim(claims, start)
+    while i >= 0:
         _update(memories[i], tracks[i], people[i], given, i, out[i])
-        i = claim(claimed)
+        i = claim(claims, i)
 
 
 @batch_kernel
@@ -255,6 +270,6 @@ def update(
     memories: np.ndarray, tracks: np.ndarray, people: np.ndarray, given: Inputs, out: np.ndarray
 ) -> None:
     """Also fills `out` (B, features) with `observation.FEATURES`."""
-    claimed = new_counter()
-    for _ in numba.prange(len(out)):
-        _work(claimed, memories, tracks, people, given, out)
+    claims = no_claims(len(out))
+    for start in numba.prange(len(out)):
+        _work(claims, start, memories, tracks, people, given, out)

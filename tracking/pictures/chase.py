@@ -11,8 +11,8 @@ from tracking.perception.people.everyone import CHEST
 from tracking.pictures.maps import DRONE, GOAL, INK
 from tracking.tasks.step import Step
 from unreal_blocks.bodies import DOORWAY, PERSON, distance_to, layout_of, underside_of
+from unreal_blocks.builtin.frames import shade
 from unreal_blocks.builtin.paints import choose_paints
-from unreal_blocks.builtin.shade import shade
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import camera_pose
 from unreal_blocks.kernels.vectors import Vector, along, minus, vector

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from unreal_blocks.bodies import distance_to, move, move_all
-from unreal_blocks.kernels import batch_kernel, kernel
+from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.kernels.vectors import Vector, vector
 from unreal_blocks.scene import Drone
 from unreal_blocks.vehicle import Vehicle, accelerate, slowed, vehicle_of
@@ -58,11 +58,11 @@ def _respond(
     drone.yaw += seconds * drone.yaw_rate
 
 
-@kernel
+@inline_kernel
 def _clearance(point: Vector, bodies: np.ndarray, nearby: np.ndarray) -> float:
     nearest = -point[2]
-    for index in nearby:
-        nearest = min(nearest, distance_to(bodies[index], point))
+    for near in range(len(nearby)):
+        nearest = min(nearest, distance_to(bodies[nearby[near]], point))
     return nearest
 
 
@@ -93,8 +93,8 @@ def fly_one(
     drone.collided = False
     for _ in range(substeps):
         drone.time += substep
-        for near in nearby:
-            move(bodies[near], routes, drone.time)
+        for near in range(count):
+            move(bodies[nearby[near]], routes, drone.time)
         _respond(drone, vehicle, velocity, yaw_rate, substep)
         before = vector(drone.position)
         for axis in range(3):

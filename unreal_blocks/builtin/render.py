@@ -1,12 +1,11 @@
 """Depth and segmentation. Each solid is traced only inside its rectangle on the screen."""
 
-import numba
 import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE
 from unreal_blocks.builtin.bounds import NEAR, Rectangle, may_see, rectangle
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
-from unreal_blocks.kernels import batch_kernel, claim, inline_kernel, kernel, new_counter
+from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import (
     WIDTH,
     count_up,
@@ -16,11 +15,12 @@ from unreal_blocks.kernels.lanes import (
     store,
     where,
 )
-from unreal_blocks.kernels.rays import View, pixel_ray, view_of
+from unreal_blocks.kernels.rays import View, pixel_ray
 from unreal_blocks.kernels.vectors import along, minus, times
 from unreal_blocks.world import MAX_DEPTH
 
 NOBODY = -1  # the owner of the ground's and the sky's pixels
+ROW, COLUMN, OWNER = range(3)
 
 
 @inline_kernel
@@ -119,58 +119,28 @@ def trace(view: View, bodies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _render(
-    view: View,
-    bodies: np.ndarray,
-    depth: np.ndarray,
-    people: np.ndarray,
-    names: np.ndarray,
-    box: np.ndarray,
-) -> int:
+def render_view(
+    view: View, bodies: np.ndarray, depth: np.ndarray, people: np.ndarray
+) -> np.ndarray:
+    """Fill `depth` (H, W) m and the mask `people`. The bodies must begin with the people.
+
+    Returns (N, 3): the ROW, COLUMN and OWNER of each pixel that shows a person, row by row.
+    """
     count = 0
     while count < len(bodies) and bodies[count].kind == PERSON:
         count += 1
     _draw_ground(view, depth)
     owner = np.empty_like(depth)
     _draw(view, bodies[count:], depth, owner[:0])  # Without owners, the image fits the L1 cache.
-    area = _draw(view, bodies[:count], depth, owner)
+    left, top, right, bottom = _draw(view, bodies[:count], depth, owner)
     for pixel in range(depth.size):  # While it divides, the processor has time to clear the mask.
         depth.flat[pixel], people.flat[pixel] = np.float32(1) / depth.flat[pixel], False
 
-    pixels, left, top, right, bottom = 0, view.width, view.height, 0, 0
-    for row in range(area[1], area[3]):
-        for column in range(area[0], area[2]):
+    shown, count = np.empty((max(right - left, 0) * max(bottom - top, 0), 3), np.int32), 0
+    for row in range(top, bottom):
+        for column in range(left, right):
             name = int(owner[row, column])
-            if name != NOBODY:
-                people[row, column] = True
-                if names.size:
-                    names[row, column] = name
-                if name < PARTS:
-                    pixels += 1
-                    left, top = min(left, column), min(top, row)
-                    right, bottom = max(right, column + 1), row + 1
-    box[0], box[1], box[2], box[3] = (left, top, right, bottom) if pixels else (0, 0, 0, 0)
-    return pixels
-
-
-@batch_kernel
-def render(
-    position: np.ndarray,  # (B, 3) m, world: the camera's
-    rotation: np.ndarray,  # (B, 3, 3), camera to world
-    focal: float,  # pixels
-    bodies: np.ndarray,  # (B, N) BODY
-    body_counts: np.ndarray,  # (B,)
-    depth: np.ndarray,  # out: (B, H, W) float32, m
-    people: np.ndarray,  # out: (B, H, W) bool
-    names: np.ndarray,  # out, unless empty: (B, H, W) body * PARTS + part, on people alone
-    pixels: np.ndarray,  # out: (B,) that show the first person
-    box: np.ndarray,  # out: (B, 4) around them
-) -> None:
-    claimed = new_counter()
-    for _ in numba.prange(len(depth)):
-        i = claim(claimed)
-        while i < len(depth):
-            view = view_of(position[i], rotation[i], focal, depth[i])
-            present = bodies[i, : body_counts[i]]
-            pixels[i] = _render(view, present, depth[i], people[i], names[i], box[i])
-            i = claim(claimed)
+            shown[count, ROW], shown[count, COLUMN], shown[count, OWNER] = row, column, name
+            people[row, column] = name != NOBODY
+            count += name != NOBODY
+    return shown[:count]

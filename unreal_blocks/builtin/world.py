@@ -6,9 +6,8 @@ import numpy as np
 
 from unreal_blocks.bodies import BODY, layout_of
 from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
+from unreal_blocks.builtin.frames import render, shade
 from unreal_blocks.builtin.paints import Wardrobe, choose_paints
-from unreal_blocks.builtin.render import render
-from unreal_blocks.builtin.shade import shade, shade_people
 from unreal_blocks.builtin.solids import PAINTS
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels import kernel
@@ -94,16 +93,13 @@ class BuiltinWorld:
         shape = self.batch_size, camera.height, camera.width
         depth, people = np.empty(shape, np.float32), np.empty(shape, bool)
         pixels, box = np.empty(self.batch_size, np.int64), np.empty((self.batch_size, 4), np.int64)
-        dressed = np.flatnonzero([] if colour or clothes is None else clothes)
-        names = np.empty(shape if len(dressed) else (self.batch_size, 0, 0), np.int32)
-        scenery = *pose, camera.focal, self._bodies, self._body_counts
-        render(*scenery, depth, people, names, pixels, box)
+        dressed = np.zeros(self.batch_size, bool) if colour or clothes is None else clothes
+        image = np.empty((*shape, 3) if dressed.any() else (self.batch_size, 0, 0, 3), np.uint8)
+        scenery = *pose, camera.focal, self._bodies, self._body_counts, self._painted(dressed)
+        render(*scenery, dressed, depth, people, image, pixels, box)
 
-        image = self._shade(pose) if colour else None
-        if len(dressed):
-            image = np.zeros((*shape, 3), np.uint8)
-            shade_people(*scenery, self._painted(dressed), depth, people, names, dressed, image)
-        frames = Frames(camera, *pose, drone, depth, people, image)
+        colours = self._shade(pose) if colour else image if image.size else None
+        frames = Frames(camera, *pose, drone, depth, people, colours)
         if False in self._has_target:
             untargeted = np.logical_not(self._has_target)
             pixels[untargeted] = box[untargeted] = 0
@@ -114,8 +110,8 @@ class BuiltinWorld:
         pass
 
     def _painted(self, members: np.ndarray) -> np.ndarray:
-        """Every member's paints, of which those of `members` are up to date."""
-        for member in self._unpainted.keys() & members.tolist():
+        """Every member's paints, of which those marked in `members` (B,) are up to date."""
+        for member in self._unpainted.keys() & members.nonzero()[0].tolist():
             seed, stated = self._unpainted.pop(member)
             bodies = self._bodies[member, : self._body_counts[member]]
             paints = choose_paints(seed, stated, bodies, self._wardrobe)
@@ -124,7 +120,7 @@ class BuiltinWorld:
 
     def _shade(self, pose: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         camera, scale = self._camera, self._colour_scale
-        paints = self._painted(np.arange(self.batch_size))
+        paints = self._painted(np.ones(self.batch_size, bool))
         size = camera.height * scale, camera.width * scale
         image = np.empty((self.batch_size, *size, 3), np.uint8)
         shade(*pose, camera.focal * scale, self._bodies, self._body_counts, paints, image)

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import gc
 import importlib.metadata
 import inspect
 import os
@@ -13,7 +14,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from unreal_blocks.kernels.parts import call_as_part
 
@@ -42,8 +42,11 @@ def kernel(function: Function) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """Compile a function into its callers, so that their loops vectorise."""
-    return _kernel(function, forceinline=True)
+    """Compile a function into its callers, so that their loops vectorise.
+
+    It counts no references, as each count is an atomic operation. So it cannot make an array.
+    """
+    return _kernel(function, forceinline=True, _nrt=False)
 
 
 def batch_kernel(function: Function) -> Function:
@@ -59,15 +62,6 @@ def batch_kernel(function: Function) -> Function:
         (serial if len(worlds) <= FEW_WORLDS else parallel)()(worlds, *others)
 
     return cast(Function, run)
-
-
-@intrinsic
-def _fetch_and_add_one(_: Any, counter: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(counter)(context, builder, values[0]).data
-        return builder.atomic_rmw("add", data, context.get_constant(counter.dtype, 1), "monotonic")
-
-    return counter.dtype(counter), generate
 
 
 def _kernel(function: Function, **options: bool) -> Function:
@@ -95,19 +89,27 @@ def _compiled(function: Function, **options: bool) -> Callable[[], Function]:
             checksum = zlib.crc32(repr(value).encode(), checksum)
     function.__qualname__ += f"_{checksum:08x}"
     compiler = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
-    return functools.cache(lambda: compiler(function))
+
+    @functools.cache
+    def dispatcher() -> Any:
+        made = compiler(function)
+        made.compile = functools.partial(_without_pauses, made)
+        return made
+
+    return dispatcher
 
 
-@kernel
-def new_counter() -> np.ndarray:
-    return np.zeros(1, np.int64)
+def _without_pauses(dispatcher: Any, signature: Any) -> Any:
+    """Compile. Numba makes millions of objects, which Python would keep searching for garbage."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return type(dispatcher).compile(dispatcher, signature)
+    finally:
+        if collecting:
+            gc.enable()
 
 
-@kernel
-def claim(counter: np.ndarray) -> int:
-    """Add 1 to `counter[0]` atomically, and return what it was.
-
-    Threads that claim one world at a time finish together even if their cores are unequal,
-    which `prange`'s fixed shares do not.
-    """
-    return _fetch_and_add_one(counter)
+# Python takes its stack from the system in 16 kB pieces, and returns each at once. Numba's deep
+# calls then spend a sixth of their time on that. A frame of 1 MB gets a piece twice as large.
+_without_pauses.__code__ = _without_pauses.__code__.replace(co_stacksize=2**17)

@@ -116,6 +116,16 @@ def any_lane(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def bits_of(_: Any, mask: Any) -> Any:
+    """The mask as an integer, whose lowest bit is the first lane."""
+
+    def emit(builder: Any, mask: Any) -> Any:
+        return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(mask), _emitter(emit)
+
+
+@intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return _FLOATS(mask, a, b), _emitter(lambda builder, *operands: builder.select(*operands))
 

@@ -26,3 +26,17 @@ def largest_first(values: np.ndarray) -> np.ndarray:
             order[at], at = order[at - 1], at - 1
         order[at] = index
     return order
+
+
+@kernel
+def grouped(values: np.ndarray) -> np.ndarray:
+    """The indices of values of a few kinds, with equal ones together."""
+    order, rest, done = np.empty(len(values), np.int64), np.empty(len(values), np.int64), 0
+    for index in range(len(values)):
+        rest[index] = index
+    while done < len(values):
+        kind, left = values[rest[0]], 0
+        for at in range(len(values) - done):  # It has no branch, as that would be hard to predict.
+            order[done] = rest[left] = index = rest[at]
+            done, left = done + (values[index] == kind), left + (values[index] != kind)
+    return order

@@ -17,7 +17,7 @@ from unreal_blocks.kernels.vectors import passing
 SOON = 0.9  # s of flight for which the ceiling and the floor hold
 BERTH = 0.35  # m beside the drone within which things count as over or under it
 PERSON_BERTH, PERSON_SOON = 1.0, 1.5  # the same for people: m, and s
-BLINK = 0.3  # s unseen that may be no more than a missed mask
+MISSED = 0.3  # s unseen that may be no more than a missed mask
 BEYOND = 2.5  # m past the target to which the way is looked at
 OFFSETS = -2.0, -1.4, -0.8, -0.3, 0.3, 0.8, 1.4  # m up from the drone, at which the way is tried
 BINS, BIN = 20, 0.5  # along the way, and their m
@@ -73,7 +73,7 @@ def find_headroom(
         squared = passing(person.x - x, person.y - y, *closing)[1]
         if is_around(person) and squared < (radius + PERSON_BERTH) ** 2:
             room.floor = max(room.floor, PERSON_SIZE[2])
-    if target.unseen > BLINK and room.pace > WALKING:  # A hidden runner may step out anywhere.
+    if target.unseen > MISSED and room.pace > WALKING:  # A hidden runner may step out anywhere.
         room.floor = max(room.floor, PERSON_SIZE[2])
     for index, offset in enumerate(OFFSETS):
         tried = layers_in((z - offset - radius - PAD, z - offset + radius + PAD), thickness)

@@ -80,6 +80,16 @@ def _outline(
     return points[:count]
 
 
+@inline_kernel
+def _shortest_move(starts: np.ndarray, end: complex) -> complex:
+    shortest, least = 0j, math.inf
+    for index in range(len(starts)):
+        move = end - starts[index]
+        if move.real**2 + move.imag**2 < least:
+            shortest, least = move, move.real**2 + move.imag**2
+    return shortest
+
+
 @kernel
 def _shift(thing: np.ndarray, earlier: np.ndarray, view: View, depth: np.ndarray) -> complex:
     """m that a thing (N, 3) has moved since that frame and its outline. 0 if it stands."""
@@ -92,8 +102,7 @@ def _shift(thing: np.ndarray, earlier: np.ndarray, view: View, depth: np.ndarray
     for index in range(len(thing)):
         point = thing[index, 0], thing[index, 1], thing[index, 2]
         if len(earlier) and _was_empty(point, view, depth):
-            moves = complex(point[0], point[1]) - earlier
-            nearest = moves[np.abs(moves).argmin()]
+            nearest = _shortest_move(earlier, complex(point[0], point[1]))
             shift = nearest if abs(nearest) > abs(shift) else shift
     return shift
 
@@ -132,6 +141,12 @@ def coast_things(
     memory.thing_count = kept
 
 
+@inline_kernel
+def _is_gap(points: np.ndarray, end: int) -> bool:
+    north, east = points[end, 0] - points[end - 1, 0], points[end, 1] - points[end - 1, 1]
+    return north**2 + east**2 > JOINED**2
+
+
 @kernel
 def find_things(
     memory: Movers,
@@ -147,9 +162,7 @@ def find_things(
     points, start = _outline(now[0], now[1], rows, people, band, reach), 0
     earlier = memory.outline[: memory.outline_count]
     for end in range(1, (len(points) + 1) * (seconds > INTERVAL / 2)):
-        following = points[min(end, len(points) - 1)]
-        gap = (following[0] - points[end - 1, 0]) ** 2 + (following[1] - points[end - 1, 1]) ** 2
-        if end == len(points) or gap > JOINED**2:
+        if end == len(points) or _is_gap(points, end):
             velocity = _shift(points[start:end], earlier, before[0], before[1]) / seconds
             if velocity and abs(velocity) < FASTEST:
                 memory.thing_count = _keep(movers, memory.thing_count, points[start:end], velocity)

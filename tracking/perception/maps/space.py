@@ -15,8 +15,9 @@ from tracking.perception.maps.obstacles import FLOOR, HIDDEN, Band
 from tracking.perception.maps.occupancy import CELLS, PER_METRE
 from tracking.perception.people.everyone import is_in_sight
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.lanes import WIDTH, any_lane, count_up, load
+from unreal_blocks.kernels.lanes import WIDTH, bits_of, count_up, load
 from unreal_blocks.kernels.rays import View, pixel_ray, sees_past
+from unreal_blocks.kernels.vectors import along, times
 
 CAPACITY = 2048  # pillars: more than there are cells within 8 m
 LAYERS, THINNEST = 32, 0.2  # and m
@@ -107,6 +108,35 @@ def _cells_of_people(people: np.ndarray, view: View) -> np.ndarray:
 
 
 @kernel
+def _sampled_pixels(view: View, depth: np.ndarray, top: float, reach: float) -> np.ndarray:
+    """(N, 2) rows and columns that show something between FLOOR and `top`, within `reach` (m).
+
+    It tries every other pixel of every other row, staggered, so that no pole falls between them.
+    """
+    stride, count = max(round(view.focal / 42), 1), 0
+    tried = np.zeros(view.width + stride, np.float32)
+    tried[stride :: 2 * stride] = 1
+    found = np.empty((((view.height // stride) // 2 + 1) * (view.width // stride + 1), 2), np.int32)
+    per_column = times(view.axes[1], 1 / view.focal)
+    for line, row in enumerate(range(stride // 2, view.height, 2 * stride)):
+        first_ray, stagger = pixel_ray(view, row, 0), stride * (1 - line % 2)
+        for left in range(0, view.width, 64):
+            bits = 0  # A branch for each strip would be hard to predict.
+            for strip in range(left, min(left + 64, view.width), WIDTH):
+                start = min(strip, view.width - WIDTH)
+                away = load(depth, row * view.width + start)
+                north, east, down = times(along(first_ray, per_column, start + count_up()), away)
+                height, squared = -view.position[2] - down, north * north + east * east
+                solid = (height > FLOOR) & (height < top) & (squared < reach**2) & (away > 0)
+                solid = solid & (load(tried, start + stagger) > 0)
+                bits |= bits_of(solid) >> (strip - start) << (strip - left)
+            while bits:
+                found[count, 0], found[count, 1] = row, left + trailing_zeros(bits)
+                count, bits = count + 1, bits & (bits - 1)
+    return found[:count]
+
+
+@kernel
 def remember_space(
     pillars: np.ndarray,
     count: int,
@@ -135,43 +165,28 @@ def remember_space(
             ranks[kept] = squared + OFF_HEIGHT * (not layers & level)
             kept += 1
 
-    crowded, stride = _cells_of_people(people, view), max(round(view.focal / 42), 1)
-    per_north, per_east, per_z = view.axes[1]
-    per_north, per_east, per_z = per_north / view.focal, per_east / view.focal, per_z / view.focal
-    per_metre, deepest, top = 1 / thickness, 1.1 * reach, LAYERS * thickness - 1e-3
-    # Every other pixel of every other row, staggered, so that no pole falls between them.
-    for line_number, row in enumerate(range(stride // 2, view.height, 2 * stride)):
-        ray_north, ray_east, ray_z = pixel_ray(view, row, 0)
-        stagger = stride * (line_number % 2)
-        for strip in range(0, view.width, max(2 * stride, WIDTH)):
-            start = min(strip + stagger // WIDTH * WIDTH, view.width - WIDTH)
-            ranges = load(depth, row * view.width + start)
-            heights = -eye_z - ranges * (ray_z + per_z * (start + count_up()))
-            if not any_lane((ranges > 0) & (ranges < deepest) & (heights > FLOOR)):
+    crowded, per_metre = _cells_of_people(people, view), 1 / thickness
+    pixels = _sampled_pixels(view, depth, LAYERS * thickness - 1e-3, reach)
+    corner = pixel_ray(view, 0, 0)
+    per_column, per_row = times(view.axes[1], 1 / view.focal), times(view.axes[2], 1 / view.focal)
+    for sample in range(len(pixels)):
+        row, column = pixels[sample, 0], pixels[sample, 1]
+        ray = along(along(corner, per_row, row), per_column, column)
+        north, east, down = times(ray, depth[row, column])
+        x, y, height = eye_north + north, eye_east + east, -eye_z - down
+        line, cell, layer = _cell(x), _cell(y), 1 << int(height * per_metre)
+        if mask[row, column] or (crowded[line] >> cell & 1 and height < STATURE):
+            continue
+        at = int(index[line, cell])
+        if at < 0:
+            if kept == CAPACITY:
                 continue
-            for column in range(strip + stagger, min(start + WIDTH, view.width), 2 * stride):
-                away = depth[row, column]
-                north, east = (
-                    away * (ray_north + per_north * column),
-                    away * (ray_east + per_east * column),
-                )
-                height, rank = -eye_z - away * (ray_z + per_z * column), north**2 + east**2
-                if not (FLOOR < height < top and 0 < rank < reach**2) or mask[row, column]:
-                    continue
-                x, y, layer = eye_north + north, eye_east + east, 1 << int(height * per_metre)
-                line, cell = _cell(x), _cell(y)
-                if height < STATURE and crowded[line] >> cell & 1:
-                    continue
-                at = int(index[line, cell])
-                if at < 0:
-                    if kept == CAPACITY:
-                        continue
-                    index[line, cell], ranks[kept], pillars[kept].layers = kept, np.inf, 0
-                    at, kept = kept, kept + 1
-                pillars[at].layers |= layer
-                rank += OFF_HEIGHT * (not layer & level)
-                if rank < ranks[at]:
-                    pillars[at].x, pillars[at].y, ranks[at] = x, y, rank
+            index[line, cell], ranks[kept], pillars[kept].layers = kept, np.inf, 0
+            at, kept = kept, kept + 1
+        pillars[at].layers |= layer
+        rank = north**2 + east**2 + OFF_HEIGHT * (not layer & level)
+        if rank < ranks[at]:
+            pillars[at].x, pillars[at].y, ranks[at] = x, y, rank
     return kept
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracking.perception.people.clothes import LOOK, add_pixel
+from tracking.perception.people.clothes import LOOK, add_pixel, shade_at
 from tracking.perception.people.track import copy_box
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray
@@ -44,6 +44,10 @@ DETECTION = np.dtype(
     ]
 )
 Detection = Any  # one record of DETECTION
+MASKED = np.dtype(  # one pixel of a person
+    [("row", np.int64), ("column", np.int64), ("depth", float)]  # The last is in m.
+    + [(channel, float) for channel in ("red", "green", "blue")]  # its shade
+)
 
 
 class Images(NamedTuple):
@@ -79,33 +83,51 @@ def _point(view: View, depth: np.ndarray, row: int, column: int) -> Vector:
 
 
 @inline_kernel
-def _add(
-    person: Detection, point: Vector, area: float, view: View, images: Images, row: int, column: int
-) -> None:
+def _shade(view: View, images: Images, row: int, column: int) -> Vector:
+    return shade_at(images.colour, (row + 0.5) / view.height, (column + 0.5) / view.width)
+
+
+@inline_kernel
+def _add(person: Detection, point: Vector, area: float, shade: Vector) -> None:
     x, y, z = point
     person.pixels += area
     person.x += (x - person.x) * (area / person.pixels)
     person.y += (y - person.y) * (area / person.pixels)
-    add_pixel(person, -z, images.colour, (row + 0.5) / view.height, (column + 0.5) / view.width)
+    add_pixel(person, -z, shade)
+
+
+@kernel
+def _masked(view: View, images: Images) -> tuple[np.ndarray, int]:
+    """A MASKED for enough of the mask's pixels, and how many each stands for.
+
+    In a loop of their own, the reads wait for memory together and not in turn.
+    """
+    pixels = marked_pixels(images.mask)
+    stride = len(pixels) // MASK_SAMPLES | 1  # It is odd, so that it misses no column.
+    samples = np.empty((len(pixels) + stride - 1) // stride, MASKED)
+    for index in range(len(samples)):
+        it, pixel = samples[index], pixels[index * stride]
+        it.row = row = int((pixel + 0.5) * (1 / view.width))
+        it.column = column = pixel - row * view.width
+        it.depth = images.depth[row, column]
+        it.red, it.green, it.blue = _shade(view, images, row, column)
+    return samples, stride
 
 
 @kernel
 def _in_mask(found: np.ndarray, view: View, images: Images) -> int:
     """The mask's pixels, placed by depth, and grouped by where they stand."""
-    pixels, count, row = marked_pixels(images.mask), 0, 0
-    stride = len(pixels) // MASK_SAMPLES | 1  # It is odd, so that it misses no column.
-    for pixel in pixels[::stride]:
-        while pixel >= (row + 1) * view.width:
-            row += 1
-        column = pixel - row * view.width
-        depth, ray = images.depth[row, column], pixel_ray(view, row, column)
+    (samples, stride), count = _masked(view, images), 0
+    for it in samples:
+        row, column, depth, ray = it.row, it.column, it.depth, pixel_ray(view, it.row, it.column)
         x, y, z = along(view.position, ray, depth + SKIN_DEPTH)
         if not 0 < depth < MAX_DEPTH or -z > TALLEST:
             continue
         number = images.instances[row, column] if images.instances.size else 0
         reach = SHOULDER_REACH if -z > HIPS and not number else LIMB_REACH
         # Gaps along the ray count for less, by this share of their square.
-        lenience = 1 / (1 + (reach / (DEPTH_ERROR * depth)) ** 2) / (ray[0] ** 2 + ray[1] ** 2)
+        stray = (DEPTH_ERROR * depth) ** 2
+        lenience = stray / ((stray + reach**2) * (ray[0] ** 2 + ray[1] ** 2))
         nearest, least = count, reach**2
         for index in range(count):
             north, east = found[index].x - x, found[index].y - y
@@ -123,7 +145,7 @@ def _in_mask(found: np.ndarray, view: View, images: Images) -> int:
             person.number, count = number, min(count + 1, MAX_PEOPLE)
             box[0], box[1], box[2] = column, row, column + 1
         box[0], box[2], box[3] = min(box[0], column), max(box[2], column + 1), row + 1
-        _add(person, (x, y, z), stride, view, images, row, column)
+        _add(person, (x, y, z), stride, (it.red, it.green, it.blue))
     return _without_scraps(found, count)
 
 
@@ -246,7 +268,8 @@ def _gather(
     for sample in samples:
         if _belonging(sample, body):
             row, column = int(sample[ROW]), int(sample[COLUMN])
-            _add(person, _point(view, images.depth, row, column), area, view, images, row, column)
+            point = _point(view, images.depth, row, column)
+            _add(person, point, area, _shade(view, images, row, column))
 
 
 @kernel
@@ -261,7 +284,7 @@ def _on_the_ground(person: Detection, view: View) -> bool:
     return abs(_misfit(box, depth * math.hypot(foot[0], foot[1]), view)) < 2
 
 
-@inline_kernel
+@kernel
 def _is_free(x: float, y: float, nearer: np.ndarray, reach: float) -> bool:
     """Whether a point is no part of someone who has been placed already."""
     for other in nearer:

@@ -1,5 +1,6 @@
 """The commands."""
 
+import atexit
 import errno
 import gc
 import signal
@@ -254,6 +255,7 @@ def main() -> None:
     """Exit with 0 when done, 2 on bad input, and 1 on any other failure."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up, as for Ctrl-C.
     gc.set_threshold(100_000)  # By default it searches TensorFlow's modules for garbage, often.
+    atexit.register(gc.freeze)  # One more search, as Python ends, would take a third of a second.
     try:
         app(prog_name="tracking-drone")
     except (InputError, RunError, NotInstalledError) as error:

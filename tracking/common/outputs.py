@@ -3,7 +3,7 @@
 import atexit
 import contextlib
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from agents.runs.files import replacing, write_whole
@@ -67,7 +67,9 @@ def save(path: Path, content: bytes) -> Path:
     return path
 
 
-def save_together(folder: Path, files: Mapping[str, bytes], stale: Iterable[Path] = ()) -> None:
+def save_together(
+    folder: Path, files: Mapping[str, bytes | Iterator[bytes]], stale: Iterable[Path] = ()
+) -> None:
     """Replace a set of results, and remove `stale` ones. If one cannot be written, none is.
 
     The last file is absent while the others are moved into place, so it marks a whole set.
@@ -76,7 +78,8 @@ def save_together(folder: Path, files: Mapping[str, bytes], stale: Iterable[Path
     *_, last = files
     with contextlib.ExitStack() as drafts:  # They are moved in reverse order.
         for name in reversed(list(files)):
-            drafts.enter_context(replacing(folder / name)).write_bytes(files[name])
+            with drafts.enter_context(replacing(folder / name)).open("wb") as file:
+                file.writelines([it] if isinstance(it := files[name], bytes) else it)
         for path in folder / last, *stale:
             path.unlink(missing_ok=True)
 

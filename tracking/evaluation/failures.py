@@ -48,14 +48,14 @@ def save_failures(
         logging.getLogger(__name__).warning(f"Only the first {MAX_FAILURES} failures are pictured.")
         del failed[MAX_FAILURES:]
     shown = round(SECONDS / config.control.step_seconds)
+    # A clip replays the commands, which have been through the filter already.
+    replayed = scripted(configure([config, {"control.safety_filter": False}]))
     with progress_bar("Failures", len(failed), progress and bool(failed)) as report:
         for done, (episode, cause) in enumerate(failed, start=1):
             flight, (name, scene) = evaluation.flights[episode], named[episode]
             figure = failure_map(flight, scene, config, shown, f"{name} (episode {episode})", cause)
             path = save_figure(figure, folder / f"{episode:03}-{cause}.{kind}")
-            if config.capabilities.repeatable:  # The clip replays the commands.
-                # Those have been through the filter already.
-                replayed = scripted(configure([config, {"control.safety_filter": False}]))
+            if config.capabilities.repeatable:
                 pilot, start = RecordedPilot(flight, replayed), max(len(flight) - shown, 0)
                 film(pilot, replayed, scene, episode, path.with_suffix(".gif"), start=start)
             report(done, "")

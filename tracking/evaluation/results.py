@@ -5,7 +5,7 @@ import csv
 import io
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -50,7 +50,7 @@ class Evaluation:
         """Write steps.csv, the charts and summary.json, in place of any earlier results."""
         folder, figures = Path(folder), figure_kind(figures or self.summary["figures"])
         summary = self.summary | {"figures": figures}
-        files = {
+        files: dict[str, bytes | Iterator[bytes]] = {
             "steps.csv": self._steps_table(),
             **{f"{it}.{figures}": figure_bytes(self.chart(it), figures) for it in self.charts},
             SUMMARY: json.dumps(summary, indent=2).encode() + b"\n",
@@ -64,16 +64,15 @@ class Evaluation:
         save_together(folder, files, stale)
         return folder
 
-    def _steps_table(self) -> bytes:
+    def _steps_table(self) -> Iterator[bytes]:
         *names, _ = self.flights[0].dtype.names or ()
-        parts = [_line("episode", "scene", "step", *names, "end") + b"\n"]
+        yield _line("episode", "scene", "step", *names, "end") + b"\n"
         for episode, (scene, flight) in enumerate(zip(self.scenes, self.flights, strict=True)):
             rows = zip(itertools.count(1), *(_rounded(flight[name]) for name in names))
             # JSON's rows of numbers are CSV's too, and msgspec writes them ten times as fast.
             numbers = msgspec.json.encode(list(rows))[2:-2].replace(b'"', b"")
             start, end = _line(episode, inert(scene), ""), ENDINGS[flight["end"][-1]].encode()
-            parts += start, numbers.replace(b"],[", b",\n" + start), b"," + end + b"\n"
-        return b"".join(parts)
+            yield from (start, numbers.replace(b"],[", b",\n" + start), b"," + end + b"\n")
 
 
 def _rounded(column: np.ndarray) -> list[Any]:

@@ -34,7 +34,7 @@ _IN_SPACE = (
 class FollowSettings(TaskSettings, frozen=True):
     standoff: Metres = 4.0
     distance_tolerance: Metres = 4.0  # this far from the standoff, the reward reaches 0
-    bearing_tolerance: Annotated[float, Meta(gt=0, le=180)] = 45.0  # degrees
+    bearing_tolerance: Annotated[float, Meta(gt=0, le=180, description="degrees")] = 45.0
     visible_pixels: Annotated[int, Meta(ge=1)] = 4  # of the benchmark's camera: a solid angle
     visible_range: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # m, horizontal; 0 for no limit
     lost_steps: Steps = 20
@@ -59,6 +59,11 @@ def framing(error: np.ndarray, bearing: np.ndarray, rules: FollowSettings) -> np
     facing = 1 - (bearing / math.radians(rules.bearing_tolerance)) ** 2
     in_range = 1 - (error / rules.distance_tolerance) ** 2
     return np.maximum(facing, 0) * np.maximum(in_range, 0)
+
+
+def _gaps(people: np.ndarray, north: np.ndarray, east: np.ndarray) -> np.ndarray:
+    """(B, P) m from a place in each world to its people. It is NaN for those who are absent."""
+    return np.sqrt((people[..., 0] - north[:, None]) ** 2 + (people[..., 1] - east[:, None]) ** 2)
 
 
 class Follow(Task):
@@ -178,7 +183,7 @@ class Follow(Task):
         return terms
 
     def columns(self, step: Step) -> dict[str, np.ndarray]:
-        gaps = np.linalg.norm(step.truth.people - step.frames.drone.position[:, None, :2], axis=2)
+        gaps = _gaps(step.truth.people, *step.frames.drone.position.T[:2])
         return {
             "visible": step.visible.astype(np.int8),
             "nearest_person": np.fmin.reduce(gaps, axis=1),
@@ -189,9 +194,9 @@ class Follow(Task):
         """(B,) whom perception has in its box: 0 for the target, more for another, -1 for none."""
         tracks = self.perception.tracks
         north, east = (tracks[axis] + tracks[f"v{axis}"] * step.frames.age for axis in "xy")
-        gaps = np.linalg.norm(step.truth.people - np.column_stack([north, east])[:, None], axis=2)
+        gaps = _gaps(step.truth.people, north, east)
         gaps[:, 0] *= gaps[:, 0] > SAME_PERSON
-        nearest = np.nan_to_num(gaps, nan=np.inf).argmin(axis=1)
+        nearest = np.fmin(gaps, np.inf).argmin(axis=1)
         return np.where(tracks["box"][:, 2], nearest, -1)
 
     @classmethod
@@ -200,7 +205,8 @@ class Follow(Task):
 
     @classmethod
     def measure(cls, flights: Sequence[np.ndarray], config: Any) -> Measures:
-        rows, rules = np.concatenate(flights), config.rules
+        names, rules = ("distance", "bearing", "nearest_person"), config.rules
+        rows = {name: np.concatenate([flight[name] for flight in flights]) for name in names}
         percents = np.array([100 * flight["reward"].sum() / rules.steps for flight in flights])
         overall = {
             "distance_error_m": mean_of(abs(rows["distance"] - rules.standoff)),

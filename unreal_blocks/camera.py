@@ -14,9 +14,9 @@ from msgspec import Meta
 class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     width: Annotated[int, Meta(ge=8, le=4096)] = 84  # pixels
     height: Annotated[int, Meta(ge=8, le=4096)] = 84  # pixels
-    fov: Annotated[float, Meta(ge=10, le=150)] = 90.0  # degrees, horizontal
-    pitch: Annotated[float, Meta(ge=-90, le=90)] = -20.0  # degrees, negative looks down
-    offset: Annotated[float, Meta(ge=0, le=0.5)] = 0.46  # m ahead of the drone's centre
+    fov: Annotated[float, Meta(ge=10, le=150, description="degrees")] = 90.0  # horizontal
+    pitch: Annotated[float, Meta(ge=-90, le=90, description="degrees")] = -20.0  # up from level
+    offset: Annotated[float, Meta(ge=0, le=0.5, description="metres")] = 0.46  # ahead of the centre
 
     def __post_init__(self) -> None:
         if self.width < 8:  # Kernels work on that many pixels at once.

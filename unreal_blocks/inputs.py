@@ -103,15 +103,20 @@ def _explain(message: str, table: dict[str, Any], kind: type) -> str:
         return f"{key}{'.' if key else ''}{unknown[1]}: unknown key. {remedy}"
     if isinstance(expected, msgspec.inspect.LiteralType):
         problem = f"Expected one of {', '.join(map(str, expected.values))}"
-    if (getattr(expected, "pattern", None) or "").startswith("^#"):
-        problem = 'Expected a colour such as "#ff8800"'
+    if description := getattr(expected, "extra_json_schema", {}).get("description"):
+        problem = "Not valid" if "regex" in problem else problem
     if isinstance(value, int | float | str):
         problem += f", found {value!r:.60}"
+    if description:
+        problem += f". Give {description}."
     return f"{key}: {problem}" if key else problem
 
 
 def _child(parent: Any, part: str) -> Any:
     """The type of a record's field or of a sequence's item."""
+    parent = parent.type if isinstance(parent, msgspec.inspect.Metadata) else parent
+    if isinstance(parent, msgspec.inspect.TupleType):
+        return parent.item_types[int(part)]
     if isinstance(parent, msgspec.inspect.StructType):
         kind = next(field.type for field in parent.fields if field.encode_name == part)
         return kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind  # X | None

@@ -16,13 +16,16 @@ MAX_OBJECTS = 10_000
 MAX_ROUTE_POINTS = 100_000
 DRONE_RADIUS = 0.5  # m
 
-Coordinate = Annotated[float, Meta(ge=-10_000, le=10_000)]  # m
-Point = tuple[Coordinate, Coordinate]  # north, east
-Length = Annotated[float, Meta(ge=0.001, le=10_000)]  # m
-Heading = Annotated[float, Meta(ge=-3600, le=3600)]  # degrees from north toward east
-Speed = Annotated[float, Meta(ge=0, le=100)]  # m/s
-Seconds = Annotated[float, Meta(ge=0, le=1e6)]
-Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
+Coordinate = Annotated[float, Meta(ge=-10_000, le=10_000, description="metres")]
+Point = Annotated[tuple[Coordinate, Coordinate], Meta(description="[north, east] in metres")]
+Length = Annotated[float, Meta(ge=0.001, le=10_000, description="metres")]
+Size = Annotated[
+    tuple[Length, Length, Length], Meta(description="[length, width, height] in metres")
+]
+Heading = Annotated[float, Meta(ge=-3600, le=3600, description="degrees from north toward east")]
+Speed = Annotated[float, Meta(ge=0, le=100, description="m/s")]
+Seconds = Annotated[float, Meta(ge=0, le=1e6, description="seconds")]
+Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z", description='a colour like "#ff8800"')]
 Shape = Literal["box", "cylinder", "cone", "sphere"]
 
 
@@ -68,7 +71,7 @@ class Person(_Table, frozen=True):
 
 class Obstacle(_Table, frozen=True):
     shape: Shape
-    size: tuple[Length, Length, Length]  # length along its heading, width, height
+    size: Size  # Its length lies along its heading.
     position: Point | None = None
     heading: Heading = 0.0
     elevation: Coordinate = 0.0

@@ -18,7 +18,7 @@ DRAG = 0.011  # 1/m
 GRAVITY = 9.81  # m/s^2
 
 Preset = Literal["airsim", "px4", "arducopter"]
-Lag = Annotated[float, Meta(ge=0.1, le=2)]  # s
+Lag = Annotated[float, Meta(ge=0.1, le=2, description="seconds")]
 Limit = Annotated[float, Meta(ge=0, le=1000)]  # 0 for none
 
 
@@ -41,7 +41,7 @@ class VehicleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The defaults are fitted to recordings of AirSim 1.8.1's own controller and physics."""
 
     preset: Preset = "airsim"
-    radius: Annotated[float, Meta(ge=0.05, le=1.5)] = DRONE_RADIUS
+    radius: Annotated[float, Meta(ge=0.05, le=1.5, description="metres")] = DRONE_RADIUS
     gain: Annotated[float, Meta(ge=0.2, le=5)] = 1.14
     lag: Lag = 0.18
     acceleration: Limit = 0.0

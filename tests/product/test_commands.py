@@ -10,7 +10,7 @@ from PIL import Image
 
 import tracking
 from agents.runs.run import Run
-from tracking.common import progress
+from tracking.common import compiling, progress
 from tracking.common.outputs import output_path, release_unused
 from tracking.pictures.plots import training_curves
 
@@ -204,9 +204,9 @@ def test_without_tensorflow_it_flies_and_says_in_one_line_what_training_needs(
 
 
 def test_a_long_compilation_is_announced_once(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "NOTICEABLE", 0)
-    monkeypatch.setattr(progress._Compiling, "said", False)
+    monkeypatch.setattr(compiling, "NOTICEABLE", 0)
+    monkeypatch.setattr(compiling._Compiling, "said", False)
     with progress.progress_bar("Steps", 1, show=True):
         assert [numba.njit(lambda x: x + 1)(it) for it in (1, 1.5)] == [2, 2.5]
 
-    assert capsys.readouterr().err.count("Compiling the simulator") == 1
+    assert capsys.readouterr().err.count("Compiling for this machine") == 1

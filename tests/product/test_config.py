@@ -70,6 +70,10 @@ def test_a_named_configuration_takes_each_of_its_agents(name):
         ("[camera]\nwidth = -84", "camera.width: Expected `int` >= 8, found -84"),
         ("[dqn]\nlayers = [8, 0]", "dqn.layers[1]: Expected"),
         ("agent = 'a2c'", "agent: Expected one of dqn, dueling-dqn, mb-dqn"),
+        (
+            "[vehicle]\nradius = 25",
+            "vehicle.radius: Expected `float` <= 1.5, found 25. Give metres.",
+        ),
         ("ppo = 3", "ppo: Expected `object`"),
         ("seed = 2026-01-01", "seed: Expected `int`"),
         ("format = 3", "format: 3 is newer"),

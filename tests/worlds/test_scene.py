@@ -46,7 +46,21 @@ def test_a_saved_scene_loads_the_same(tmp_path):
         ),
         ("heading = 30", "heading = nan", "obstacle[0].heading: Expected"),
         ("[12, 8]", "[12, inf]", "person[0].route[2][1]: Expected"),
-        ("speed = 1.4", "speed = -1", "person[0].speed: Expected"),
+        (
+            "speed = 1.4",
+            "speed = -1",
+            "person[0].speed: Expected `float` >= 0.0, found -1. Give m/s",
+        ),
+        (
+            "speed = 1.4",
+            'speed = 1.4\nshirt = "red"',
+            "person[0].shirt: Not valid, found 'red'. Give a colour",
+        ),
+        (
+            "[8, 3]",
+            "[8]",
+            "obstacle[0].position: Expected `array` of length 2, got 1. Give [north, east] in m",
+        ),
         ("speed = 1.4", "", "person[0]: a route needs a speed"),
         (
             "[6, 0.4, 3]",

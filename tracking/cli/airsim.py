@@ -68,11 +68,11 @@ def serve(
     cosys: Annotated[bool, Option("--cosys", help="Speak Cosys-AirSim's dialect.")] = False,
 ) -> None:
     """Offer the built-in world through AirSim's API, until Ctrl-C."""
-    from tracking.common.progress import announce_compiling
+    from tracking.common.compiling import announce_compiling
     from unreal_blocks.server.stand_in import StandIn, read_settings
 
     given = load_scene(scene) if scene else None, read_settings(settings) if settings else None
-    with announce_compiling(True):
+    with announce_compiling():
         stand_in = StandIn(*given, cosys=cosys)
     with stand_in.serving(port) as address, contextlib.suppress(KeyboardInterrupt):
         say(f"Standing in for AirSim at {address}")

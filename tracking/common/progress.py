@@ -4,48 +4,16 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
-from numba.core import event
 from rich import progress
 from rich.console import Console
 
+from tracking.common.compiling import announce_compiling
 from unreal_blocks.world import World
 
 STEPS_TO_START = 16  # Settling the drone and staging a scene take about as long as so many steps.
 UNITS = ("hours", 3600), ("minutes", 60), ("s", 1)
 FIRST_LINE_SECONDS, LINE_SECONDS = 2, 15  # before the first line that a log gets, and between them
-COMPILING = "Compiling the simulator for this machine. The first time, that takes half a minute."
-NOTICEABLE = 1.0  # s of compiling
-
-
-class _Compiling(event.Listener):
-    """Says so once Numba has compiled for a while, and counts the functions."""
-
-    said = False  # in this process
-
-    def __init__(self, console: Console, count: Callable[[int], None]) -> None:
-        self._console, self._count, self._done = console, count, 0
-        self._depth, self._spent = 0, 0.0
-
-    def on_start(self, _: event.Event) -> None:
-        if not self._depth:
-            self._began = time.monotonic() - self._spent
-        self._depth += 1
-
-    def on_end(self, _: event.Event) -> None:
-        self._depth, self._done = self._depth - 1, self._done + 1
-        self._spent = time.monotonic() - self._began
-        if self._spent > NOTICEABLE and not self.said:
-            self._console.print(COMPILING, soft_wrap=True)
-            _Compiling.said = not self._console.quiet
-        self._count(self._done)
-
-
-def announce_compiling(show: bool, count: Callable[[int], None] = lambda done: None) -> Any:
-    """A context in which the user is told of the wait for a first use's compiling."""
-    console = Console(stderr=True, quiet=not show, highlight=False)
-    return event.install_listener("numba:compile", _Compiling(console, count))
 
 
 def announce_duration(world: World, episodes: int, steps: int, show: bool) -> None:

@@ -12,16 +12,16 @@ from tracking.perception.settings import Metres, PerceptionConfig
 from unreal_blocks.scene import Placement
 from unreal_blocks.vehicle import VehicleSettings
 
-Speed = Annotated[float, Meta(gt=0, le=20)]  # m/s
-Height = Annotated[float, Meta(gt=0.5, le=100)]  # m
+Speed = Annotated[float, Meta(gt=0, le=20, description="m/s")]
+Height = Annotated[float, Meta(gt=0.5, le=100, description="metres")]
 # A tuple of fixed length beside a bounded number crashes msgspec.
 Heights = Annotated[tuple[Height, ...], Meta(min_length=2, max_length=2)]
 
 
 class ControlSettings(Settings, frozen=True):
-    step_seconds: Annotated[float, Meta(ge=0.01, le=0.5)] = 0.25
+    step_seconds: Annotated[float, Meta(ge=0.01, le=0.5, description="seconds")] = 0.25
     max_speed: Speed = 3.0
-    max_yaw_rate: Annotated[float, Meta(gt=0, le=360)] = 90.0  # degrees/s
+    max_yaw_rate: Annotated[float, Meta(gt=0, le=360, description="degrees/s")] = 90.0
     max_climb: Speed = 0.6  # where the pilot sets the height
     height: Height | Heights = 3.0  # that it holds, or a band that it stays within
     climbs: bool = False  # whether an action has a climb; a band of heights needs one

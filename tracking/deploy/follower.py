@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tracking.common.compiling import announce_compiling
 from tracking.config.saved import told_ranges
 from tracking.config.sources import Changes
 from tracking.control.stack import Stack
@@ -99,7 +100,8 @@ class Follower:
             person_class,
             needs_horizon=config.control.safety_filter,
         )
-        self._compile()
+        with announce_compiling():
+            self._compile()
         self.reset(first_box)
 
     def _compile(self) -> None:

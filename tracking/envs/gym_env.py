@@ -4,6 +4,7 @@ Each class in `tracking.tasks` has its spec sheet. Running out of time truncates
 other ending terminates it.
 """
 
+import contextlib
 import functools
 import numbers
 from typing import Any, ClassVar
@@ -15,6 +16,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from agents.parts import Observation, map_parts
+from tracking.common.compiling import announce_compiling
 from tracking.config.sources import ConfigSource
 from tracking.envs.factory import training_task
 from tracking.perception.observer import Part, observation_space
@@ -78,7 +80,8 @@ class TaskVectorEnv(VectorEnv):
             if seeds[member] is not None:
                 self._scenes.reseed(member, seeds[member])
 
-        step = self.task.reset(mask)
+        with announce_compiling() if self._last is None else contextlib.nullcontext():
+            step = self.task.reset(mask)
         if not mask.all():
             map_parts(functools.partial(_keep_rows, ~mask), step.observation, self._last)
         self._last = step.observation

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import cv2
 
+from tracking.common.compiling import announce_compiling
 from tracking.common.outputs import file_kind, output_path, save
-from tracking.common.progress import announce_compiling
 from tracking.config.merge import merge
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource, option_changes
@@ -57,7 +57,7 @@ def doctor(
         report(check, finding)
 
     try:
-        with announce_compiling(True):
+        with announce_compiling():
             _check(settings, airsim, path, note)
     except AirSimError as error:
         beside = None if out is None else path.with_name(f"{path.stem}-report.zip")

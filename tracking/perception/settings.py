@@ -8,7 +8,7 @@ from agents.settings import Settings
 from tracking.perception.observation import FEATURES
 from unreal_blocks.camera import Camera
 
-Metres = Annotated[float, Meta(gt=0, le=100)]
+Metres = Annotated[float, Meta(gt=0, le=100, description="metres")]
 TermNames = Annotated[tuple[str, ...], Meta(max_length=256)]  # ours, or module:name
 
 

@@ -94,7 +94,7 @@ def _explain(message: str, table: dict[str, Any], kind: type) -> str:
     expected: Any = msgspec.inspect.type_info(kind)
     for part in re.findall(r"\w+", key):
         value = value[int(part) if part.isdigit() else part]
-        expected = _child(expected, part)
+        expected = _child(expected, part, value)
 
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         known = [field.encode_name for field in expected.fields]
@@ -103,7 +103,7 @@ def _explain(message: str, table: dict[str, Any], kind: type) -> str:
         return f"{key}{'.' if key else ''}{unknown[1]}: unknown key. {remedy}"
     if isinstance(expected, msgspec.inspect.LiteralType):
         problem = f"Expected one of {', '.join(map(str, expected.values))}"
-    if description := getattr(expected, "extra_json_schema", {}).get("description"):
+    if description := (getattr(expected, "extra_json_schema", None) or {}).get("description"):
         problem = "Not valid" if "regex" in problem else problem
     if isinstance(value, int | float | str):
         problem += f", found {value!r:.60}"
@@ -112,12 +112,15 @@ def _explain(message: str, table: dict[str, Any], kind: type) -> str:
     return f"{key}: {problem}" if key else problem
 
 
-def _child(parent: Any, part: str) -> Any:
-    """The type of a record's field or of a sequence's item."""
+def _child(parent: Any, part: str, value: Any) -> Any:
+    """The type of a record's field or of a sequence's item, which has this value."""
     parent = parent.type if isinstance(parent, msgspec.inspect.Metadata) else parent
     if isinstance(parent, msgspec.inspect.TupleType):
         return parent.item_types[int(part)]
     if isinstance(parent, msgspec.inspect.StructType):
         kind = next(field.type for field in parent.fields if field.encode_name == part)
-        return kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind  # X | None
+        if not isinstance(kind, msgspec.inspect.UnionType):
+            return kind
+        lists = [it for it in kind.types if hasattr(it, "item_type") and isinstance(value, list)]
+        return (lists or kind.types)[0]
     return getattr(parent, "item_type", None)

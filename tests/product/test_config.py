@@ -74,6 +74,10 @@ def test_a_named_configuration_takes_each_of_its_agents(name):
             "[vehicle]\nradius = 25",
             "vehicle.radius: Expected `float` <= 1.5, found 25. Give metres.",
         ),
+        (
+            "[control]\nheight = [1, 200]",
+            "control.height[1]: Expected `float` <= 100.0, found 200. Give metres",
+        ),
         ("ppo = 3", "ppo: Expected `object`"),
         ("seed = 2026-01-01", "seed: Expected `int`"),
         ("format = 3", "format: 3 is newer"),

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from unreal_blocks.kernels import kernel
+from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.claims import claim, no_claims
 from unreal_blocks.kernels.tables import grouped
 
@@ -51,3 +51,13 @@ def test_compiling_leaves_the_garbage_collector_as_it_was(collecting):
         assert gc.isenabled() == collecting
     finally:
         gc.enable()
+
+
+@inline_kernel
+def same(array):
+    return array
+
+
+def test_an_inline_kernel_may_not_return_an_array_that_its_caller_would_free():
+    with pytest.raises(TypeError, match="may return no array"):
+        kernel(lambda: same(np.ones(3))[0])()

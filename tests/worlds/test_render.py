@@ -198,8 +198,10 @@ def test_a_roof_of_any_size_shades_all_the_ground_near_its_middle(width):
 
 
 def test_clothes_alone_have_the_colours_of_the_whole_picture_and_the_rest_is_black():
-    world = world_of(*(draw_scene("team", index=it) for it in range(6)))
+    world = world_of(*(draw_scene("team", index=it) for it in range(6)), camera=Camera(200, 150))
     dressed = np.arange(6) != 2
     whole, alone = world.sense(colour=True)[0], world.sense(clothes=dressed)[0]
 
     assert (alone.colour == whole.colour * (whole.people & dressed[:, None, None])[..., None]).all()
+    with pytest.raises(ValueError, match="broadcast"):
+        world.sense(clothes=dressed[:3])

@@ -26,6 +26,8 @@ class _Compiling(event.Listener):
         self._depth += 1
 
     def on_end(self, _: event.Event) -> None:
+        if not self._depth:  # Another thread began this before we listened.
+            return
         self._depth, self._done = self._depth - 1, self._done + 1
         self._spent = time.monotonic() - self._began
         if self._show and self._spent > NOTICEABLE and not self.said:

@@ -63,12 +63,12 @@ def fly_scenes(
         pairs = itertools.pairwise(fly(pilot, task, seeds, on_step))
         for age, (before, step) in enumerate(pairs, start=1):
             row = record(before, step, task, pilot)
-            if age == 1:  # As bytes, because NumPy copies records one field at a time.
-                rows = np.empty((size, steps), f"V{row.itemsize}")
-            rows[:, age - 1] = row.view(rows.dtype)
+            if age == 1:
+                rows = np.empty((size, steps), row.dtype)
+            rows[:, age - 1] = row
             for member in np.flatnonzero(flying & (step.end != FLYING)):
                 flying[member] = False
-                yield numbers[member], rows[member, :age].copy().view(row.dtype)
+                yield numbers[member], rows[member, :age].copy()
             report(last - flying.sum() * (1 - age / steps), "")
 
 

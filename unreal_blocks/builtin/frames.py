@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from unreal_blocks.builtin.render import COLUMN, OWNER, ROW, render_view
+from unreal_blocks.builtin.render import COLUMN, GROUP, OWNER, ROW, render_view
 from unreal_blocks.builtin.shade import shade_pixels, shade_view
 from unreal_blocks.builtin.solids import PARTS
 from unreal_blocks.kernels import batch_kernel, kernel
@@ -19,7 +19,7 @@ def _first_person(view: View, shown: np.ndarray, box: np.ndarray) -> int:
         if shown[at, OWNER] < PARTS:
             pixels, row, column = pixels + 1, shown[at, ROW], shown[at, COLUMN]
             left, top = min(left, column), min(top, row)
-            right, bottom = max(right, column + 1), row + 1
+            right, bottom = max(right, column + 1), max(bottom, row + 1)
     box[0], box[1], box[2], box[3] = (left, top, right, bottom) if pixels else (0, 0, 0, 0)
     return pixels
 
@@ -54,8 +54,9 @@ def render(
             shown = render_view(view, present, depth[i], people[i])
             pixels[i] = _first_person(view, shown, box[i])
             _blacken(image[i])
-            if dressed[i]:
-                shade_pixels(view, present, paints[i], depth[i], shown, image[i])
+            for at in range(0, len(shown) * dressed[i], GROUP**2):
+                group = shown[at : at + GROUP**2]
+                shade_pixels(view, present, paints[i], depth[i], group, image[i])
             i = claim(claims, i)
 
 

@@ -20,7 +20,8 @@ from unreal_blocks.kernels.vectors import along, minus, times
 from unreal_blocks.world import MAX_DEPTH
 
 NOBODY = -1  # the owner of the ground's and the sky's pixels
-ROW, COLUMN, OWNER = range(3)
+ROW, COLUMN, OWNER = range(3)  # of a pixel in a list
+GROUP = 16  # pixels each way that are shaded together
 
 
 @inline_kernel
@@ -124,7 +125,8 @@ def render_view(
 ) -> np.ndarray:
     """Fill `depth` (H, W) m and the mask `people`. The bodies must begin with the people.
 
-    Returns (N, 3): the ROW, COLUMN and OWNER of each pixel that shows a person, row by row.
+    Returns (N, 3): the ROW, COLUMN and OWNER of each pixel that shows a person. They come in
+    upright bands, so that neighbours in the list are near each other in the picture.
     """
     count = 0
     while count < len(bodies) and bodies[count].kind == PERSON:
@@ -137,10 +139,11 @@ def render_view(
         depth.flat[pixel], people.flat[pixel] = np.float32(1) / depth.flat[pixel], False
 
     shown, count = np.empty((max(right - left, 0) * max(bottom - top, 0), 3), np.int32), 0
-    for row in range(top, bottom):
-        for column in range(left, right):
-            name = int(owner[row, column])
-            shown[count, ROW], shown[count, COLUMN], shown[count, OWNER] = row, column, name
-            people[row, column] = name != NOBODY
-            count += name != NOBODY
+    for band in range(left, right, GROUP):
+        for row in range(top, bottom):
+            for column in range(band, min(band + GROUP, right)):
+                name = int(owner[row, column])
+                shown[count, ROW], shown[count, COLUMN], shown[count, OWNER] = row, column, name
+                people[row, column] = name != NOBODY
+                count += name != NOBODY
     return shown[:count]

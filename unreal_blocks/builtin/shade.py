@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, SPHERE
-from unreal_blocks.builtin.render import COLUMN, NOBODY, OWNER, ROW, trace
+from unreal_blocks.builtin.render import COLUMN, GROUP, NOBODY, OWNER, ROW, trace
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import WIDTH, Lanes, any_lane, load, spread, store, where
@@ -25,11 +25,10 @@ GROUND = (0.62, 0.7, 0.56)
 TILE = 2.0  # m
 HAZE = 110.0  # m
 LIFT = 0.01  # m off a surface, so that it does not shade itself
-GROUP = 16  # pixels each way
 
 # A group's rows, after ROW, COLUMN and OWNER. The last five are m from the camera: each
 # pixel's point, lifted, in world axes and then along ACROSS_SUN.
-DEPTH, PAINT, AMBIENT, SUN, X, Y, Z, U, V = range(3, _ROWS := 12)
+DEPTH, PAINT, AMBIENT, SUN, X, Y, Z, U, V = range(OWNER + 1, OWNER + 10)
 
 
 @inline_kernel
@@ -62,7 +61,10 @@ def _normal(solid: Solid, offset: Vector) -> tuple[Lanes, Lanes, Lanes]:
 
 @inline_kernel
 def _light(view: View, bodies: np.ndarray, group: np.ndarray, start: int, end: int) -> None:
-    """Fill the rows from PAINT on, for columns with one owner. It also spoils a few after them."""
+    """Fill the rows from PAINT on, for columns with one owner.
+
+    It overwrites up to WIDTH - 1 columns after them, so calls must go from left to right.
+    """
     name = int(group[OWNER, start])
     if name != NOBODY:
         solid = solid_of(bodies[name // PARTS], name % PARTS)
@@ -146,10 +148,10 @@ def shade_pixels(
     bodies: np.ndarray,
     paints: np.ndarray,  # (bodies, paints, 3)
     depth: np.ndarray,  # (H, W) float32, m
-    pixels: np.ndarray,  # (N, 3): each one's ROW, COLUMN and OWNER; none shows the sky
+    pixels: np.ndarray,  # (N, 3) ROW, COLUMN and OWNER; a few neighbours, of which none is sky
     image: np.ndarray,  # out, at those alone: (H, W, 3) uint8 RGB
 ) -> None:
-    group, start = np.zeros((_ROWS, len(pixels) + WIDTH), np.float32), 0
+    group, start = np.zeros((V + 1, len(pixels) + WIDTH), np.float32), 0
     for at, pixel in enumerate(grouped(pixels[:, OWNER])):
         row, column = pixels[pixel, ROW], pixels[pixel, COLUMN]
         group[ROW, at], group[COLUMN, at] = row, column

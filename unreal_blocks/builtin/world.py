@@ -93,7 +93,7 @@ class BuiltinWorld:
         shape = self.batch_size, camera.height, camera.width
         depth, people = np.empty(shape, np.float32), np.empty(shape, bool)
         pixels, box = np.empty(self.batch_size, np.int64), np.empty((self.batch_size, 4), np.int64)
-        dressed = np.zeros(self.batch_size, bool) if colour or clothes is None else clothes
+        dressed = np.full(self.batch_size, False if colour or clothes is None else clothes, bool)
         image = np.empty((*shape, 3) if dressed.any() else (self.batch_size, 0, 0, 3), np.uint8)
         scenery = *pose, camera.focal, self._bodies, self._body_counts, self._painted(dressed)
         render(*scenery, dressed, depth, people, image, pixels, box)

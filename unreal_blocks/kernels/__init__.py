@@ -44,7 +44,8 @@ def kernel(function: Function) -> Function:
 def inline_kernel(function: Function) -> Function:
     """Compile a function into its callers, so that their loops vectorise.
 
-    It counts no references, as each count is an atomic operation. So it cannot make an array.
+    It counts no references, as each count is an atomic operation. So neither it nor what it calls
+    can make an array, return one, or loop over one except by index.
     """
     return _kernel(function, forceinline=True, _nrt=False)
 
@@ -110,6 +111,7 @@ def _without_pauses(dispatcher: Any, signature: Any) -> Any:
             gc.enable()
 
 
-# Python takes its stack from the system in 16 kB pieces, and returns each at once. Numba's deep
-# calls then spend a sixth of their time on that. A frame of 1 MB gets a piece twice as large.
+# From 3.11, Python takes its stack from the system in 16 kB pieces, and gives each back at once.
+# Numba's deep calls spend a sixth of their time on that. A frame of 1 MB gets a piece of 2 MB,
+# in which they all fit.
 _without_pauses.__code__ = _without_pauses.__code__.replace(co_stacksize=2**17)

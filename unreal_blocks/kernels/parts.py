@@ -47,6 +47,13 @@ class _PartCompiler(Compiler):
         codegen.set_env = lambda *_: None  # It would write into machine code, and there is none.
         super().__init__(typing, target, _Source(codegen, "part"), *others)
 
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        result = super().compile_extra(function)
+        returned = result.target_context.data_model_manager[result.signature.return_type]
+        if returned.contains_nrt_meminfo() and not self.state.flags.nrt:
+            raise TypeError(f"{function.__name__} counts no references, so it may return no array.")
+        return result
+
 
 def call_as_part(name: Callable[..., Any], function: Callable[..., Any], **options: Any) -> None:
     """Inside kernels, a call of `name` runs `function`."""

@@ -25,6 +25,7 @@ HEADROOM = 1.9  # m over the top of the band of heights that the layers reach
 FARTHEST = 10.0  # m: the cells end there
 STATURE = 1.95  # m: what is lower than this, and in the cells round a person, is that person
 OFF_HEIGHT = 1000.0  # m^2: a point at the drone's height stands for its cell before any other
+_BLOCK = 7 * WIDTH  # pixels whose bits fit in a positive integer
 
 PILLAR = np.dtype([("x", np.float32), ("y", np.float32), ("layers", np.uint32)])  # m, world
 Pillar = Any  # one record of PILLAR
@@ -120,9 +121,9 @@ def _sampled_pixels(view: View, depth: np.ndarray, top: float, reach: float) -> 
     per_column = times(view.axes[1], 1 / view.focal)
     for line, row in enumerate(range(stride // 2, view.height, 2 * stride)):
         first_ray, stagger = pixel_ray(view, row, 0), stride * (1 - line % 2)
-        for left in range(0, view.width, 64):
+        for left in range(0, view.width, _BLOCK):
             bits = 0  # A branch for each strip would be hard to predict.
-            for strip in range(left, min(left + 64, view.width), WIDTH):
+            for strip in range(left, min(left + _BLOCK, view.width), WIDTH):
                 start = min(strip, view.width - WIDTH)
                 away = load(depth, row * view.width + start)
                 north, east, down = times(along(first_ray, per_column, start + count_up()), away)

@@ -45,7 +45,7 @@ DETECTION = np.dtype(
 )
 Detection = Any  # one record of DETECTION
 MASKED = np.dtype(  # one pixel of a person
-    [("row", np.int64), ("column", np.int64), ("depth", float)]  # The last is in m.
+    [("row", np.int64), ("column", np.int64), ("depth", float)]  # depth in m
     + [(channel, float) for channel in ("red", "green", "blue")]  # its shade
 )
 

@@ -11,10 +11,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from unreal_blocks.kernels import inline_kernel
 
 WIDTH = 8
 Lanes = Any
@@ -22,7 +25,7 @@ Lanes = Any
 _REGISTER = ir.VectorType(ir.FloatType(), WIDTH)
 _SUFFIX = f"v{WIDTH}f32"  # LLVM's name for that type
 _FLAGS = ("contract", "nsz")
-_PAGE = 4096 // (4 * WIDTH)  # registers
+_PAGE = 4096  # bytes
 
 
 class _LanesType(types.Type):
@@ -167,16 +170,19 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def read_ahead(_: Any, array: Any, start: Any) -> Any:
-    """Fetch what lies a page after array.flat[start] into the cache, even if that is out of bounds.
-
-    The processor does this by itself only within a page.
-    """
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Begin to fetch array.flat[index] into the cache, even if that is out of bounds."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        number = ir.IntType(32)
-        address = builder.gep(_address(context, builder, signature, values), [number(_PAGE)])
+        data, number = context.make_array(array)(context, builder, values[0]).data, ir.IntType(32)
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
         hints = number(0), number(2), number(1)  # read, L2, data
         _call(builder, "prefetch.p0", ir.VoidType(), address, *hints)
 
     return types.void(array, types.intp), generate
+
+
+@inline_kernel
+def read_ahead(array: np.ndarray, index: int) -> None:
+    """Fetch what lies a page further on. The processor does that by itself only within a page."""
+    prefetch(array, index + _PAGE // array.itemsize)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels.lanes import read_ahead
 from unreal_blocks.kernels.vectors import Axes, Vector, columns, into, minus, out_of, vector
 
 
@@ -75,6 +76,7 @@ def marked_pixels(mask: np.ndarray) -> np.ndarray:
     words = flat[: len(flat) // 8 * 8].view(np.uint64)
     pixels, count = np.empty(len(flat), np.int32), 0
     for word in range(len(words)):
+        read_ahead(words, word)
         if words[word]:
             for pixel in range(8 * word, 8 * word + 8):
                 pixels[count] = pixel

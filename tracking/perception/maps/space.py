@@ -117,7 +117,9 @@ def _sampled_pixels(view: View, depth: np.ndarray, top: float, reach: float) -> 
     stride, count = max(round(view.focal / 42), 1), 0
     tried = np.zeros(view.width + stride, np.float32)
     tried[stride :: 2 * stride] = 1
-    found = np.empty((((view.height // stride) // 2 + 1) * (view.width // stride + 1), 2), np.int32)
+    found = np.empty(
+        (((view.height // stride) // 2 + 1) * (view.width // stride + 1), 2), np.uint16
+    )
     per_column = times(view.axes[1], 1 / view.focal)
     for line, row in enumerate(range(stride // 2, view.height, 2 * stride)):
         first_ray, stagger = pixel_ray(view, row, 0), stride * (1 - line % 2)
@@ -180,14 +182,15 @@ def remember_space(
             continue
         at = int(index[line, cell])
         if at < 0:
-            if kept == CAPACITY:
+            if kept == CAPACITY - 1:
                 continue
             index[line, cell], ranks[kept], pillars[kept].layers = kept, np.inf, 0
             at, kept = kept, kept + 1
         pillars[at].layers |= layer
         rank = north**2 + east**2 + OFF_HEIGHT * (not layer & level)
-        if rank < ranks[at]:
-            pillars[at].x, pillars[at].y, ranks[at] = x, y, rank
+        # A farther point goes to the spare pillar, which is quicker than a branch.
+        at += (kept - at) * (rank >= ranks[at])
+        pillars[at].x, pillars[at].y, ranks[at] = x, y, rank
     return kept
 
 

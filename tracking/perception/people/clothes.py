@@ -34,22 +34,14 @@ Look = Any  # a record with those fields
 
 
 @inline_kernel
-def shade_at(colour: np.ndarray, row: float, column: float) -> Vector:
-    """`row` and `column` are shares of the picture, which has its own size. NaN without one."""
-    if not colour.size:
-        return math.nan, math.nan, math.nan
-    y, x = int(row * colour.shape[0]), int(column * colour.shape[1])
-    return LOGARITHMS[colour[y, x, 0]], LOGARITHMS[colour[y, x, 1]], LOGARITHMS[colour[y, x, 2]]
-
-
-@inline_kernel
-def add_pixel(look: Look, height: float, shade: Vector) -> None:
+def add_pixel(look: Look, height: float, colour: np.ndarray, at: int) -> None:
+    """The pixel begins at `colour.flat[at]`, unless there is no colour."""
     for garment in range(len(GARMENTS)):
-        if shade[0] > 0 and GARMENTS[garment, 0] < height < GARMENTS[garment, 1]:
+        if colour.size and GARMENTS[garment, 0] < height < GARMENTS[garment, 1]:
             look.shown[garment] += 1
             share = 1 / look.shown[garment]
             for channel in range(3):
-                change = shade[channel] - look.shades[garment, channel]
+                change = LOGARITHMS[colour.flat[at + channel]] - look.shades[garment, channel]
                 look.shades[garment, channel] += share * change
 
 

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracking.perception.people.clothes import LOOK, add_pixel, shade_at
+from tracking.perception.people.clothes import LOOK, add_pixel
 from tracking.perception.people.track import copy_box
 from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels.lanes import prefetch
 from unreal_blocks.kernels.rays import View, marked_pixels, pixel_ray
 from unreal_blocks.kernels.tables import largest_first
 from unreal_blocks.kernels.vectors import Vector, along
@@ -44,10 +45,6 @@ DETECTION = np.dtype(
     ]
 )
 Detection = Any  # one record of DETECTION
-MASKED = np.dtype(  # one pixel of a person
-    [("row", np.int64), ("column", np.int64), ("depth", float)]  # depth in m
-    + [(channel, float) for channel in ("red", "green", "blue")]  # its shade
-)
 
 
 class Images(NamedTuple):
@@ -83,34 +80,34 @@ def _point(view: View, depth: np.ndarray, row: int, column: int) -> Vector:
 
 
 @inline_kernel
-def _shade(view: View, images: Images, row: int, column: int) -> Vector:
-    return shade_at(images.colour, (row + 0.5) / view.height, (column + 0.5) / view.width)
+def _in_colour(view: View, colour: np.ndarray, row: int, column: int) -> int:
+    """Where a pixel begins in `colour.flat`. That picture has a size of its own."""
+    height, width, channels = colour.shape
+    y, x = int((row + 0.5) / view.height * height), int((column + 0.5) / view.width * width)
+    return (y * width + x) * channels
 
 
 @inline_kernel
-def _add(person: Detection, point: Vector, area: float, shade: Vector) -> None:
+def _add(person: Detection, point: Vector, area: float, colour: np.ndarray, at: int) -> None:
     x, y, z = point
     person.pixels += area
     person.x += (x - person.x) * (area / person.pixels)
     person.y += (y - person.y) * (area / person.pixels)
-    add_pixel(person, -z, shade)
+    add_pixel(person, -z, colour, at)
 
 
 @kernel
 def _masked(view: View, images: Images) -> tuple[np.ndarray, int]:
-    """A MASKED for enough of the mask's pixels, and how many each stands for.
-
-    In a loop of their own, the reads wait for memory together and not in turn.
-    """
+    """(N, 3): the row, column and `_in_colour` of enough of the mask's pixels; and their stride."""
     pixels = marked_pixels(images.mask)
     stride = len(pixels) // MASK_SAMPLES | 1  # It is odd, so that it misses no column.
-    samples = np.empty((len(pixels) + stride - 1) // stride, MASKED)
+    samples = np.empty(((len(pixels) + stride - 1) // stride, 3), np.int64)
     for index in range(len(samples)):
-        it, pixel = samples[index], pixels[index * stride]
-        it.row = row = int((pixel + 0.5) * (1 / view.width))
-        it.column = column = pixel - row * view.width
-        it.depth = images.depth[row, column]
-        it.red, it.green, it.blue = _shade(view, images, row, column)
+        row = int((pixels[index * stride] + 0.5) / view.width)
+        column = pixels[index * stride] - row * view.width
+        at = _in_colour(view, images.colour, row, column)
+        samples[index, 0], samples[index, 1], samples[index, 2] = row, column, at
+        prefetch(images.colour, at)  # Now the rows wait for memory together, and not in turn.
     return samples, stride
 
 
@@ -118,8 +115,9 @@ def _masked(view: View, images: Images) -> tuple[np.ndarray, int]:
 def _in_mask(found: np.ndarray, view: View, images: Images) -> int:
     """The mask's pixels, placed by depth, and grouped by where they stand."""
     (samples, stride), count = _masked(view, images), 0
-    for it in samples:
-        row, column, depth, ray = it.row, it.column, it.depth, pixel_ray(view, it.row, it.column)
+    for sample in range(len(samples)):
+        row, column, at = samples[sample, 0], samples[sample, 1], samples[sample, 2]
+        depth, ray = images.depth[row, column], pixel_ray(view, row, column)
         x, y, z = along(view.position, ray, depth + SKIN_DEPTH)
         if not 0 < depth < MAX_DEPTH or -z > TALLEST:
             continue
@@ -145,7 +143,7 @@ def _in_mask(found: np.ndarray, view: View, images: Images) -> int:
             person.number, count = number, min(count + 1, MAX_PEOPLE)
             box[0], box[1], box[2] = column, row, column + 1
         box[0], box[2], box[3] = min(box[0], column), max(box[2], column + 1), row + 1
-        _add(person, (x, y, z), stride, (it.red, it.green, it.blue))
+        _add(person, (x, y, z), stride, images.colour, at)
     return _without_scraps(found, count)
 
 
@@ -269,7 +267,7 @@ def _gather(
         if _belonging(sample, body):
             row, column = int(sample[ROW]), int(sample[COLUMN])
             point = _point(view, images.depth, row, column)
-            _add(person, point, area, _shade(view, images, row, column))
+            _add(person, point, area, images.colour, _in_colour(view, images.colour, row, column))
 
 
 @kernel

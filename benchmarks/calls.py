@@ -68,8 +68,10 @@ def commands() -> Iterator[Row]:
         first = f"watch pretrained {TEST} --steps 10"
         cold, warm = (command_seconds(first, folder, NUMBA_CACHE_DIR=folder) for _ in range(2))
         yield "The first `watch`; the second", f"{cold:.1f} s", f"{warm:.1f} s", ""
-        for episodes in 1, 8:  # So that no time below includes compiling.
-            command_seconds(f"evaluate planner {TEST} --steps 2 --episodes {episodes}", folder)
+        command_seconds(f"{first} --view chase --view camera", folder)
+        for pilot in "planner", "pretrained":  # So that no time below includes compiling.
+            for episodes in 1, 8:
+                command_seconds(f"evaluate {pilot} {TEST} --steps 2 --episodes {episodes}", folder)
         for name, lines in COMMANDS.items():
             small, large = (command_seconds(line, folder) for line in lines)
             yield name, f"{small:.1f} s", f"{large:.1f} s", f"{large / small:.1f} times as long"

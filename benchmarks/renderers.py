@@ -18,7 +18,7 @@ import numpy as np
 import pybullet
 from scipy.spatial import ConvexHull
 
-from unreal_blocks.bodies import BOX, CONE, CYLINDER
+from unreal_blocks.bodies import BOX, CONE, CYLINDER, layout_of
 from unreal_blocks.builtin.frames import render
 from unreal_blocks.builtin.solids import part_count, solid_of
 from unreal_blocks.camera import Camera
@@ -56,7 +56,7 @@ def unit_mesh(shape: int) -> np.ndarray:
 
 def meshes() -> list[np.ndarray]:
     """Each solid's corners, then the ground's."""
-    bodies = SCENE.layout.bodies
+    bodies = layout_of(SCENE).bodies
     solids = [solid_of(body, part) for body in bodies for part in range(part_count(body))]
     found = [(unit_mesh(it.shape) * it.half) @ it.axes + it.centre for it in solids]
     return [corners * UP for corners in (*found, unit_mesh(BOX) * (200, 200, 1) + (0, 0, 1))]
@@ -64,7 +64,7 @@ def meshes() -> list[np.ndarray]:
 
 def ours() -> tuple[Renderer, Draw]:
     """Also what merely fills the same arrays."""
-    bodies = np.stack([SCENE.layout.bodies] * VIEWS)
+    bodies = np.stack([layout_of(SCENE).bodies] * VIEWS)
     scenery = *poses(), CAMERA.focal, bodies, np.full(VIEWS, bodies.shape[1])
     depth, people = np.empty((VIEWS, SIZE, SIZE), np.float32), np.empty((VIEWS, SIZE, SIZE), bool)
     uncoloured = np.empty((VIEWS, 0, 0, 3)), np.zeros(VIEWS, bool)

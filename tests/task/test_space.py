@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from helpers import box, scene_of, standing, task_of
 
+from tracking.perception.maps.space import _sampled_pixels
 from unreal_blocks.bodies import distance_to, layout_of
+from unreal_blocks.kernels.rays import view_of
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Obstacle, Person
 
@@ -219,3 +221,22 @@ def test_beyond_the_visible_range_a_target_does_not_count_as_seen():
         True,
         False,
     ]
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "stride"), [(8, 8, 1), (85, 61, 1), (131, 97, 3), (640, 360, 8)]
+)
+def test_the_map_samples_a_staggered_grid_of_the_pixels_that_may_be_obstacles(
+    width, height, stride
+):
+    depth = np.random.default_rng(0).uniform(0, 12, (height, width)).astype(np.float32)
+    focal = 42.0 * stride
+    view = view_of(np.array([0, 0, -3.0]), np.eye(3), focal, depth)
+    rows, columns = np.indices(depth.shape)
+    line, offset = np.divmod(rows - stride // 2, 2 * stride)
+    tried = (offset == 0) & (columns % (2 * stride) == line % 2 * stride)
+    up = 3 - depth * (rows + 0.5 - height / 2) / focal
+    near = depth * np.hypot(1, (columns + 0.5 - width / 2) / focal) < 10
+    expected = np.argwhere(tried & near & (up > 0.4) & (up < 6))
+
+    assert _sampled_pixels(view, depth, 6.0, 10.0).tolist() == expected.tolist()

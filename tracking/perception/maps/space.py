@@ -117,9 +117,8 @@ def _sampled_pixels(view: View, depth: np.ndarray, top: float, reach: float) -> 
     stride, count = max(round(view.focal / 42), 1), 0
     tried = np.zeros(view.width + stride, np.float32)
     tried[stride :: 2 * stride] = 1
-    found = np.empty(
-        (((view.height // stride) // 2 + 1) * (view.width // stride + 1), 2), np.uint16
-    )
+    most = (view.height // (2 * stride) + 1) * (view.width // (2 * stride) + 1)
+    found = np.empty((most, 2), np.uint32)  # Unsigned indices need no test for their sign.
     per_column = times(view.axes[1], 1 / view.focal)
     for line, row in enumerate(range(stride // 2, view.height, 2 * stride)):
         first_ray, stagger = pixel_ray(view, row, 0), stride * (1 - line % 2)
@@ -182,7 +181,7 @@ def remember_space(
             continue
         at = int(index[line, cell])
         if at < 0:
-            if kept == CAPACITY - 1:
+            if kept == CAPACITY - 1:  # One stays spare.
                 continue
             index[line, cell], ranks[kept], pillars[kept].layers = kept, np.inf, 0
             at, kept = kept, kept + 1

@@ -15,8 +15,8 @@ from unreal_blocks.kernels.lanes import (
     store,
     where,
 )
-from unreal_blocks.kernels.rays import View, pixel_ray
-from unreal_blocks.kernels.vectors import along, minus, times
+from unreal_blocks.kernels.rays import View, pixel_ray, pixel_steps
+from unreal_blocks.kernels.vectors import along, minus
 from unreal_blocks.world import MAX_DEPTH
 
 NOBODY = -1  # the owner of the ground's and the sky's pixels
@@ -36,8 +36,8 @@ def _fill(
 ) -> None:
     origin = to_unit(solid, minus(view.position, solid.centre))
     first_ray = to_unit(solid, pixel_ray(view, 0, 0))
-    per_column = to_unit(solid, times(view.axes[1], 1 / view.focal))
-    per_row = to_unit(solid, times(view.axes[2], 1 / view.focal))
+    down, across = pixel_steps(view)
+    per_row, per_column = to_unit(solid, down), to_unit(solid, across)
     left, top, right, bottom = area
     for column in range(left, right, WIDTH):
         start = min(column, view.width - WIDTH)  # The last strip overlaps the one before it.

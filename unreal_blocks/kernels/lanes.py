@@ -110,15 +110,6 @@ def least(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def any_lane(_: Any, mask: Any) -> Any:
-    def emit(builder: Any, mask: Any) -> Any:
-        bits = builder.bitcast(mask, ir.IntType(WIDTH))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(mask), _emitter(emit)
-
-
-@intrinsic
 def bits_of(_: Any, mask: Any) -> Any:
     """The mask as an integer, whose lowest bit is the first lane."""
 
@@ -126,6 +117,11 @@ def bits_of(_: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
 
     return types.int64(mask), _emitter(emit)
+
+
+@inline_kernel
+def any_lane(mask: Lanes) -> bool:
+    return bits_of(mask) != 0
 
 
 @intrinsic

@@ -7,7 +7,7 @@ import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import read_ahead
-from unreal_blocks.kernels.vectors import Axes, Vector, columns, into, minus, out_of, vector
+from unreal_blocks.kernels.vectors import Axes, Vector, columns, into, minus, out_of, times, vector
 
 
 class View(NamedTuple):
@@ -50,6 +50,12 @@ def pixel_ray(view: View, row: float, column: float) -> Vector:
     """The world direction through a pixel's centre, scaled to one metre of depth."""
     right, down = column + 0.5 - view.width / 2, row + 0.5 - view.height / 2
     return out_of(view.axes, (1.0, right / view.focal, down / view.focal))
+
+
+@inline_kernel
+def pixel_steps(view: View) -> tuple[Vector, Vector]:
+    """What `pixel_ray` gains from one row to the next, and from one column to the next."""
+    return times(view.axes[2], 1 / view.focal), times(view.axes[1], 1 / view.focal)
 
 
 @inline_kernel

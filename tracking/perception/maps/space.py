@@ -16,7 +16,7 @@ from tracking.perception.maps.occupancy import CELLS, PER_METRE
 from tracking.perception.people.everyone import is_in_sight
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import WIDTH, bits_of, count_up, load
-from unreal_blocks.kernels.rays import View, pixel_ray, sees_past
+from unreal_blocks.kernels.rays import View, pixel_ray, pixel_steps, sees_past
 from unreal_blocks.kernels.vectors import along, times
 
 CAPACITY = 2048  # pillars: more than there are cells within 8 m
@@ -119,7 +119,7 @@ def _sampled_pixels(view: View, depth: np.ndarray, top: float, reach: float) -> 
     tried[stride :: 2 * stride] = 1
     most = (view.height // (2 * stride) + 1) * (view.width // (2 * stride) + 1)
     found = np.empty((most, 2), np.uint32)  # Unsigned indices need no test for their sign.
-    per_column = times(view.axes[1], 1 / view.focal)
+    _, per_column = pixel_steps(view)
     for line, row in enumerate(range(stride // 2, view.height, 2 * stride)):
         first_ray, stagger = pixel_ray(view, row, 0), stride * (1 - line % 2)
         for left in range(0, view.width, _BLOCK):
@@ -169,8 +169,7 @@ def remember_space(
 
     crowded, per_metre = _cells_of_people(people, view), 1 / thickness
     pixels = _sampled_pixels(view, depth, LAYERS * thickness - 1e-3, reach)
-    corner = pixel_ray(view, 0, 0)
-    per_column, per_row = times(view.axes[1], 1 / view.focal), times(view.axes[2], 1 / view.focal)
+    corner, (per_row, per_column) = pixel_ray(view, 0, 0), pixel_steps(view)
     for sample in range(len(pixels)):
         row, column = pixels[sample, 0], pixels[sample, 1]
         ray = along(along(corner, per_row, row), per_column, column)

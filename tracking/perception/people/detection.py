@@ -103,8 +103,7 @@ def _masked(view: View, images: Images) -> tuple[np.ndarray, int]:
     stride = len(pixels) // MASK_SAMPLES | 1  # It is odd, so that it misses no column.
     samples = np.empty(((len(pixels) + stride - 1) // stride, 3), np.int64)
     for index in range(len(samples)):
-        row = int((pixels[index * stride] + 0.5) / view.width)
-        column = pixels[index * stride] - row * view.width
+        row, column = divmod(pixels[index * stride], view.width)
         at = _in_colour(view, images.colour, row, column)
         samples[index, 0], samples[index, 1], samples[index, 2] = row, column, at
         prefetch(images.colour, at)  # Now the rows wait for memory together, and not in turn.

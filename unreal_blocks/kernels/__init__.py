@@ -1,11 +1,9 @@
 """How the project compiles its hot loops."""
 
-import ctypes
 import functools
 import gc
-import importlib.metadata
 import inspect
-import os
+import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -15,16 +13,9 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from unreal_blocks.kernels.cache import cached
 from unreal_blocks.kernels.parts import call_as_part
-
-# Numba prefers TBB's threads, which survive a fork and never wait for one that has no core.
-# pip puts that library off the loader's path. It exists only for x86 processors: elsewhere Numba
-# may take OpenMP, whose idle threads must not spin on a core that another program holds.
-for _package in importlib.metadata.distributions(name="tbb"):
-    for _file in _package.files or []:
-        if _file.name in ("libtbb.so.12", "tbb12.dll"):
-            ctypes.CDLL(str(_file.locate()))
-os.environ.setdefault("GOMP_SPINCOUNT", "0")
+from unreal_blocks.kernels.threads import spread
 
 FEW_WORLDS = 4
 # Looser arithmetic would round differently in each caller, and so in each size of batch.
@@ -60,24 +51,22 @@ def batch_kernel(function: Function) -> Function:
     serial, parallel = _compiled(twin), _compiled(function, parallel=True)
 
     def run(worlds: np.ndarray, *others: Any) -> None:
-        (serial if len(worlds) <= FEW_WORLDS else parallel)()(worlds, *others)
+        if len(worlds) <= FEW_WORLDS:
+            serial(worlds, *others)
+        else:
+            spread(parallel, serial, worlds, *others)
 
     return cast(Function, run)
 
 
 def _kernel(function: Function, **options: bool) -> Function:
-    compiled = _compiled(function)
-
-    @functools.wraps(function)
-    def run(*arguments: Any) -> Any:
-        return compiled()(*arguments)
-
+    run = functools.update_wrapper(_compiled(function), function)
     call_as_part(run, function, **_OPTIONS, **options)
     return cast(Function, run)
 
 
-def _compiled(function: Function, **options: bool) -> Callable[[], Function]:
-    """Gives the function as Python calls it. Few kernels need that, so it is made on demand."""
+def _compiled(function: Function, **options: bool) -> Callable[..., Any]:
+    """The function as Python calls it."""
     # Numba's disk cache misses edits to a callee in another file. It files entries by name,
     # so the name gets a checksum of this source file, and of the kernels and constants it has.
     checksum = zlib.crc32(Path(inspect.getfile(function)).read_bytes(), _OWN_CHECKSUM)
@@ -88,16 +77,16 @@ def _compiled(function: Function, **options: bool) -> Callable[[], Function]:
             checksum = zlib.crc32(value.tobytes(), checksum)
         elif isinstance(value, int | float | tuple | np.dtype):
             checksum = zlib.crc32(repr(value).encode(), checksum)
-    function.__qualname__ += f"_{checksum:08x}"
-    compiler = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
+    name = re.sub("[<>]", "", function.__qualname__)  # No file's name has those.
+    function.__qualname__ = f"{name}_{checksum:08x}"
 
-    @functools.cache
-    def dispatcher() -> Any:
+    def make(cache: bool) -> Any:
+        compiler = numba.njit(cache=cache, nogil=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
         made = compiler(function)
         made.compile = functools.partial(_without_pauses, made)
         return made
 
-    return dispatcher
+    return cached(make, function.__qualname__)
 
 
 def _without_pauses(dispatcher: Any, signature: Any) -> Any:

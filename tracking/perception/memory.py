@@ -83,6 +83,7 @@ class Inputs(NamedTuple):
     yaw_rate: np.ndarray
     first: np.ndarray  # (B,) bool: the member starts anew
     first_box: np.ndarray  # (B, 4) pixels; or empty, if there is no target
+    coloured: np.ndarray  # (B,) bool: the member's part of `colour` is filled in
     tracking: bool  # whether to track people
     seconds: float  # since the last update
     usual_seconds: float  # between updates in training
@@ -94,7 +95,7 @@ class Inputs(NamedTuple):
     headings: np.ndarray  # (2, sectors)
     pillars: np.ndarray  # (B, N) PILLAR; N is 0 for a map of one height
     movers: np.ndarray  # (B, N) MOVER; N is 0 if nobody asks what moves
-    comparing: bool  # whether these frames are to be compared with earlier ones, which follow
+    comparing: np.ndarray  # (B,) bool: the frame is to be compared with an earlier one, as follows
     earlier_position: np.ndarray
     earlier_rotation: np.ndarray
     earlier_depth: np.ndarray
@@ -164,7 +165,7 @@ def _map_surroundings(
         _map_the_unseen(memory, view, ranges, given, i)
     movers = given.movers[i]
     if len(movers):
-        if given.comparing:
+        if given.comparing[i]:
             earlier = given.earlier_depth[i]
             pose = view_of(
                 given.earlier_position[i], given.earlier_rotation[i], given.focal, earlier
@@ -211,7 +212,10 @@ def _track_people(
     i: int,
 ) -> None:
     first, depth = given.first[i], given.depth[i]
-    images = Images(depth, given.mask[i], given.instances[i], given.boxes[i], given.colour[i])
+    colour = given.colour[i]
+    if not given.coloured[i]:  # Its image is black, which would be taken for black clothes.
+        colour = colour[:0]
+    images = Images(depth, given.mask[i], given.instances[i], given.boxes[i], colour)
     detections, count = find_people(view, images), 0 if first else memory.person_count
     memory.person_count, left = track_everyone(people, count, detections, view, depth, seconds)
     if not given.first_box.size:

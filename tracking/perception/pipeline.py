@@ -11,6 +11,7 @@ from tracking.perception.bystanders import describe_bystanders
 from tracking.perception.images import pixels
 from tracking.perception.images.masks import people_in_boxes
 from tracking.perception.maps import movers, space
+from tracking.perception.maps.earlier import EarlierFrames
 from tracking.perception.maps.obstacles import FLOOR, PAD
 from tracking.perception.maps.sky import with_sky
 from tracking.perception.memory import MEMORY, Inputs, update
@@ -76,8 +77,8 @@ class Perception:
         batch_size = len(limits)
         self.pillars = np.zeros((batch_size, space.CAPACITY * (SPACE in needs)), space.PILLAR)
         self.movers = np.zeros((batch_size, movers.CAPACITY * (MOTION in needs)), movers.MOVER)
-        self._earlier: Frames | None = None  # that motion is judged against
-        self._since = 0.0  # s
+        self._earlier = EarlierFrames(batch_size)
+        self.coloured = np.ones(batch_size, bool)  # the members whose colour image is filled in
         self.tracks = np.zeros(batch_size, TRACK)  # of the target, or the goal
         self.sticks = np.zeros((batch_size, 4))  # as last flown; see `Actions.to_sticks`
         self.memories = np.zeros(batch_size, MEMORY)
@@ -86,7 +87,7 @@ class Perception:
         self.reads_clothes = TARGET in needs and config.perception.clothes
 
     def state(self) -> list[np.ndarray]:
-        """All that it carries from one frame to the next, as arrays over the batch."""
+        """All that an update of 0 seconds changes, as arrays over the batch."""
         maps = self.memories, self.pillars, self.movers
         return [self.tracks, self.people, self.sticks, self.limits, *maps]
 
@@ -123,11 +124,10 @@ class Perception:
     def _update_maps(self, first: np.ndarray, first_box: np.ndarray, seconds: float) -> None:
         frames, drone, size = self.frames, self.frames.drone, len(first)
         settings = self.config.perception
-        earlier, self._since = self._earlier, self._since + seconds
-        if earlier is None or earlier.camera != frames.camera:
-            earlier, self._since = frames, math.inf
-        if comparing := MOTION in self.needs and (self._since >= movers.INTERVAL or first.any()):
-            self._earlier, self._since = frames, 0.0
+        if MOTION in self.needs:
+            comparing, earlier = self._earlier.due(frames, first, seconds)
+        else:
+            comparing, earlier = np.zeros(size, bool), frames
         colour = frames.colour if self.reads_clothes else None
         given = Inputs(
             frames.position,
@@ -145,6 +145,7 @@ class Perception:
             drone.yaw_rate,
             first,
             first_box,
+            self.coloured,
             TARGET in self.needs or BYSTANDERS in self.needs,
             seconds,
             self._step_seconds,
@@ -156,12 +157,14 @@ class Perception:
             self._headings,
             self.pillars,
             self.movers,
-            bool(comparing),
+            comparing,
             earlier.position,
             earlier.rotation,
             earlier.depth,
         )
         self.features = np.empty((size, RING + settings.sectors), np.float32)
         update(self.memories, self.tracks, self.people, given, self.features)
+        if MOTION in self.needs:
+            self._earlier.keep(frames, comparing)
         if not settings.unknown_places:
             self.features[:, UNKNOWN:RING] = 0

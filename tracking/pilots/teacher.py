@@ -46,6 +46,7 @@ class Teacher:
         """In the student's actions. It must be shown every step."""
         self._stack.perception.sticks[:] = self._student.perception.sticks  # what was flown
         self._stack.perception.limits[:] = self._student.perception.limits
+        self._stack.perception.coloured[:] = self._student.perception.coloured
         observation = self._stack.observe(step.frames, step.first, step.cue)
         restart(self._pilot, step.first)
         sticks = self._stack.decide(self._pilot.act(observation)).sticks

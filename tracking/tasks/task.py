@@ -178,6 +178,14 @@ class Task(ABC):
         self._clock = 0  # steps of the batch
         self._usual_limits = config.limits(1)[0] if varied and config.variety.share else None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The user's reward may be a lambda, which pickle cannot name. A copy imports it again."""
+        return vars(self) | {"_own_reward": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._own_reward = import_named(self.rules.reward, f"{self.name}.reward")
+
     def spec_sheet(self) -> str:
         """The class's docstring, with this configuration's observation."""
         return f"{inspect.getdoc(self)}\n\n## Observation\n\n{observation_table(self.config)}"
@@ -194,7 +202,7 @@ class Task(ABC):
         kept = [array[~members] for array in self._member_state()]
         self._restart(members)
         still, idle = np.zeros((size, 4)), np.zeros((size, *self.stack.actions.shape))
-        step = self._observe(members, idle, still, still)
+        step = self._observe(members, idle, still, still, seconds=0.0)
         for array, rows in zip(self._member_state(), kept, strict=True):
             array[~members] = rows
         return step
@@ -216,7 +224,7 @@ class Task(ABC):
         self._clock += 1
         if ended.any():
             self._restart(ended)
-        return self._observe(ended, actions, wanted, sticks)
+        return self._observe(ended, actions, wanted, sticks, self.config.control.step_seconds)
 
     def picture(self) -> np.ndarray:
         """(B, H, W, 3) uint8 RGB: what the cameras see now."""
@@ -264,14 +272,21 @@ class Task(ABC):
         return goals[:, :2], goals
 
     def _observe(
-        self, first: np.ndarray, action: np.ndarray, wanted: np.ndarray, sticks: np.ndarray
+        self,
+        first: np.ndarray,
+        action: np.ndarray,
+        wanted: np.ndarray,
+        sticks: np.ndarray,
+        seconds: float,  # since the last look
     ) -> Step:
         episodes, flown = self._episodes, ~first
-        frames, truth = self.world.sense(self.colour or self.stack.needs_colour, self._clothes)
+        colour = self.colour or self.stack.needs_colour
+        frames, truth = self.world.sense(colour, self._clothes)
+        self.perception.coloured[:] = True if colour else self._clothes
         aim, cue = self._aim_and_cue(truth, first)
         north, east = (aim - frames.drone.position[:, :2]).T
         step = Step(
-            observation=self.stack.observe(frames, first, cue),
+            observation=self.stack.observe(frames, first, cue, seconds),
             first=first,
             partial=episodes["limit"] < self.rules.steps,
             aim=aim,

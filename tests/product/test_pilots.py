@@ -1,5 +1,6 @@
 """The pilots that ship: `pretrained` and `planner`."""
 
+import gymnasium
 import numpy as np
 import pytest
 from helpers import box, python, scene_of, standing
@@ -8,6 +9,8 @@ import tracking
 from tracking.config.merge import configure
 from tracking.config.schema import in_effect
 from tracking.experiments.trials import Benchmark
+from tracking.pilots.teacher import Teacher, load_teacher
+from tracking.worlds import open_world
 from unreal_blocks.scene import Person, save_scene
 
 
@@ -82,3 +85,54 @@ def test_in_a_comparison_only_the_planner_has_the_filter(tmp_path):
 
     assert [it["rules"]["control"]["safety_filter"] for it in found.values()] == [False, True]
     assert not found["pid"]["noisy"]
+
+
+@pytest.mark.parametrize("pilot", ["pid", "planner"])
+@pytest.mark.parametrize(
+    "told",
+    [
+        {"follow.standoff": 7},
+        {"control.max_speed": 2},
+        {"control.height": [1.2, 2.5]},
+        {"control.height": 2.5},
+        {"vehicle": "arducopter"},
+    ],
+    ids=str,
+)
+def test_a_scripted_pilot_obeys_each_drones_own_limits(pilot, told):
+    """A drone that is told other limits gets the actions of a pilot configured for those."""
+    usual = ["wild", {"scenes.training": 2, "control.climbs": True}]
+    general, special = tracking.load(pilot, usual), tracking.load(pilot, [*usual, told])
+    env = gymnasium.make_vec("TrackingDrone/Follow-v0", 2, config=general.config)
+    env.unwrapped.task.perception.limits[1] = special.config.limits(1)[0]
+    general.attach(env)
+    special.pilot.reset(range(2))
+    if hasattr(special.pilot, "attach"):
+        special.pilot.attach(env.unwrapped.task.perception)
+    observation, _ = env.reset(seed=0)
+    for _ in range(8):
+        actions = general.act(observation)
+        np.testing.assert_equal(actions[1], special.act(observation)[1])
+        observation, *_ = env.step(actions)
+
+
+def test_pid_as_a_teacher_holds_each_drones_own_standoff():
+    config = configure({"teacher": "pid", "variety.share": 1}, level="open")
+    scenes = [scene_of(standing(5, 0))] * 6
+    task = config.task_class(config, open_world(config, 6), lambda i: (scenes[i], i), varied=True)
+    teacher, step = Teacher(load_teacher(config, False), task), task.reset()
+    for _ in range(60):
+        step = task.step(teacher.advise(step))
+
+    assert np.ptp(task.perception.limits["standoff"]) > 2
+    assert step.distance == pytest.approx(task.perception.limits["standoff"], abs=0.3)
+
+
+def test_pid_flies_by_the_configuration_until_it_is_attached():
+    policy = tracking.load("pid", {"follow.standoff": 6, "scenes.training": 2}, level="open")
+    env = gymnasium.make("TrackingDrone/Follow-v0", config=policy.config)
+    observation, _ = env.reset(seed=0)
+    unattached = policy.act(observation)
+    policy.attach(env)
+
+    np.testing.assert_equal(policy.act(observation), unattached)

@@ -12,7 +12,7 @@ from tracking.config.schema import Config, in_effect
 from tracking.config.sources import Changes, ConfigSource
 from tracking.control.actions import CLIMB
 from tracking.perception.observer import columns_of
-from tracking.pilots.pid import pid
+from tracking.pilots.pid import Pid
 from tracking.pilots.pilot import Pilot, StatelessPilot
 from tracking.pilots.planning.oracle import Oracle
 from tracking.pilots.planning.planner import Planner
@@ -58,7 +58,7 @@ def _stateless(rule: Callable[..., np.ndarray]) -> Callable[[Config], Pilot]:
 BASELINES = {  # Each task lists those that can fly it.
     "hover": Baseline(_stateless(hover)),
     "random": Baseline(RandomPilot),
-    "pid": Baseline(_stateless(pid)),
+    "pid": Baseline(Pid),
     "planner": Baseline(Planner, {"control.safety_filter": True}),
     "blind": Baseline(_stateless(blind)),
     "oracle": Baseline(Oracle, predicts=True),

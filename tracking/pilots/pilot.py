@@ -64,7 +64,7 @@ class QPilot(PolicyPilot):
 
 
 class MapPilot(ABC):
-    """A pilot that reads perception's track and maps, from which the observation is made."""
+    """A pilot that reads perception's track, maps or limits, from which the observation is made."""
 
     @abstractmethod
     def attach(self, perception: Perception) -> None:

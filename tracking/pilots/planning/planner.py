@@ -52,9 +52,7 @@ def _variations() -> np.ndarray:
 class Planner(MapPilot):
     def __init__(self, config: Config, tuning: Tuning | None = None) -> None:
         self._config, self._variations = config, _variations()
-        self._tuning = tuning or (
-            WILD if config.control.band[0] < config.control.band[1] else Tuning()
-        )
+        self._held, self._climbing = tuning or Tuning(), tuning or WILD
         self._perception: Perception | None = None
 
     def reset(self, seeds: Sequence[int]) -> None:
@@ -71,19 +69,19 @@ class Planner(MapPilot):
         if self._perception is None:
             raise InputError("planner: it reads perception's maps. Call policy.attach(env) first.")
         config, memories, tracks = self._config, self._perception.memories, self._perception.tracks
-        limits, tuning = self._perception.limits, self._tuning
+        limits, held, climbing = self._perception.limits, self._held, self._climbing
         self._ages += 1
         sets = (self._ages[:, None] * ROUNDS + np.arange(ROUNDS)) % len(self._variations)
         passed = min(config.control.step_seconds / STEP_SECONDS, 1)
         self._plans[..., :-1] += passed * np.diff(self._plans)
         known = memories, tracks, self._perception.movers, limits
         climbs = np.empty(len(limits))
-        _improve(self._plans, self._variations, sets, *known, tuning, climbs)
+        _improve(self._plans, self._variations, sets, *known, held, climbing, climbs)
 
         move = self._plans[..., 0] @ (1, 1j) * np.exp(-1j * memories["yaw"]) / limits["max_speed"]
-        sticks = pid(observation, config)  # for its turn toward the target
+        sticks = pid(observation, config, limits)  # for its turn toward the target
         sticks[:, FORWARD], sticks[:, RIGHT] = move.real, move.imag
-        sticks[:, TURN] *= tuning.turn
+        sticks[:, TURN] *= np.where(limits["low"] < limits["high"], climbing.turn, held.turn)
         if config.control.climbs:
             sticks[:, CLIMB] = climbs / config.control.max_climb
         return sticks
@@ -147,10 +145,12 @@ def _improve(
     tracks: np.ndarray,
     movers: np.ndarray,
     limits: np.ndarray,
-    tuning: Tuning,
+    held: Tuning,  # for a drone that holds one height
+    climbing: Tuning,
     climbs: np.ndarray,  # out
 ) -> None:
     for i in numba.prange(len(plans)):
         memory, moving = memories[i], movers[i, : memories[i].mover_count]
+        tuning = climbing if limits[i].low < limits[i].high else held
         _improve_plan(plans[i], variations, sets[i], memory, tracks[i], moving, limits[i], tuning)
         climbs[i] = _climb(plans[i], memory, vehicle_of(limits[i].vehicle), tuning)

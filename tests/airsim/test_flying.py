@@ -1,11 +1,14 @@
+import copy
 import json
 import math
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import time
 
+import gymnasium
 import numpy as np
 import pytest
 from helpers import OFFICIAL, box, needs_official_client, scene_of, standing
@@ -230,3 +233,12 @@ def test_a_flight_fetches_no_colour_which_would_tell_nobody_apart():
         tracking.evaluate("pid", level="crowd", episodes=1, steps=2, airsim=address)
 
     assert counts == {2}  # depth and segmentation
+
+
+@pytest.mark.parametrize("copied", [pickle.dumps, copy.deepcopy])
+def test_an_environment_in_airsim_says_why_it_cannot_be_copied(copied):
+    with Simulator().serving(0) as address:
+        options = {"config": {"scenes.training": 2}, "level": "open", "noisy": True}
+        env = gymnasium.make("TrackingDrone/Follow-v0", airsim=address, **options)
+        with env, pytest.raises(ValueError, match="in AirSim cannot be pickled or copied"):
+            copied(env)

@@ -1,3 +1,4 @@
+import pickle
 from copy import deepcopy
 
 import gymnasium
@@ -86,3 +87,76 @@ def test_it_needs_no_tensorflow():
     code = f"import sys, gymnasium, tracking; gymnasium.make({NAME!r}, config={FEW}).reset()"
 
     assert python("-c", code + "; print('tensorflow' in sys.modules)").stdout == "False\n"
+
+
+def pickled(env):
+    return pickle.loads(pickle.dumps(env))
+
+
+def flown(env, seed, steps=25):
+    """Long enough for episodes of 10 steps to end and start again."""
+    env.action_space.seed(seed)
+    return [env.step(env.action_space.sample()) for _ in range(steps)]
+
+
+@pytest.mark.parametrize("copied", [pickled, deepcopy])
+@pytest.mark.parametrize("mode", ["single", "vector"])
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        (NAME, {}),
+        (NAME, ["wild", {"noisy": True, "variety.share": 0.5, "control.step_seconds": 0.1}]),
+        (NAME, {"observation": "pixels", "actions": "discrete", "scenes.levels": ["crowd"]}),
+        ("TrackingDrone/Reach-v0", {}),
+    ],
+    ids=["classic", "wild", "pixels", "reach"],
+)
+def test_a_copy_made_in_flight_goes_on_as_the_original_does(name, config, mode, copied):
+    options = {"config": [config, {"scenes.training": 6}], "steps": 10, "frames": True}
+    if mode == "single":
+        env = gymnasium.wrappers.TimeLimit(gymnasium.make(name, **options), 100)
+    else:
+        env = gymnasium.make_vec(name, 5, **options)
+    unused = copied(env)
+    assert data_equivalence(env.reset(seed=3), unused.reset(seed=3), exact=True)
+
+    flown(env, 0, steps=5)
+    copy = copied(env)
+
+    np.testing.assert_equal(flown(copy, 1), flown(env, 1))
+
+
+OWN_CODE = """
+from tracking.perception.terms import Term
+from tracking.tasks.follow import Follow
+
+reward = lambda step: -step.distance
+height = Term("altitude", lambda seen: -seen.frames.drone.position[:, 2:], (1,), "height", "1 m")
+
+class Trail(Follow):
+    name = "trail"
+"""
+
+
+def test_a_copy_with_the_users_own_code_goes_on_in_another_process(tmp_path, monkeypatch):
+    (tmp_path / "own_parts.py").write_text(OWN_CODE)
+    monkeypatch.chdir(tmp_path)
+    own = {"trail.reward": "own_parts:reward", "extra_terms": ["own_parts:height"]}
+    env = gymnasium.make(NAME, task="own_parts:Trail", config=FEW | own, noisy=True)
+    env.reset(seed=0), flown(env, 0, steps=3)
+    (tmp_path / "env").write_bytes(pickle.dumps(env))
+    code = "import pickle; print(pickle.load(open('env', 'rb')).step([1, 0, 0.2])[1])"
+    done = python("-c", code)
+
+    assert done.stdout == f"{env.step([1, 0, 0.2])[1]}\n", done.stderr
+
+
+def test_spawned_workers_can_be_given_an_environment():
+    env = gymnasium.make(NAME, config=FEW)
+    workers = gymnasium.vector.AsyncVectorEnv([lambda: env] * 2, context="spawn")
+    try:
+        observations, _ = workers.reset(seed=4)
+    finally:
+        workers.close()
+
+    np.testing.assert_equal(observations, [env.reset(seed=seed)[0] for seed in (4, 5)])

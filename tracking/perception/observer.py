@@ -30,12 +30,16 @@ class Part:
 
 class Observer:
     def __init__(self, config: PerceptionConfig, batch_size: int) -> None:
-        self._terms = terms_of(config)
+        self._config, self._terms = config, terms_of(config)
         self.needs = {need for term in self._terms for need in term.needs}
         self._is_vector = config.observation == "vector"
         functions = [term.function for term in self._terms]
         self._functions = vector_functions(self._terms) if self._is_vector else functions
         self._stacks = {} if self._is_vector else blank_observations(config, batch_size)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle cannot name the terms' functions, so a copy looks them up again."""
+        return Observer, (self._config, 0), {"_stacks": self._stacks}
 
     def state(self) -> list[np.ndarray]:
         """The frames that it has stacked, as arrays over the batch."""

@@ -1,6 +1,7 @@
 """What a critic may see in training: any term of an observation, and terms made from the truth."""
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
@@ -151,10 +152,14 @@ class Privileged:
     """The critic's vector."""
 
     def __init__(self, config: PerceptionConfig) -> None:
-        terms = privileged_terms(config)
+        self._config, terms = config, privileged_terms(config)
         self.needs = {need for term in terms for need in term.needs}
         self._functions = vector_functions([it for it in terms if it.name not in TRUE_TERMS])
         self._true = [it.function for it in terms if it.name in TRUE_TERMS]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle cannot name the terms' functions, so a copy looks them up again."""
+        return Privileged, (self._config,)
 
     def observe(self, seen: Perception, reality: Reality) -> np.ndarray:
         parts = [function(seen) for function in self._functions]

@@ -10,6 +10,7 @@ import numpy as np
 from unreal_blocks.airsim.session import Session
 from unreal_blocks.airsim.settings import AirSimError, AirSimSettings
 from unreal_blocks.camera import Camera
+from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Placement, Scene
 from unreal_blocks.world import Command, Frames, Truth
 
@@ -52,6 +53,12 @@ class AirSimWorld:
         self.backend = " and ".join(sorted({session.backend for session in self._sessions}))
         times = [session.step_time for session in self._sessions]
         self.step_time = max(times) if side_by_side else sum(times)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise InputError(
+            "An environment in AirSim cannot be pickled or copied: its state is in the simulator. "
+            "Make a new one where you need it, each with an AirSim of its own."
+        )
 
     @property
     def notes(self) -> list[str]:

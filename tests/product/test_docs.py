@@ -56,12 +56,26 @@ def test_the_scenes_page():
     assert load_scene("example.toml").target.speed == 1.4
 
 
-def test_the_described_drone_follows_the_jogger_through_the_carport():
+def causes_in_the_yard(config, **options):
     Path("yard.toml").write_text(blocks("scenes.md", "toml")[0], "utf-8")
     Path("my-drone.toml").write_text(blocks("drone.md", "toml")[0], "utf-8")
-    for config in None, "my-drone.toml":
-        result = tracking.evaluate("pretrained", config, scenes="yard.toml", steps=200)
-        assert result.causes == [None]  # out and back
+    return tracking.evaluate("pretrained", config, scenes="yard.toml", **options).causes
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="On the jogger's third pass `pretrained` stays above the carport's roof, which hides "
+    "them from 52 s on. It does not find them again: lost_behind_obstacle.",
+)
+@pytest.mark.parametrize("config", [None, "my-drone.toml"])
+def test_the_described_drone_follows_the_jogger_through_the_carport(config):
+    assert causes_in_the_yard(config) == [None]
+
+
+@pytest.mark.parametrize("config", [None, "my-drone.toml"])
+def test_the_described_drone_follows_the_jogger_out_and_back(config):
+    assert causes_in_the_yard(config, steps=200) == [None]
 
 
 @pytest.mark.parametrize(

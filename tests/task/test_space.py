@@ -191,16 +191,31 @@ def test_it_stays_over_heads_while_a_runner_is_hidden_but_not_while_they_are_see
     assert height_after(box(17, 12, 1, 20)) > 2.3
 
 
-@pytest.mark.parametrize("noisy", [False, True])
-def test_what_stands_still_is_hardly_ever_taken_to_move(noisy):
+def share_of_steps_with_false_movers(noisy):
     scenes = draw_scenes(["dense", "forest", "park"], 24, "test")
     task, moving = task_of(*scenes, noisy=noisy, **FREE | SAFE), []
     task.reset()
     for action in np.random.default_rng(0).uniform(-0.5, 1, (15, 24, 4)).repeat(6, axis=0):
         task.step(action)
         moving.append(task.perception.memories["thing_count"] > 0)
+    return np.mean(moving)
 
-    assert np.mean(moving) < 0.02
+
+FALSE_MOVERS = pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="With noise it has a false mover in 1.9% of steps, all in `forest`: one pair of frames "
+    "is enough to make a standing tree a mover for 3 s.",
+)
+
+
+@pytest.mark.parametrize("noisy", [False, pytest.param(True, marks=FALSE_MOVERS)])
+def test_what_stands_still_is_hardly_ever_taken_to_move(noisy):
+    assert share_of_steps_with_false_movers(noisy) < 0.01
+
+
+def test_with_noise_what_stands_still_is_seldom_taken_to_move():
+    assert share_of_steps_with_false_movers(noisy=True) < 0.02
 
 
 @pytest.mark.parametrize("rules", [{}, {"control.climbs": True}])

@@ -210,3 +210,11 @@ def test_a_long_compilation_is_announced_once(capsys, monkeypatch):
         assert [numba.njit(lambda x: x + 1)(it) for it in (1, 1.5)] == [2, 2.5]
 
     assert capsys.readouterr().err.count("Compiling for this machine") == 1
+
+
+def test_input_that_ends_too_soon_is_not_taken_for_the_users_abort(command, tmp_path):
+    (tmp_path / "cut_short.py").write_text("import pickle\nfly = lambda seen: pickle.loads(b'')")
+    status, printed = command("evaluate", "cut_short:fly", "--episodes", 1)
+
+    assert status == 1
+    assert "ended too soon (Ran out of input)" in printed

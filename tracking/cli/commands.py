@@ -6,10 +6,11 @@ import gc
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperGroup
 
 import tracking
 from agents.errors import DivergedError, ExportError, NotInstalledError, RunError
@@ -40,7 +41,20 @@ from tracking.common.outputs import output_path, release_unused
 from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.inputs import InputError
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EOFError as error:  # Typer would take it for Ctrl-D at a prompt, and say "Aborted!".
+            raise OSError(
+                f"a file or a connection ended too soon ({error}). "
+                "Check that the files that you named are whole, then repeat the command."
+            ) from error
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Teach a drone to follow a walking person.",
     no_args_is_help=True,
     add_completion=False,

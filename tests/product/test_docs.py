@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
 from helpers import python
@@ -76,6 +77,29 @@ def test_the_described_drone_follows_the_jogger_through_the_carport(config):
 @pytest.mark.parametrize("config", [None, "my-drone.toml"])
 def test_the_described_drone_follows_the_jogger_out_and_back(config):
     assert causes_in_the_yard(config, steps=200) == [None]
+
+
+def notebook_flights():
+    """The causes of failure of notebook 4's two evaluations."""
+    cells = nbformat.read(DOCS.parent / "notebooks/4-your-own-drone.ipynb", 4).cells
+    code = "\n".join([it.source for it in cells if it.cell_type == "code"][:4])
+    code, names = code.replace("%matplotlib inline", ""), {"causes": []}
+    exec(re.sub(r"(tracking.evaluate\(.*\))\.chart.*", r"causes += \1.causes", code), names)
+    return names["causes"]
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="On the third pass `pretrained` slows down above the carport's roof, and has lost the "
+    "jogger at 72 s. The notebook says so: rewrite it when this passes.",
+)
+def test_the_notebooks_drone_follows_the_jogger_to_the_end():
+    assert notebook_flights()[0] is None
+
+
+def test_the_notebooks_drone_follows_the_jogger_to_the_end_if_it_is_held_low():
+    assert notebook_flights()[1] is None
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,10 @@ heading = 30
 """
 
 
+def contents(folder):
+    return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
+
+
 def standing(x, y, target=True):
     return Person(((x, y),), target=target)
 

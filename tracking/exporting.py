@@ -3,7 +3,6 @@
 import hashlib
 import importlib.metadata
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from agents.parts import Observation
 from agents.policy import NEXT_STATE, STATE
-from agents.runs.files import DRAFT
+from agents.runs.files import drafts_in
 from agents.runs.run import check_unused, load_arrays
 from tracking.common.outputs import output_path
 from tracking.config.merge import configure
@@ -42,14 +41,14 @@ def export(run: PolicyName, *, out: str | Path | None = None, allow_code: bool =
 
     from agents import export as forms
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=folder.parent) as scratch:
-        (draft := Path(scratch) / "export").mkdir()
+    with drafts_in(folder.parent) as scratch:
+        (draft := scratch / "export").mkdir()
         steps = MEMORY_STEPS if learner.policy.state_size else CHECK_STEPS
         errors = forms.export(learner, draft, _flights(PolicyPilot(learner.policy), config, steps))
         description = _describe(config, saved, weights_file, learner.policy.state_size)
         description |= {"largest_error": errors, "sha256": _checksums(draft)}
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", "utf-8")
+        check_unused(folder)  # Something may have been put there meanwhile.
         folder.mkdir(exist_ok=True)
         # The description goes last, since it is what makes the folder an export.
         for part in sorted(draft.iterdir(), key=lambda part: part.name == DESCRIPTION):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents import check_framework
 from agents.policy import Policy
-from agents.runs.files import write_whole
+from agents.runs.files import drafts_in, write_whole
 from agents.runs.run import Row, Run, check_unused
 from tracking.common.outputs import output_path
 from tracking.common.plugins import import_named
@@ -138,14 +138,12 @@ def _epochs_logged(run: Run) -> int:
 
 def _keep_copies(scenes: str, folder: Path) -> None:
     """So that the run can be resumed wherever it is moved."""
-    shutil.rmtree(
-        draft := folder.with_name("scenes.part"), ignore_errors=True
-    )  # It may hold links.
-    draft.mkdir()
-    files = scene_files(scenes)
-    for file in files:
-        shutil.copyfile(file, draft / (file.name if len(files) > 1 else "scene.toml"))
-    draft.rename(folder)
+    with drafts_in(folder.parent) as scratch:
+        (draft := scratch / folder.name).mkdir()
+        files = scene_files(scenes)
+        for file in files:
+            shutil.copyfile(file, draft / (file.name if len(files) > 1 else "scene.toml"))
+        draft.rename(folder)
 
 
 def _epochs(

@@ -6,20 +6,22 @@ import functools
 import logging
 import math
 import time
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from agents.errors import DamagedError, RunError
-from agents.runs.files import write_whole
+from agents.runs.files import unused, write_whole
 from agents.algorithms.learner import Learner
 from agents.parts import Arrays
-from agents.runs.run import Row, Run, load_arrays, log_lines, save_arrays
+from agents.runs.run import CHECKPOINT_NAME, Row, Run, load_arrays, log_lines, save_arrays
 
 CHECKPOINTS = 2  # kept
 OVERHEAD = 0.05  # of the training time, at most: a replay buffer takes a while to write
 BEST = "best."
+PROGRESS = "progress"  # the name of an array that only a checkpoint has
 
 
 class Checkpointer:
@@ -90,16 +92,17 @@ class Checkpointer:
 
     def _checkpoints(self) -> list[Path]:
         """Oldest first."""
-        return sorted(self._run.checkpoint_folder.glob("epoch-*.npz"))
+        files = self._run.checkpoint_folder.glob("*")
+        return sorted(file for file in files if CHECKPOINT_NAME.fullmatch(file.name))
 
     def _save_checkpoint(self) -> None:
         began = time.perf_counter()
         state = self._learner.state() | {BEST + name: it for name, it in self._best.items()}
         state["log"] = np.frombuffer(bytes(self._log), np.uint8)
-        state["progress"] = np.array([self.seconds, self._best_score, self._best_epoch])
+        state[PROGRESS] = np.array([self.seconds, self._best_score, self._best_epoch])
         self._run.checkpoint_folder.mkdir(exist_ok=True)
         save_arrays(self._run.checkpoint_folder / f"epoch-{self.epoch:07}.npz", state, self.epoch)
-        for old in self._checkpoints()[:-CHECKPOINTS]:
+        for old in list(filter(_is_checkpoint, self._checkpoints()))[:-CHECKPOINTS]:
             with contextlib.suppress(PermissionError):
                 old.unlink()
         self._next_checkpoint = began + (time.perf_counter() - began) / OVERHEAD
@@ -110,13 +113,17 @@ class Checkpointer:
             try:
                 checkpoint = load_arrays(file)
             except DamagedError:
+                checkpoint = None
+            if checkpoint is None or PROGRESS not in checkpoint[0]:
                 damaged.append(file)
                 continue
             for bad in damaged:
                 logging.getLogger(__name__).warning(f"{bad} is damaged. Going on from {file.name}.")
-                bad.replace(bad.with_suffix(".damaged"))
+                bad.rename(unused(bad.with_suffix(".damaged")))
             return checkpoint
-        if damaged or self._run.latest_file.exists():
+        # These come after the first checkpoint. Starting over would overwrite them.
+        results = self._run.log_file, self._run.best_file, self._run.latest_file
+        if damaged or any(file.exists() and file.stat().st_size for file in results):
             raise RunError(
                 f"{self._run.checkpoint_folder}: holds no whole checkpoint. Copy the run again, "
                 "or start a new one from its policy with --from."
@@ -126,12 +133,19 @@ class Checkpointer:
     def _restore(self, state: Arrays, epoch: int) -> None:
         run, self.epoch = self._run, epoch
         self._learner.set_state(state)
-        self.seconds, self._best_score, best_epoch = state["progress"].tolist()
+        self.seconds, self._best_score, best_epoch = state[PROGRESS].tolist()
         self._best_epoch = int(best_epoch)
         self._best = {n.removeprefix(BEST): it for n, it in state.items() if n.startswith(BEST)}
         self._log += state["log"].tobytes()
         self._keep(run.latest_file, self._learner.weights(), epoch)
         if self._best:
             self._keep(run.best_file, self._best, self._best_epoch)
-        else:
-            self._unwritten[run.best_file] = lambda: run.best_file.unlink(missing_ok=True)
+
+
+def _is_checkpoint(file: Path) -> bool:
+    """By its content, since a name proves nothing."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return f"{PROGRESS}.npy" in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,10 +12,11 @@ import numpy as np
 
 from agents.errors import DamagedError, RunError
 from agents.parts import Arrays
-from agents.runs.files import DRAFT, replacing, write_whole
+from agents.runs.files import DRAFT, drafted_name, replacing, write_whole
 
 FORMAT = 1  # of policies and checkpoints
 LOCK = ".lock"
+CHECKPOINT_NAME = re.compile(r"epoch-\d{7}\.npz")
 
 Row = dict[str, float]  # one epoch of the log; NaN where nothing was measured
 
@@ -53,12 +55,20 @@ class Run:
         except filelock.Timeout:
             raise RunError(f"{self.folder}: is being trained. Stop that process first.") from None
         try:
-            for folder in self.folder, self.checkpoint_folder:
-                for draft in filter(Path.is_file, folder.glob(f"{DRAFT}*")):  # left by a kill
-                    draft.unlink()
+            self._remove_drafts()
             yield
         finally:
             lock.release()
+
+    def _remove_drafts(self) -> None:
+        """Those of the run's own files, which a kill has left. Others may be in use."""
+        own = self.config_file, self.log_file, self.best_file, self.latest_file
+        for path in filter(Path.is_file, self.folder.glob("*")):
+            if drafted_name(path) in (file.name for file in own):
+                path.unlink()
+        for path in filter(Path.is_file, self.checkpoint_folder.glob("*")):
+            if CHECKPOINT_NAME.fullmatch(drafted_name(path)):
+                path.unlink()
 
     def _check_links(self) -> None:
         """A link to a file is only ever replaced. Any other would be written through."""

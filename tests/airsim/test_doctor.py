@@ -56,6 +56,14 @@ def test_a_failed_check_leaves_what_a_bug_report_needs(tmp_path):
     assert calls[-1].endswith("simListAssets() -> ['Teapot']")
 
 
+def test_a_bug_report_takes_a_name_that_is_free(tmp_path):
+    (tmp_path / "a-report.zip").write_text("mine")
+    with pytest.raises(AirSimError, match=r"a-report-2\.zip"):
+        warnings_of(Simulator(simListAssets=answering(["Teapot"])), tmp_path)
+
+    assert (tmp_path / "a-report.zip").read_text() == "mine"
+
+
 @pytest.mark.parametrize(
     ("simulators", "episodes", "steps", "said"),
     [

@@ -9,7 +9,7 @@ from toys import CONTINUOUS, DISCRETE, OBSERVATION, QUICK_DQN, QUICK_PPO, QUICK_
 from agents.algorithms import make_learner
 from agents.errors import DivergedError, RunError
 from agents.runs import checkpoints
-from agents.runs.run import Run, load_arrays
+from agents.runs.run import Run, load_arrays, save_arrays
 from agents.settings import TrainingSettings
 from agents.training import train
 
@@ -81,6 +81,15 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, caplog):
     older.write_bytes(b"")
     with pytest.raises(RunError, match="no whole checkpoint"):
         checkpoints.Checkpointer(Run(tmp_path), learner)
+
+
+def test_a_best_policy_that_is_newer_than_the_checkpoint_stays_until_it_is_replaced(tmp_path):
+    run, learner = Run(tmp_path), make_learner(QUICK_DQN, OBSERVATION, DISCRETE, 0)
+    checkpoints.Checkpointer(run, learner)
+    save_arrays(run.best_file, learner.weights(), 1)  # Then it was killed.
+    checkpoints.Checkpointer(run, learner)
+
+    assert load_arrays(run.best_file)[1] == 1
 
 
 def test_a_full_disk_loses_nothing(tmp_path, monkeypatch):

@@ -123,32 +123,46 @@ def test_another_test_needs_no_training_and_may_be_in_airsim(again, tmp_path):
     assert all(file.stat().st_mtime < began for file in tmp_path.rglob("best.npz"))
 
 
-def test_scores_of_another_backend_at_the_same_address_are_not_reused(tmp_path):
+@pytest.fixture
+def flown(monkeypatch):
+    """The folder of each test that a benchmark flies."""
+    folders = []
+
+    def evaluate(*arguments, out, **options):
+        folders.append(out)
+        tracking.evaluate(*arguments, out=out, **options)
+
+    monkeypatch.setattr(trials, "evaluate", evaluate)
+    return folders
+
+
+def test_scores_of_another_backend_at_the_same_address_are_not_reused(tmp_path, flown):
     config = tracking.configure(steps=2, level="open")
     with Simulator().serving(0) as address:
         benchmark = Benchmark.like(config, None, None, None, 1, address, None, 1, False)
         dataclasses.replace(benchmark, backend="airsim").summary("hover", tmp_path)
-        (tmp_path / "summary.json").write_text('{"backend": "airsim"}')
 
         assert (
             benchmark.summary("hover", tmp_path)["backend"]
             == benchmark.backend
             == "airsim-stand-in"
         )
+    assert flown == [tmp_path] * 2
 
 
-def test_scores_of_another_version_of_the_code_are_not_reused(tmp_path, monkeypatch):
+def test_scores_of_another_version_of_the_code_are_not_reused(tmp_path, monkeypatch, flown):
     benchmark = Benchmark.like(
         tracking.configure(steps=2), None, None, None, 1, None, None, 1, False
     )
     benchmark.summary("hover", tmp_path)
-    (tmp_path / "summary.json").write_text('{"episodes": "kept"}')
-    assert benchmark.summary("hover", tmp_path)["episodes"] == "kept"
+    assert benchmark.summary("hover", tmp_path)["episodes"] == 1
+    assert flown == [tmp_path]
 
     read = Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda it: read(it) + b"#" * (it.name == "flight.py"))
     trials._source_code.cache_clear()
     assert benchmark.summary("hover", tmp_path)["episodes"] == 1
+    assert flown == [tmp_path] * 2
     trials._source_code.cache_clear()
 
 
@@ -157,6 +171,37 @@ def test_runs_of_other_settings_are_neither_reused_nor_replaced(again):
 
     assert status == 2
     assert "was trained with another dqn.discount" in said
+
+
+def test_a_table_that_the_user_has_edited_is_not_overwritten(again, tmp_path):
+    with (table := tmp_path / "out/results.md").open("a") as file:
+        file.write("My conclusions.")
+    status, said = again("--seeds", 3)
+
+    assert (status, "results.md: the comparison would overwrite it" in said) == (2, True)
+    assert table.read_text().endswith("My conclusions.")
+    assert not list(tmp_path.glob("out/runs/*/seed-2"))
+
+
+def test_a_comparison_without_lists_of_its_files_is_known_by_their_content(again, tmp_path):
+    for listing in tmp_path.rglob(".*-files.json"):
+        listing.unlink()
+    (mine := tmp_path / "out/paths.png").write_bytes((tmp_path / "out/curves.png").read_bytes())
+
+    assert again("--steps", 3)[0] == 0
+    assert {row["steps"] for row in rows(tmp_path / "out/results.csv")} == {"3"}
+    assert mine.exists()
+
+
+def test_a_stopped_job_removes_its_own_folder_wherever_the_users_code_has_gone(tmp_path, start):
+    (prepare(tmp_path) / "mine.py").write_text(MINE + "os.chdir(pathlib.Path(__file__).parent)")
+    line = f"{LINE} --seeds 1 --episodes 1 --set follow.reward=mine:stuck"
+    comparing, mark = start("tracking", *line.split(), cwd=tmp_path), tmp_path / "stuck"
+    trainer = psutil.Process(int(until(lambda: mark.exists() and mark.read_text())))
+    comparing.kill()
+    until(lambda: not trainer.is_running() or trainer.status() == psutil.STATUS_ZOMBIE)
+
+    assert (tmp_path / "yard.toml").read_text() == SCENE_FILE
 
 
 def test_a_comparison_of_a_newer_format_is_left_alone(again, tmp_path):

@@ -71,7 +71,7 @@ def test_replaying_the_commands_repeats_the_flight(options):
         assert again[column] == pytest.approx(flight[column])
 
 
-def test_failures_are_pictured_and_replaced_with_their_results(command, tmp_path):
+def test_failures_are_pictured_and_replaced_by_later_pictures(command, tmp_path):
     (tmp_path / "scenes").mkdir()
     save_scene(scene_of(standing(4, 0)), tmp_path / "scenes/a.toml")
     save_scene(scene_of(Person(((4, 0), (4, 30)), 1, True)), tmp_path / "scenes/b.toml")
@@ -87,8 +87,11 @@ def test_failures_are_pictured_and_replaced_with_their_results(command, tmp_path
     assert imageio_ffmpeg.count_frames_and_secs(clip)[0] == 33 + 10  # 8 s, then the held ending
 
     (mine := clip.with_name("notes.png")).touch()
-    command("evaluate", "pid", *options)
-    assert list(clip.parent.iterdir()) == [mine]
+    (tmp_path / "scenes/a.toml").unlink()  # The failure is now episode 0.
+    command("evaluate", "hover", *options, "--failures")
+    assert {it.name for it in clip.parent.iterdir()} == {
+        *(mine.name, "000-lost_out_of_view.gif", "000-lost_out_of_view.png")
+    }
 
 
 def test_a_scene_that_faces_away_from_its_target_is_pointed_out(command, tmp_path):

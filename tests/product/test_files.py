@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, python, scene_of, standing
+from helpers import DATA, contents, python, scene_of, standing
 
 import tracking
 from agents.errors import RunError
@@ -18,10 +18,6 @@ from tracking.training import _keep_copies
 from unreal_blocks.scene import save_scene
 
 STORED = DATA / "format-1"
-
-
-def contents(folder):
-    return {it.relative_to(folder): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
 
 
 def interrupted_after(steps):

@@ -124,7 +124,7 @@ def test_figures_of_another_kind_replace_ours_and_not_the_users(command, site, t
 
     assert {it.name for it in (tmp_path / "out").rglob("*.*")} == {
         *("summary.json", "steps.csv", "reward.svg", "flights.svg", "reward.png"),
-        *("000-hit_out_of_view.svg", "000-hit_out_of_view.gif"),
+        *("000-hit_out_of_view.svg", "000-hit_out_of_view.gif", ".evaluation-files.json"),
     }
     assert json.loads((tmp_path / "out/summary.json").read_text())["figures"] == "svg"
 

@@ -180,8 +180,8 @@ def test_a_recording_replays_to_the_same_frames_and_rewards(command, tmp_path):
         assert np.flatnonzero(episode["terminated"] | episode["truncated"]) == len(steps) - 2
         assert abs(episode["box"][0] - episode["true_box"][0]).max() <= 1
 
-    assert command(*line)[0] == 0  # The recordings are of other results now.
-    assert not list((tmp_path / "out/recordings").iterdir())
+    assert command(*line)[0] == 0
+    assert sorted((tmp_path / "out/recordings").iterdir()) == files
     assert "record: over" in command(*line[:2], "--episodes", 20_000, "--record")[1]
 
 

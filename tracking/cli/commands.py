@@ -159,8 +159,7 @@ def evaluate(
 ) -> None:
     """Fly test episodes, and print and save the scores."""
     from tracking.cli.report import print_summary
-    from tracking.evaluation.recording import RECORDINGS
-    from tracking.evaluation.results import FAILURES
+    from tracking.evaluation.layout import FAILURES, RECORDINGS
 
     folder = output_path(out, "evaluation")
     evaluation = tracking.evaluate(

@@ -3,10 +3,9 @@
 import atexit
 import contextlib
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from agents.runs.files import replacing, write_whole
+from agents.runs.files import write_whole
 from unreal_blocks.inputs import InputError
 
 DEFAULT_FOLDER = Path("runs")
@@ -34,7 +33,9 @@ def _check_folder(folder: Path) -> None:
 
 def _reserve(path: Path) -> bool:
     """Create it empty, so that a command that runs beside this one takes another name."""
-    path.parent.mkdir(exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        path.parent.mkdir()
+        _reserved.append(path.parent.resolve())
     try:
         path.touch(exist_ok=False) if path.suffix else path.mkdir()
     except FileExistsError:
@@ -50,7 +51,6 @@ def release_unused() -> None:
         path = _reserved.pop()
         with contextlib.suppress(OSError):  # It is gone, or not empty.
             path.unlink() if path.is_file() and not path.stat().st_size else path.rmdir()
-            path.parent.rmdir()
 
 
 def file_kind(path: Path, kinds: tuple[str, ...]) -> str:
@@ -65,23 +65,6 @@ def save(path: Path, content: bytes) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, content)
     return path
-
-
-def save_together(
-    folder: Path, files: Mapping[str, bytes | Iterator[bytes]], stale: Iterable[Path] = ()
-) -> None:
-    """Replace a set of results, and remove `stale` ones. If one cannot be written, none is.
-
-    The last file is absent while the others are moved into place, so it marks a whole set.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    *_, last = files
-    with contextlib.ExitStack() as drafts:  # They are moved in reverse order.
-        for name in reversed(list(files)):
-            with drafts.enter_context(replacing(folder / name)).open("wb") as file:
-                file.writelines([it] if isinstance(it := files[name], bytes) else it)
-        for path in folder / last, *stale:
-            path.unlink(missing_ok=True)
 
 
 def inert(cell: str) -> str:

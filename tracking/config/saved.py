@@ -7,9 +7,9 @@ from agents.runs.run import Run
 from tracking.config.checks import check_consistent, check_trainable
 from tracking.config.merge import merge
 from tracking.config.schema import FAMILIES, Config, differences, flatten
-from tracking.config.sources import ConfigSource, Source, run_source
+from tracking.config.sources import RUN_MARK, ConfigSource, Source, run_source
 from tracking.perception.terms import terms_of
-from unreal_blocks.inputs import InputError
+from unreal_blocks.inputs import InputError, read_text
 from unreal_blocks.sensors.noise import Sensor
 
 # A test shares no seed or scene with training, and nobody connects to an address because a file
@@ -120,6 +120,11 @@ def training_config(saved: Source | None, user: ConfigSource, allow_code: bool) 
 def resumed_config(run: Run, user: ConfigSource, allow_code: bool) -> Config:
     if not run.config_file.is_file():
         raise InputError(f"{run.folder}: holds no run to resume. Start one without --resume.")
+    if RUN_MARK not in read_text(run.config_file) and not run.checkpoint_folder.is_dir():
+        raise InputError(
+            f"{run.config_file}: `train` did not write it, and resuming would overwrite it. "
+            "Give it to --config, with a new folder as --out."
+        )
     saved = run_source(run)
     kept = saved.without("airsim.addresses", "training.minutes")  # A time cap is for one sitting.
     config = merge(saved=kept, user=user, allow_code=allow_code)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 
+from agents.runs.files import unused
 from tracking.common.compiling import announce_compiling
 from tracking.common.outputs import file_kind, output_path, save
 from tracking.config.merge import merge
@@ -60,7 +61,7 @@ def doctor(
         with announce_compiling():
             _check(settings, airsim, path, note)
     except AirSimError as error:
-        beside = None if out is None else path.with_name(f"{path.stem}-report.zip")
+        beside = None if out is None else unused(path.with_name(f"{path.stem}-report.zip"))
         archive = output_path(beside, "doctor-report", ".zip")
         save(archive, _bug_report(error, findings, settings))
         raise AirSimError(

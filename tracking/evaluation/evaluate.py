@@ -1,19 +1,32 @@
 """`evaluate`: fly test episodes, and keep what they show."""
 
+import dataclasses
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from agents.runs.files import drafts_in, numbered
+from tracking.common.interrupts import uninterrupted
 from tracking.common.outputs import output_path
 from tracking.common.progress import announce_duration, progress_bar
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
-from tracking.envs.scenes import evaluation_scenes
+from tracking.envs.scenes import Named, evaluation_scenes
+from tracking.evaluation.folder import ResultsFolder
+from tracking.evaluation.layout import (
+    FAILURES,
+    PARTIAL,
+    RECORDINGS,
+    STEPS,
+    SUMMARY,
+    failure_name,
+    recording_name,
+)
 from tracking.evaluation.recording import recorded_at_once, recording
-from tracking.evaluation.results import FAILURES, SUMMARY, Evaluation, assess
+from tracking.evaluation.results import Evaluation, assess
 from tracking.pictures.plots import figure_kind
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.loading import AnyPolicy, load
@@ -53,7 +66,7 @@ def evaluate(
     With `record`, it gets each episode's frames, boxes, actions and rewards as arrays.
     `figures` is the kind of file for charts and maps: "png", "pdf" or "svg".
     If the flight is cut short, the batches that have ended are saved: in `out`, or in its folder
-    `partial` if `out` holds earlier results.
+    `partial` if `out` holds earlier results. Only what an evaluation wrote is ever replaced.
     """
     loaded = load(
         policy,
@@ -76,14 +89,31 @@ def evaluate(
     named = evaluation_scenes(settings, check_episodes(episodes, settings))
     _check_size(len(named), settings)
 
-    pilot, count = loaded.pilot, len(named)
+    count = len(named)
     at_once = min(count, recorded_at_once(count, settings)) if record else count
+    results = None if folder is None else ResultsFolder(folder)
+    names = _file_names(settings, count, figures, record, failures)
+    if results:
+        results.ledger.check(names)
+
+    pilot = loaded.pilot
     flown: dict[int, np.ndarray] = {}
     with (
         world_for_episodes(settings, at_once, airsim) as world,
         recording(folder if record else None) as recorder,
         progress_bar("Episodes", count, progress) as report,
     ):
+
+        def finish(episodes: int, place: ResultsFolder | None) -> Evaluation:
+            """Assess the first episodes, and save them with their recordings."""
+            flights = [flown[episode] for episode in range(episodes)]
+            evaluation = assess(loaded, world, named, flights, figures)
+            if place is None:
+                return evaluation
+            recordings = recorder.files(episodes) if recorder else ()
+            summary = place.save(evaluation.files(figures), evaluation.summary, recordings)
+            return dataclasses.replace(evaluation, summary=summary)
+
         announce_duration(world, count, count * settings.rules.steps, progress)
         scenes_in_order = [scene for _, scene in named]
         on_step = recorder.add if recorder else None
@@ -91,34 +121,68 @@ def evaluate(
             for number, flight in fly_scenes(
                 pilot, settings, world, scenes_in_order, report, on_step
             ):
-                flown[number] = flight
                 if recorder:
                     recorder.save(number % world.batch_size, number)
+                flown[number] = flight  # Only now, so that it never counts without its recording.
+            if results:
+                results.ledger.check(names)  # Something may have been put there meanwhile.
         except BaseException:
-            # Failures end first, so only a batch that has ended altogether gives a true score.
-            whole = next(it for it in itertools.count() if it not in flown)
-            if folder is not None and (whole := whole - whole % world.batch_size):
-                cut_short = assess(
-                    loaded, world, named, [flown[it] for it in range(whole)], figures
-                )
-                _keep(cut_short, folder)
+            with uninterrupted():
+                if results and (whole := _in_whole_batches(flown, count, world.batch_size)):
+                    place = _beside_earlier(results, names)
+                    place.warn_of_earlier(finish(whole, place).summary)
+                    logging.getLogger(__name__).warning(
+                        f"{place.path} has the first {whole} episodes"
+                        f"{', with their recordings' if record else ''}."
+                    )
             raise
-        evaluation = assess(loaded, world, named, [flown[it] for it in range(count)], figures)
-        if folder is not None:
-            evaluation.save(folder)
-    if failures and folder is not None:
-        from tracking.evaluation.failures import save_failures  # It loads OpenCV and FFmpeg.
-
-        save_failures(folder / FAILURES, evaluation, named, settings, figures, progress)
+        with uninterrupted():
+            evaluation = finish(count, results)
+    if results:
+        try:
+            if failures and any(evaluation.causes):
+                evaluation = _add_failures(results, evaluation, named, settings, progress)
+        finally:
+            results.warn_of_earlier(evaluation.summary)
     return evaluation
 
 
-def _keep(cut_short: Evaluation, folder: Path) -> None:
-    """Save the start of an evaluation, but never in place of earlier results."""
-    folder = cut_short.save(folder / "partial" if (folder / SUMMARY).exists() else folder)
-    logging.getLogger(__name__).warning(
-        f"{folder} has the first {len(cut_short.flights)} episodes."
-    )
+def _file_names(
+    config: Config, episodes: int, figures: str, record: bool, failures: bool
+) -> list[str]:
+    """All that the evaluation may write, since which episodes will fail is not known."""
+    task = config.task_class
+    names = [SUMMARY, STEPS, f"{task.chart}.{figures}", f"flights.{figures}"]
+    if record:
+        names += [f"{RECORDINGS}/{recording_name(episode)}" for episode in range(episodes)]
+    if failures:
+        pictures = itertools.product(range(episodes), task.causes, (figures, "gif"))
+        names += [f"{FAILURES}/{failure_name(*picture)}" for picture in pictures]
+    return names
+
+
+def _in_whole_batches(flown: Container[int], episodes: int, batch_size: int) -> int:
+    """How many episodes give a true score. Failures end first, so half a batch does not."""
+    ended = next(it for it in itertools.count() if it not in flown)
+    return ended if ended == episodes else ended - ended % batch_size
+
+
+def _beside_earlier(results: ResultsFolder, names: list[str]) -> ResultsFolder:
+    """Where the start of an evaluation takes the place of no results, and of no user's file."""
+    places = map(ResultsFolder, numbered(results.path / PARTIAL))
+    first = [] if results.holds_results() else [results]
+    return next(it for it in itertools.chain(first, places) if not it.ledger.in_the_way(names))
+
+
+def _add_failures(
+    results: ResultsFolder, evaluation: Evaluation, named: Named, config: Config, progress: bool
+) -> Evaluation:
+    from tracking.evaluation.failures import save_failures  # It loads OpenCV and FFmpeg.
+
+    with drafts_in(results.path) as drafts:
+        save_failures(drafts, evaluation, named, config, evaluation.summary["figures"], progress)
+        summary = results.add_failures(sorted(drafts.iterdir()), evaluation.summary)
+    return dataclasses.replace(evaluation, summary=summary)
 
 
 def check_episodes(episodes: int | None, config: Config, pilots: int = 1) -> int:

@@ -13,6 +13,7 @@ from tracking.config.schema import Config
 from tracking.control.actions import CLIMB
 from tracking.envs.scenes import Named
 from tracking.evaluation.clips import film
+from tracking.evaluation.layout import failure_name
 from tracking.evaluation.results import Evaluation
 from tracking.pictures.failures import failure_map
 from tracking.pictures.plots import save_figure
@@ -54,7 +55,7 @@ def save_failures(
         for done, (episode, cause) in enumerate(failed, start=1):
             flight, (name, scene) = evaluation.flights[episode], named[episode]
             figure = failure_map(flight, scene, config, shown, f"{name} (episode {episode})", cause)
-            path = save_figure(figure, folder / f"{episode:03}-{cause}.{kind}")
+            path = save_figure(figure, folder / failure_name(episode, cause, kind))
             if config.capabilities.repeatable:
                 pilot, start = RecordedPilot(flight, replayed), max(len(flight) - shown, 0)
                 film(pilot, replayed, scene, episode, path.with_suffix(".gif"), start=start)

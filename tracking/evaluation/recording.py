@@ -2,21 +2,20 @@
 
 import collections
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from agents.parts import named_parts
-from agents.runs.files import DRAFT
+from agents.runs.files import drafts_in
 from tracking.config.schema import Config
+from tracking.evaluation.layout import recording_name
 from tracking.tasks.step import FLYING, Step
 from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
 
 FORMAT = 1
-RECORDINGS = "recordings"  # their folder
 HELD_PIXELS = 200_000_000  # in memory at once: 1 GB
 MAX_PIXELS = 20_000_000_000  # in all
 
@@ -57,19 +56,22 @@ class Recorder:
     def save(self, member: int, episode: int) -> None:
         arrays = {name: np.stack([it[member] for it in rows]) for name, rows in self._rows.items()}
         np.savez_compressed(
-            self._folder / f"{episode:05}.npz", allow_pickle=False, format=FORMAT, **arrays
+            self._folder / recording_name(episode), allow_pickle=False, format=FORMAT, **arrays
         )
+
+    def files(self, episodes: int) -> list[Path]:
+        """Those of the first episodes. The others are removed, as the disk may be full."""
+        wanted = [self._folder / recording_name(episode) for episode in range(episodes)]
+        for file in set(self._folder.iterdir()) - set(wanted):
+            file.unlink()
+        return wanted
 
 
 @contextlib.contextmanager
 def recording(results: Path | None) -> Iterator[Recorder | None]:
-    """The files reach their folder in `results` only once every episode has been flown."""
+    """Its files are drafts in `results`. Those that have not been moved on are removed."""
     if results is None:
         yield None
         return
-    results.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=DRAFT, dir=results) as draft:
-        yield Recorder(Path(draft))
-        (folder := results / RECORDINGS).mkdir(exist_ok=True)
-        for file in Path(draft).iterdir():
-            file.replace(folder / file.name)
+    with drafts_in(results) as drafts:
+        yield Recorder(drafts)

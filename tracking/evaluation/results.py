@@ -1,10 +1,8 @@
 """What test episodes came to, and the files that record it. docs/files.md describes those."""
 
-import contextlib
 import csv
 import io
 import itertools
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,20 +13,20 @@ import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
-from tracking.common.outputs import inert, save_together
+from tracking.common.ledger import Content
+from tracking.common.outputs import inert
 from tracking.config.schema import Config
 from tracking.envs.scenes import Named
+from tracking.evaluation.folder import ResultsFolder
+from tracking.evaluation.layout import STEPS
 from tracking.evaluation.metrics import summarise
-from tracking.evaluation.recording import RECORDINGS
 from tracking.pictures.paths import MAPS, flights_chart, paths_chart
-from tracking.pictures.plots import KINDS, figure_bytes, figure_kind, reward_chart, title_of
+from tracking.pictures.plots import figure_bytes, figure_kind, reward_chart, title_of
 from tracking.pilots.loading import Policy
-from tracking.tasks.scores import CAUSES
 from tracking.tasks.step import ENDINGS
 from unreal_blocks.inputs import InputError
 from unreal_blocks.world import World
 
-SUMMARY, FAILURES = "summary.json", "failures"  # The second is the folder of their pictures.
 FORMAT = 1
 
 
@@ -48,21 +46,16 @@ class Evaluation:
 
     def save(self, folder: str | Path, figures: str | None = None) -> Path:
         """Write steps.csv, the charts and summary.json, in place of any earlier results."""
-        folder, figures = Path(folder), figure_kind(figures or self.summary["figures"])
-        summary = self.summary | {"figures": figures}
-        files: dict[str, bytes | Iterator[bytes]] = {
-            "steps.csv": self._steps_table(),
-            **{f"{it}.{figures}": figure_bytes(self.chart(it), figures) for it in self.charts},
-            SUMMARY: json.dumps(summary, indent=2).encode() + b"\n",
-        }
-        kind = _earlier_figures(folder)
-        stale = [folder / f"{chart}.{kind}" for chart in ("reward", "paths", "flights") if kind]
-        causes = {*CAUSES, *self.summary["failures"]}
-        for cause, ending in itertools.product(causes, (kind or "png", "gif")):
-            stale += (folder / FAILURES).glob(f"[0-9][0-9][0-9]*-{cause}.{ending}")
-        stale += (folder / RECORDINGS).glob(f"{'[0-9]' * 5}.npz")
-        save_together(folder, files, stale)
-        return folder
+        figures = figure_kind(figures or self.summary["figures"])
+        results = ResultsFolder(Path(folder))
+        summary = results.save(self.files(figures), self.summary | {"figures": figures})
+        results.warn_of_earlier(summary)
+        return results.path
+
+    def files(self, figures: str) -> dict[str, Content]:
+        """The contents of steps.csv, and of the charts as that kind of figure."""
+        charts = {f"{it}.{figures}": figure_bytes(self.chart(it), figures) for it in self.charts}
+        return {STEPS: self._steps_table(), **charts}
 
     def _steps_table(self) -> Iterator[bytes]:
         *names, _ = self.flights[0].dtype.names or ()
@@ -88,17 +81,9 @@ def _line(*cells: object) -> bytes:
     return text.getvalue()[:-1].encode(errors="backslashreplace")
 
 
-def _earlier_figures(folder: Path) -> str | None:
-    """The kind of figures that earlier results have. Any other kind there is the user's own."""
-    with contextlib.suppress(OSError, ValueError, AttributeError):
-        kind = json.loads((folder / SUMMARY).read_bytes()).get("figures", "png")
-        return kind if kind in KINDS else None
-    return None
-
-
 def read_flights(folder: Path) -> list[np.ndarray]:
     """An `Evaluation`'s `flights`, from its steps.csv."""
-    with (folder / "steps.csv").open(encoding="utf-8", newline="") as file:
+    with (folder / STEPS).open(encoding="utf-8", newline="") as file:
         names, *lines = csv.reader(file)
     values = [(*map(float, line[3:-1]), ENDINGS.index(line[-1])) for line in lines]
     rows = np.array(values, [(name, float) for name in names[3:-1]] + [("end", np.int8)])

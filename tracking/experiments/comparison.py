@@ -12,6 +12,7 @@ from tracking.common.outputs import output_path, save
 from tracking.common.progress import progress_bar
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.experiments.plan import Configs, Sweep, make_plan
+from tracking.experiments.reports.layout import file_names, ledger_of
 from tracking.experiments.reports.results import Comparison
 from tracking.experiments.trials import Benchmark, Summary, Trial, scene_files_for_job
 from tracking.experiments.workers.job import Job
@@ -89,6 +90,7 @@ def compare(
         check_unused(folder)
     elif (folder / MARKER).read_bytes().strip() != MARK:
         raise InputError(f"{folder}: is of a newer version, or damaged. Upgrade, or change --out.")
+    ledger_of(folder).check(file_names(first.task_class.chart == "paths"))
 
     trials = [  # Seed by seed, so that a comparison cut short has some of every combination.
         Trial(folder, label, settings, first.seed + number)

@@ -5,12 +5,11 @@ import functools
 import hashlib
 import importlib.util
 import json
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from agents.runs.files import DRAFT
+from agents.runs.files import drafts_in
 from agents.runs.run import Run
 from tracking.common.outputs import save
 from tracking.common.progress import announce_duration
@@ -68,11 +67,9 @@ class Trial:
 
     def keep(self, files: Files) -> None:
         """The folder appears whole, so that its being there means done."""
-        parent = self.run.folder.parent
-        parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=DRAFT, dir=parent) as scratch:
-            unpack(files, Path(scratch, "run"))
-            Path(scratch, "run").rename(self.run.folder)
+        with drafts_in(self.run.folder.parent) as scratch:
+            unpack(files, scratch / "run")
+            (scratch / "run").rename(self.run.folder)
 
 
 def scene_files_for_job(path: str, config: Config) -> Files:

@@ -59,6 +59,11 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
     return content.getvalue()
 
 
+def is_figure(path: Path) -> bool:
+    """Whether it is a file with Matplotlib's name in it, as each of our figures is."""
+    return path.is_file() and b"matplotlib.org" in path.read_bytes()
+
+
 def _curves_of(run: Run) -> dict[str, str]:
     """The log's columns that its task draws. A user's own task is not imported for that."""
     saved = run_source(run).table if run.config_file.exists() else {}

@@ -10,12 +10,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agents.runs.run import Run
-from tracking.common.outputs import save_together
 from tracking.config.schema import Config
 from tracking.envs.scenes import evaluation_scene
 from tracking.evaluation.results import read_flights
 from tracking.experiments.curves import learning_curves
 from tracking.experiments.reports import tables
+from tracking.experiments.reports.layout import ledger_of
 from tracking.experiments.reports.tables import Table
 from tracking.experiments.statistics import Estimate, difference, estimate, verdict
 from tracking.experiments.trials import Summary, Trial
@@ -159,7 +159,8 @@ class Comparison:
             f"{it}.{kind}": figure_bytes(figures[it], kind) for it in figures for kind in KINDS
         }
         files |= {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
-        save_together(self.folder, files)
+        ledger = ledger_of(self.folder)
+        ledger.replace(files, ledger.names())
 
     def _paths(self) -> Figure:
         """Each combination's first seed, on the first scenes."""

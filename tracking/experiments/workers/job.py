@@ -73,9 +73,11 @@ def stop_jobs(owner: str) -> None:
 
 
 def _train_here() -> None:
+    scratch = Path.cwd()  # The user's own code may move to another folder.
+
     def die_with_parent(pipe: int) -> None:
         os.read(pipe, 1)  # Nothing is ever written, so this returns when the parent is gone.
-        shutil.rmtree(Path.cwd(), ignore_errors=True)
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
     pipe = os.dup(0)
@@ -84,6 +86,6 @@ def _train_here() -> None:
     try:
         from tracking.training import train
 
-        train("config.toml", out="run", progress=False)
+        train("config.toml", out=scratch / "run", progress=False)
     except (Exception, KeyboardInterrupt) as error:
-        Path("error").write_text(f"{type(error).__name__}: {error}", "utf-8")
+        (scratch / "error").write_text(f"{type(error).__name__}: {error}", "utf-8")

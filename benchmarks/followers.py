@@ -10,6 +10,7 @@ import json
 from pathlib import Path
 
 import tracking
+from tracking.config.rules import rules_of
 from tracking.tasks.scores import Score
 
 WILD = ["jog", "hide", "park", "indoor", "team"]
@@ -54,7 +55,7 @@ def table(policy: str, rules: str, tests: dict, options: argparse.Namespace) -> 
     if policy in ("ppo", "dqn"):
         flown = options.out / "runs" / rules / policy
         tracking.train(rules, agent=policy, out=flown, resume=flown.exists(), progress=False)
-    print(f"| {policy} | {' | '.join(COLUMNS)} | failures |")
+    print(f"| {policy} | {' | '.join(COLUMNS)} | failures | flown by |")
     for name, (levels, changes) in tests.items():
         if not (file := options.out / policy / options.table / name / "summary.json").exists():
             more = {"episodes": options.episodes, "out": file.parent, "progress": False}
@@ -62,7 +63,8 @@ def table(policy: str, rules: str, tests: dict, options: argparse.Namespace) -> 
         summary = json.loads(file.read_bytes())
         cells = [Score("", decimals).cell(summary.get(key)) for key, decimals in COLUMNS.items()]
         failures = ", ".join(f"{n} {cause}" for cause, n in summary["failures"].items() if n)
-        print(f"| {name} | {' | '.join(cells)} | {failures} |", flush=True)
+        flown_by = rules_of(tracking.load(flown, [rules, changes]).config)
+        print(f"| {name} | {' | '.join(cells)} | {failures} | {flown_by} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import tracking
+from tracking.config.rules import Rules
 from unreal_blocks.airsim.settings import settings_json
 from unreal_blocks.camera import Camera
 from unreal_blocks.levels import draw_scene
@@ -30,7 +31,8 @@ def fly(title, policy, **options):
     result = tracking.evaluate(policy, progress=False, **options)
     rate = sum(map(len, result.flights)) / (time.perf_counter() - began)
     scores = "{episodes:2} episodes, success {success:.2f}, reward {reward_percent:.1f}%"
-    print(f"{title:40} {scores.format(**result.summary)}, {rate:,.0f} steps/s", flush=True)
+    scores = f"{scores.format(**result.summary)} ({Rules.of_summary(result.summary)})"
+    print(f"{title:40} {scores}, {rate:,.0f} steps/s", flush=True)
 
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -14,8 +14,9 @@ from agents.runs.files import drafts_in, write_whole
 from agents.runs.run import Row, Run, check_unused
 from tracking.common.outputs import output_path
 from tracking.common.plugins import import_named
-from tracking.common.progress import announce_duration, progress_bar
+from tracking.common.progress import announce, announce_duration, progress_bar
 from tracking.config.merge import configure
+from tracking.config.rules import rules_of
 from tracking.config.saved import resumed_config, training_config
 from tracking.config.schema import Config
 from tracking.config.sources import RUN_MARK, AirSims, ConfigSource, option_changes
@@ -100,6 +101,7 @@ def train(
         run.locked(),
         progress_bar(settings.agent.upper(), settings.training.epochs, progress) as report,
     ):
+        announce(f"{settings.agent.upper()} trains by the {rules_of(settings)}.", progress)
         announce_duration(world, *_workload(settings, run, len(validation)), progress)
         text = f"{settings.to_toml()}\n{RUN_MARK}{world.backend} backend.\n"
         if not resume:

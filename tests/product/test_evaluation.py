@@ -139,6 +139,7 @@ def test_steps_csv_is_what_a_csv_reader_expects(tmp_path):
 def test_the_chart_counts_steps_after_a_failure_as_zero():
     episodes = [flight(end=[0, 2], reward=[1, 0]), flight(end=[0, 0, 0, 1], reward=[0.5] * 4)]
     summary = {"steps": 4, "policy": r"$\bad$", "scenes": "open", "backend": "builtin"}
+    summary |= {"rule_set": "classic", "rule_changes": {}, "safety_filter": False}
     figure = reward_chart(summary, ["a", "b"], episodes)
     figure.draw_without_rendering()
 

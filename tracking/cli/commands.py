@@ -212,23 +212,25 @@ def watch(
     changes: Changes = None,
 ) -> None:
     """Film an episode: from the drone's camera, from behind it, or on a map."""
-    path = tracking.watch(
+    from tracking.config.rules import level_notes, rules_of
+
+    loaded = tracking.load(
         policy,
         sources(config, changes),
-        out=out,
         task=task,
-        level=levels,
+        test_level=levels,
         scenes=scenes,
         noisy=noisy,
-        episode=episode,
-        view=views,
-        size=size,
         steps=steps,
         seed=seed,
         airsim=airsim,
         target=target,
         allow_code=allow_code,
     )
+    path = tracking.watch(loaded, out=out, episode=episode, view=views, size=size)
+    say(f"{policy} flew by the {rules_of(loaded.config)}.")
+    for note in level_notes(loaded.config):
+        say(note)
     say(f"The clip is {path}")
 
 

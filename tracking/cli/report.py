@@ -7,6 +7,7 @@ from rich import box
 from rich.table import Table
 
 from tracking.cli.console import console, say
+from tracking.config.rules import Rules
 from tracking.experiments.reports import tables
 from tracking.tasks import find_task
 from tracking.tasks.scores import CAUSES, SCORES, Score, conditions, scores_named
@@ -23,6 +24,7 @@ def print_summary(summary: Summary) -> None:
         if count:
             table.add_row(CAUSES.get(cause, cause), f"{count} of {summary['episodes']} episodes")
     say(f"{summary['policy']} on {conditions(summary)}")
+    say(f"By the {Rules.of_summary(summary)}")
     console.print(table)
     _explain_intervals()
     for note in summary["notes"]:
@@ -32,11 +34,13 @@ def print_summary(summary: Summary) -> None:
 def print_comparison(summaries: Mapping[str, Summary]) -> None:
     first = next(iter(summaries.values()))
     shown = scores_named(find_task(first["task"]).tabulated)
-    say(f"\nOn {conditions(first)}")
-    _print_grid(
+    table = tables.Table(
+        f"On {conditions(first)}.",
         ["Pilot", *(score.heading for score in shown.values())],
         [[name, *(_score(it, *each) for each in shown.items())] for name, it in summaries.items()],
+        [],
     )
+    print_table(tables.with_rules(table, [Rules.of_summary(it) for it in summaries.values()]))
     _explain_intervals()
 
 

@@ -16,16 +16,20 @@ UNITS = ("hours", 3600), ("minutes", 60), ("s", 1)
 FIRST_LINE_SECONDS, LINE_SECONDS = 2, 15  # before the first line that a log gets, and between them
 
 
+def announce(text: str, show: bool) -> None:
+    Console(stderr=True, quiet=not show, markup=False, highlight=False).print(text, soft_wrap=True)
+
+
 def announce_duration(world: World, episodes: int, steps: int, show: bool) -> None:
     """Before flying in a slow world, say how long `episodes` with `steps` in all can take."""
-    if show and world.step_time:
+    if world.step_time:
         batches = math.ceil(episodes / world.batch_size)
         seconds = batches * (steps / episodes + STEPS_TO_START) * world.step_time
         unit, size = next((it for it in UNITS if seconds >= 2 * it[1]), UNITS[-1])
-        Console(stderr=True, highlight=False).print(
+        announce(
             f"AirSim flies up to {world.batch_size / world.step_time:,.1f} steps/s here. "
             f"At that rate, {steps:,} steps take about {math.ceil(seconds / size)} {unit}.",
-            soft_wrap=True,
+            show,
         )
 
 

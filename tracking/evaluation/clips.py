@@ -9,6 +9,7 @@ import numpy as np
 
 from tracking.common.outputs import file_kind, output_path
 from tracking.common.progress import announce_duration, progress_bar
+from tracking.config.rules import Rules, rules_of
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import evaluation_scene
@@ -78,13 +79,15 @@ def watch(
     if is_gif and settings.rules.steps * len(views) * size**2 > MAX_GIF_PIXELS:
         raise InputError("size, steps: too much for a GIF. Lower one, or end --out in .mp4.")
     scene = evaluation_scene(settings, episode)
-    film(loaded.pilot, settings, scene, episode, path, airsim, progress, 0, views, int(size))
+    rules = rules_of(settings)
+    film(loaded.pilot, settings, rules, scene, episode, path, airsim, progress, 0, views, int(size))
     return path
 
 
 def film(
     pilot: Pilot,
     config: Config,
+    rules: Rules,
     scene: Scene | None,
     episode: int,
     path: Path,
@@ -94,7 +97,7 @@ def film(
     views: Sequence[str] = USUAL_VIEWS,
     size: int = USUAL_SIZE,
 ) -> None:
-    """One episode, from the step `start` on."""
+    """One episode, from the step `start` on. `rules` are for its caption."""
     seed, rate = episode_seed(config, episode), SPEED_UP / config.control.step_seconds
     # Odd, so that perception finds the middle of each of its own pixels in it.
     scale = math.ceil(OVERSAMPLING * size / config.camera.height - 1) | 1
@@ -107,7 +110,7 @@ def film(
         task = config.task_class(
             config, world, lambda _: (scene, seed), colour=first_colour < 0, shaped=False
         )
-        panels = Panels(scene, task, seed, views, size)
+        panels = Panels(scene, task, seed, views, size, rules.brief)
 
         def pictures() -> Iterator[np.ndarray]:
             for number, step in enumerate(fly(pilot, task, [seed])):

@@ -9,6 +9,7 @@ import numpy as np
 from agents.parts import Observation
 from tracking.common.progress import progress_bar
 from tracking.config.merge import configure
+from tracking.config.rules import rules_of
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB
 from tracking.envs.scenes import Named
@@ -49,6 +50,7 @@ def save_failures(
         logging.getLogger(__name__).warning(f"Only the first {MAX_FAILURES} failures are pictured.")
         del failed[MAX_FAILURES:]
     shown = round(SECONDS / config.control.step_seconds)
+    rules = rules_of(config)
     # A clip replays the commands, which have been through the filter already.
     replayed = scripted(configure([config, {"control.safety_filter": False}]))
     with progress_bar("Failures", len(failed), progress and bool(failed)) as report:
@@ -58,5 +60,5 @@ def save_failures(
             path = save_figure(figure, folder / failure_name(episode, cause, kind))
             if config.capabilities.repeatable:
                 pilot, start = RecordedPilot(flight, replayed), max(len(flight) - shown, 0)
-                film(pilot, replayed, scene, episode, path.with_suffix(".gif"), start=start)
+                film(pilot, replayed, rules, scene, episode, path.with_suffix(".gif"), start=start)
             report(done, "")

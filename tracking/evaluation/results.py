@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from tracking.common.ledger import Content
 from tracking.common.outputs import inert
+from tracking.config.rules import level_notes, rules_of
 from tracking.config.schema import Config
 from tracking.envs.scenes import Named
 from tracking.evaluation.folder import ResultsFolder
@@ -112,6 +113,7 @@ def assess(
         "task": config.task,
         "backend": world.backend,
         "scenes": config.airsim.target or config.scenes.path or ", ".join(config.test_levels),
+        **rules_of(config)._asdict(),
         "clothes": config.scenes.clothes,
         "noisy": config.noisy,
         "seed": config.seed,
@@ -121,21 +123,19 @@ def assess(
         **summarise(flights, config),
         "failures": {cause: causes.count(cause) for cause in task.causes},
         "figures": figures,
-        "notes": [*world.notes, *_facing_away(names, flights, config)],
+        "notes": [*world.notes, *level_notes(config), *_facing_away(names, flights, config)],
         "rules": {
             name: msgspec.to_builtins(getattr(config, name))
-            for name in (task.name, "camera", "control", "sensor")
+            for name in (task.name, "camera", "control", "vehicle", "sensor")
         },
     }
     if "training_loss" in task.scores:
         summary["training_loss"] = policy.training_loss()
-    pilots = {f"{policy.name} ({world.backend} backend)": flights}
+    title = title_of(summary)
     charts = {
         "reward": partial(reward_chart, summary, names, flights),
-        "paths": partial(paths_chart, scenes[:MAPS], pilots, config),
-        "flights": partial(
-            flights_chart, title_of(summary), names, scenes, flights, causes, config
-        ),
+        "paths": partial(paths_chart, title, scenes[:MAPS], {policy.name: flights}, config),
+        "flights": partial(flights_chart, title, names, scenes, flights, causes, config),
     }
     drawn: dict[str, Callable[[], Figure]] = {it: charts[it] for it in (task.chart, "flights")}
     return Evaluation(summary, names, flights, causes, drawn)

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from agents.runs.run import Run
+from tracking.config.rules import rules_of_run, title_and_labels
 from tracking.experiments.statistics import estimate
-from tracking.pictures.plots import CURVES, add_legend, curve_panels, style
+from tracking.pictures.plots import CURVES, add_legend, add_title, curve_panels, style
 
 MAX_POINTS = 100  # Beyond that, neighbouring epochs are averaged.
 
@@ -37,7 +38,10 @@ def learning_curves(
         style(axes, title, "Epoch" if along == "epoch" else "Environment steps")
         if along == "steps":
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    add_legend(figure, lines, [f"{label} ({len(seeds)} seeds)" for label, seeds in runs.items()])
+    labels = [f"{label} ({len(seeds)} seeds)" for label, seeds in runs.items()]
+    title, labels = title_and_labels(labels, [rules_of_run(seeds[0]) for seeds in runs.values()])
+    add_title(figure, title)
+    add_legend(figure, lines, labels)
     return figure
 
 

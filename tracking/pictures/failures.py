@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from tracking.config.rules import rules_of
 from tracking.config.schema import Config
 from tracking.pictures.maps import ALARM, DRONE, frame_map, outline_of, tint
 from tracking.pictures.paths import draw_flight
-from tracking.pictures.plots import add_legend
+from tracking.pictures.plots import add_legend, add_title
 from tracking.tasks.failures import culprit
 from tracking.tasks.scores import CAUSES
 from unreal_blocks.bodies import layout_of
@@ -29,6 +30,7 @@ def failure_map(
         outline = outline_of(layout_of(scene).bodies_at(ending)[index])
         (edge,) = axes.fill(*outline.T[::-1], fill=False, color=tint(ALARM), lw=1.5)
         entries["the cause"], title = edge, f"{title}\nThe cause is {_described(scene, index)}"
+    add_title(figure, str(rules_of(config)))
     frame_map(axes, places)
     axes.set(xlabel="East (m)", ylabel="North (m)")
     axes.set_title(title, fontsize="medium", parse_math=False)

@@ -15,6 +15,7 @@ from unreal_blocks.scene import Drone, Scene
 USUAL_SIZE = 320  # pixels of a clip's height, for which lines and letters are sized
 METRES, BAR = 26.0, 5  # across the map, and of its scale bar
 TRAIL_STEPS = 240
+FONT = cv2.FONT_HERSHEY_SIMPLEX
 PAPER, WHITE, VIEW = (244, 245, 241), (255, 255, 255), (214, 227, 240)
 _FRACTION = 4  # bits of a pixel in OpenCV's drawing coordinates
 
@@ -111,7 +112,7 @@ def write(
     image: np.ndarray, text: str, x: float, y: float, colour: Colour, scale: float = 0.5
 ) -> None:
     """At (x, y) in pixels of the USUAL_SIZE. With a negative `x`, it ends there from the right."""
-    unit, font = len(image) / USUAL_SIZE, cv2.FONT_HERSHEY_SIMPLEX
+    unit = len(image) / USUAL_SIZE
     if x < 0:
-        x += (image.shape[1] - cv2.getTextSize(text, font, scale * unit, 1)[0][0]) / unit
-    cv2.putText(image, text, (round(x * unit), round(y * unit)), font, scale * unit, colour, 1)
+        x += (image.shape[1] - cv2.getTextSize(text, FONT, scale * unit, 1)[0][0]) / unit
+    cv2.putText(image, text, (round(x * unit), round(y * unit)), FONT, scale * unit, colour, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from tracking.config.schema import Config
 from tracking.pictures.chase import Chase
 from tracking.pictures.maps import INK
-from tracking.pictures.overview import USUAL_SIZE, WHITE, Overview, thickness, write
+from tracking.pictures.overview import FONT, USUAL_SIZE, WHITE, Overview, thickness, write
 from tracking.tasks.step import ENDINGS, Step
 from tracking.tasks.task import Task
 from unreal_blocks.scene import Scene
@@ -30,8 +30,10 @@ class Panels:
         seed: int = 0,
         views: Sequence[str] = USUAL_VIEWS,
         size: int = USUAL_SIZE,
+        caption: str = "",
     ) -> None:
         self._task, self._views, self._steps = task, views, -1
+        self._caption = caption
         self._size = size + size % 2  # Video wants it even.
         self._overview = Overview(scene, task, self._size)
         self._chase = Chase(scene, cast(Config, task.config), seed, self._size)
@@ -60,7 +62,10 @@ class Panels:
             image[: round(24 * self._size / USUAL_SIZE)] = INK
             write(image, view.title(), 8, 17, WHITE)
             write(image, ENDINGS[step.end[0] * (len(images) == 1)] or status, -14, 17, WHITE)
-        return np.hstack(images)
+        picture = np.hstack(images)
+        if self._caption:
+            _add_caption(picture, self._caption)
+        return picture
 
     def _camera(self, step: Step, shape: tuple[int, int]) -> np.ndarray:
         assert step.frames.colour is not None
@@ -71,6 +76,15 @@ class Panels:
             corners = (left - 2, top - 2), (right + 1, bottom + 1)
             cv2.rectangle(image, *corners, BOX_LINE, 1 + thickness(image))
         return image
+
+
+def _add_caption(picture: np.ndarray, text: str) -> None:
+    """Under the first view's title, and as small as it must be to fit."""
+    unit = len(picture) / USUAL_SIZE
+    length = cv2.getTextSize(text, FONT, unit, 1)[0][0]  # pixels, at a scale of 1
+    scale = min(0.4, (picture.shape[1] - 16 * unit) / length)
+    picture[round(24 * unit) : round(39 * unit), : round(scale * length + 16 * unit)] = INK
+    write(picture, text, 8, 34, WHITE, scale)
 
 
 def _depth(step: Step, shape: tuple[int, int]) -> np.ndarray:

@@ -9,7 +9,7 @@ from matplotlib.patches import Circle
 
 from tracking.config.schema import Config
 from tracking.pictures.maps import ALARM, DRONE, GOAL, TARGET, draw_bodies, frame_map, tint
-from tracking.pictures.plots import add_legend, style
+from tracking.pictures.plots import add_legend, add_title, style
 from tracking.tasks.scores import CAUSES, Q_CURVES, successes
 from unreal_blocks.bodies import layout_of
 from unreal_blocks.scene import Drone, Scene
@@ -38,7 +38,7 @@ def flights_chart(
     shown = sorted([*dict.fromkeys([*failed, *range(len(flights))])][:FLIGHTS])
     figure = Figure((max(4.3 * len(shown), 6), 8.6), layout="constrained")
     entries: dict[str, Any] = {}
-    figure.suptitle(title, parse_math=False)
+    add_title(figure, title)
     grid = figure.subplots(3, len(shown), squeeze=False, height_ratios=(3, 1, 1))
     for episode, (above, *below) in zip(shown, grid.T, strict=True):
         flight, cause = flights[episode], causes[episode]
@@ -98,10 +98,11 @@ def _draw_over_time(panels: Sequence[Any], flight: np.ndarray, config: Config) -
 
 
 def paths_chart(
-    scenes: Sequence[Scene | None], pilots: Mapping[str, Flights], config: Config
+    title: str, scenes: Sequence[Scene | None], pilots: Mapping[str, Flights], config: Config
 ) -> Figure:
     """A map for each of `scenes`, the first episodes'. Below, how all episodes are distributed."""
     figure = Figure((13, 6.6), layout="constrained")
+    add_title(figure, title)
     grid = figure.add_gridspec(2, height_ratios=(3, 2))
     above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     lines = []

@@ -4,6 +4,7 @@ import io
 import itertools
 import math
 import os
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from agents.runs.episodes import TERM
 from agents.runs.run import Run
 from tracking.common.outputs import file_kind, output_path, save
+from tracking.config.rules import Rules, rules_of_run, title_and_labels
 from tracking.config.sources import run_source
 from tracking.tasks import TASKS
 from tracking.tasks.scores import CURVES, Q_CURVES, place_of
@@ -24,6 +26,7 @@ from unreal_blocks.inputs import InputError
 
 KINDS = ("png", "pdf", "svg")
 MAX_RUNS = 50
+LETTERS_PER_INCH = 10  # of a title
 MOST_BARS = 125  # steps; more would merge into a block
 
 
@@ -116,22 +119,36 @@ def training_curves(runs: Sequence[Run], show: Sequence[str] = ("reward",)) -> F
 
     names = [run.folder.resolve().name for run in runs]
     labels = names if len(set(names)) == len(names) else [str(run.folder) for run in runs]
+    title, labels = title_and_labels(labels, [rules_of_run(run) for run in runs])
+    add_title(figure, title)
     add_legend(figure, lines, labels)
     return figure
 
 
 def add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str]) -> None:
     """Matplotlib would drop a label that starts with _, and take $ for maths."""
-    columns = max(min(6, int(figure.get_figwidth() * 13) // (8 + max(map(len, ["", *labels])))), 1)
+    letters = int(figure.get_figwidth() * 13)
+    columns = max(min(6, letters // (8 + max(map(len, ["", *labels])))), 1)
+    labels = [textwrap.fill(label, letters - 8) for label in labels]
     blanks = [" "] * len(lines)
     legend = figure.legend(lines, blanks, loc="outside lower center", ncols=columns, frameon=False)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
-    figure.set_figheight(figure.get_figheight() + 0.22 * ((len(lines) - 1) // columns))
+    more_rows = (len(lines) - 1) // columns + sum(label.count("\n") for label in labels)
+    figure.set_figheight(figure.get_figheight() + 0.22 * more_rows)
 
 
 def title_of(summary: dict[str, Any]) -> str:
-    return f"{summary['policy']} on {place_of(summary)} ({summary['backend']} backend)"
+    flown = f"{summary['policy']} on {place_of(summary)} ({summary['backend']} backend)"
+    return f"{flown}\n{Rules.of_summary(summary)}"
+
+
+def add_title(figure: Figure, title: str) -> None:
+    """Long lines are broken, and the figure grows by the room that they take."""
+    letters = int(LETTERS_PER_INCH * figure.get_figwidth())
+    lines = [part for line in title.splitlines() for part in textwrap.wrap(line, letters)]
+    figure.suptitle("\n".join(lines), parse_math=False)
+    figure.set_figheight(figure.get_figheight() + 0.22 * len(lines))
 
 
 def reward_chart(
@@ -147,7 +164,7 @@ def reward_chart(
         charts[f"Mean of {len(flights)} episodes"] = percents.mean(axis=0)
 
     figure = Figure((10, 0.6 + 2.7 * len(charts)), layout="constrained")
-    figure.suptitle(title_of(summary), parse_math=False)
+    add_title(figure, title_of(summary))
     panels = figure.subplots(len(charts), squeeze=False)[:, 0]
     numbers, radius = np.arange(1, steps + 1), max(steps // 50, 2)
     for axes, (title, values) in zip(panels, charts.items(), strict=True):

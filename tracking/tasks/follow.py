@@ -108,6 +108,7 @@ class Follow(Task):
     Settings = FollowSettings
     durations = "steps", "lost_steps"
     unobserved = ("standoff",)
+    training_only = *Task.training_only, "blind_penalty", "height_penalty"
     defaults: ClassVar = {
         "": {"scenes.levels": ["blocks", "clutter", "dense"]},
         "sac": {"perception.unknown_places": False},

@@ -53,6 +53,7 @@ class GoalTask(Task):
     AXES: int  # that count toward the distance to the goal: 2 or 3
 
     Settings = GoalSettings
+    training_only = *Task.training_only, "goal_bonus", "step_cost", "shaped"
     state_fields: ClassVar = [  # m
         ("position", float, 3),  # world
         ("gap", float),  # to the goal's centre

@@ -62,6 +62,10 @@ class Task(ABC):
     Settings: ClassVar[type[TaskSettings]] = TaskSettings  # that table
     durations: ClassVar[tuple[str, ...]] = ("steps",)  # its keys that count steps of time
     unobserved: ClassVar[tuple[str, ...]] = ()  # its keys that a trained policy cannot adapt to
+    training_only: ClassVar[tuple[str, ...]] = (  # its keys that change no score
+        *("reward", "failure_penalty", "jerk_penalty", "filter_penalty"),
+        *("near_penalty", "near_margin"),
+    )
     # Changes to the configuration's defaults: under "" always, else for that agent or observation,
     # or for both, as in "ppo pixels". "climbing" stands for an agent if its actions have a climb.
     # The table `rules` stands for its own.

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agents.runs.run import Run
+from tracking.config.rules import Rules, level_notes, title_and_labels
 from tracking.config.schema import Config
 from tracking.envs.scenes import evaluation_scene
 from tracking.evaluation.results import read_flights
@@ -51,6 +52,14 @@ class Comparison:
     def _headline(self) -> str:
         return self.config.task_class.tabulated[-1]
 
+    def _rules(self, pilot: str, trained: bool = True) -> Rules:
+        """Those of its test. A combination keeps its own limits, camera, vehicle and filter."""
+        if not trained:
+            return Rules.of_summary(self.baselines[pilot])
+        return Rules.of_summary(
+            next(it for trial, it in self.trials.items() if trial.label == pilot)
+        )
+
     def scores(self, label: str, key: str) -> np.ndarray:
         """One of summary.json's numbers, for each seed of a combination that has it."""
         found = np.array(
@@ -76,7 +85,8 @@ class Comparison:
             values = np.clip(np.array(bounds, float), *self._scores[key].bounds).tolist()
             row |= zip((key, f"{key}_low", f"{key}_high"), values, strict=True)
         row["trained_steps"] = self._budget if seeds else 0
-        return row | {key: self._test[key] for key in ("backend", "scenes", "episodes", "steps")}
+        row |= {key: self._test[key] for key in ("backend", "scenes", "episodes", "steps")}
+        return row | _rule_cells(self._rules(pilot, seeds > 0))
 
     @property
     def _budget(self) -> int:
@@ -102,6 +112,8 @@ class Comparison:
                 {"pilot": pilot, "minus": other, "score": key}
                 | dict(zip(("difference", "low", "high"), map(float, gap), strict=True))
                 | {"verdict": verdict(gap, seeds)}
+                | _rule_cells(self._rules(pilot))
+                | _rule_cells(self._rules(other, trained), "minus_")
             )
         return rows
 
@@ -121,18 +133,27 @@ class Comparison:
                 ]
                 for row in self.results()
             ],
-            [f"Failed, and left out: {name}. {why}" for name, why in self.failures.items()],
+            [f"Failed, and left out: {name}. {why}" for name, why in self.failures.items()]
+            + level_notes(self.config),
         )
+        rules = [self._rules(label) for label in self.runs]
+        rules += [self._rules(name, trained=False) for name in self.baselines]
+        scores = tables.with_rules(scores, rules)
         if not (gaps := self.differences()):
             return [scores]
         leader, score = gaps[0]["pilot"], self._scores[self._headline]
-        leads = [
-            [row["minus"], score.cell(row["difference"], row["low"], row["high"]), row["verdict"]]
-            for row in gaps
-            if (row["pilot"], row["score"]) == (leader, self._headline)
-        ]
-        caption = f"{score.heading} of {leader}, minus that of each other pilot."
-        return [scores, Table(caption, ["Minus", "Difference", "Verdict"], leads, [])]
+        leads = [row for row in gaps if (row["pilot"], row["score"]) == (leader, self._headline)]
+        differences = Table(
+            f"{score.heading} of {leader}, minus that of each other pilot.",
+            ["Minus", "Difference", "Verdict"],
+            [
+                [it["minus"], score.cell(it["difference"], it["low"], it["high"]), it["verdict"]]
+                for it in leads
+            ],
+            [f"{leader} flew by the {self._rules(leader)}."],
+        )
+        rules = [self._rules(it["minus"], it["minus"] in self.runs) for it in leads]
+        return [scores, tables.with_rules(differences, rules)]
 
     def _repr_markdown_(self) -> str:
         return "\n".join(map(tables.markdown, self.tables()))
@@ -142,6 +163,7 @@ class Comparison:
             {"pilot": trial.label, "seed": trial.seed}
             | {key: summary[key] for key in self._scores}
             | {"training_seconds": trial.run.read_log("seconds")["seconds"][-1]}
+            | _rule_cells(Rules.of_summary(summary))
             for trial, summary in self.trials.items()
         ]
         shown = self.tables()
@@ -167,5 +189,16 @@ class Comparison:
         firsts = {it.label: it.test_folder for it in reversed(self.trials)}
         count = min(MAPS, self._test["episodes"])
         scenes = [evaluation_scene(self.config, episode) for episode in range(count)]
-        flights = {label: read_flights(firsts[label]) for label in self.runs}
-        return paths_chart(scenes, flights, self.config)
+        shared, labels = title_and_labels([*self.runs], [self._rules(it) for it in self.runs])
+        flights = [read_flights(firsts[label]) for label in self.runs]
+        title = f"On {conditions(self._test)}\n{shared}"
+        return paths_chart(title, scenes, dict(zip(labels, flights, strict=True)), self.config)
+
+
+def _rule_cells(rules: Rules, prefix: str = "") -> dict[str, Any]:
+    """The columns that a CSV file has for them."""
+    return {
+        f"{prefix}rule_set": rules.rule_set,
+        f"{prefix}rule_changes": " ".join(rules.changes),
+        f"{prefix}safety_filter": rules.filter_state,
+    }

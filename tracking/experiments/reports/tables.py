@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tracking.common.outputs import inert
+from tracking.config.rules import Rules
 
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
@@ -22,6 +23,18 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     notes: list[str]
+
+
+def with_rules(table: Table, rules: Sequence[Rules]) -> Table:
+    """Each row's. The caption names rules that all share, and otherwise a column does."""
+    names = {it.name for it in rules}
+    caption, columns = table.caption, {"Safety filter": [it.filter_state for it in rules]}
+    if len(names) == 1:
+        caption += f" By the {names.pop()}."
+    else:
+        columns = {"Rules": [it.name for it in rules]} | columns
+    rows = [[*row, *cells] for row, *cells in zip(table.rows, *columns.values(), strict=True)]
+    return Table(caption, [*table.headings, *columns], rows, table.notes)
 
 
 def csv_text(rows: Sequence[dict[str, Any]]) -> str:

@@ -31,7 +31,7 @@ def test_the_demo_ends_with_a_table_and_its_pictures(demo):
 
     assert [line.split()[0] for line in lines if "[0." in line] == ["DQN", "PPO", "pid", "hover"]
     assert "not training seeds" in result.stdout
-    assert "By the classic rules." in result.stdout
+    assert "flew by the classic rules." in result.stdout
     assert [line.split()[-1] for line in lines if "[0." in line] == ["off"] * 4  # the filter
     assert len(pictures) == 4
     assert all(np.ptp(Image.open(folder.parents[1] / picture)) for picture in pictures)

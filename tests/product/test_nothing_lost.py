@@ -14,7 +14,7 @@ from agents.errors import RunError
 from agents.runs.run import Run
 from tracking import worlds
 from tracking.evaluation import failures
-from tracking.evaluation.recording import Recorder
+from tracking.evaluation.files.recording import Recorder
 from tracking.evaluation.results import Evaluation
 from tracking.training import _keep_copies
 from unreal_blocks.inputs import InputError

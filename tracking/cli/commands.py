@@ -159,7 +159,7 @@ def evaluate(
 ) -> None:
     """Fly test episodes, and print and save the scores."""
     from tracking.cli.report import print_summary
-    from tracking.evaluation.layout import FAILURES, RECORDINGS
+    from tracking.evaluation.files.layout import FAILURES, RECORDINGS
 
     folder = output_path(out, "evaluation")
     evaluation = tracking.evaluate(

@@ -15,8 +15,8 @@ from tracking.common.progress import announce_duration, progress_bar
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.scenes import Named, evaluation_scenes
-from tracking.evaluation.folder import ResultsFolder
-from tracking.evaluation.layout import (
+from tracking.evaluation.files.folder import ResultsFolder
+from tracking.evaluation.files.layout import (
     FAILURES,
     PARTIAL,
     RECORDINGS,
@@ -25,7 +25,7 @@ from tracking.evaluation.layout import (
     failure_name,
     recording_name,
 )
-from tracking.evaluation.recording import recorded_at_once, recording
+from tracking.evaluation.files.recording import recorded_at_once, recording
 from tracking.evaluation.results import Evaluation, assess
 from tracking.pictures.plots import figure_kind
 from tracking.pilots.flights import fly_scenes

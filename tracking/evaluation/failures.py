@@ -14,7 +14,7 @@ from tracking.config.schema import Config
 from tracking.control.actions import CLIMB
 from tracking.envs.scenes import Named
 from tracking.evaluation.clips import film
-from tracking.evaluation.layout import failure_name
+from tracking.evaluation.files.layout import failure_name
 from tracking.evaluation.results import Evaluation
 from tracking.pictures.failures import failure_map
 from tracking.pictures.plots import save_figure

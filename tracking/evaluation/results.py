@@ -18,8 +18,8 @@ from tracking.common.outputs import inert
 from tracking.config.rules import level_notes, rules_of
 from tracking.config.schema import Config
 from tracking.envs.scenes import Named
-from tracking.evaluation.folder import ResultsFolder
-from tracking.evaluation.layout import STEPS
+from tracking.evaluation.files.folder import ResultsFolder
+from tracking.evaluation.files.layout import STEPS
 from tracking.evaluation.metrics import summarise
 from tracking.pictures.paths import MAPS, flights_chart, paths_chart
 from tracking.pictures.plots import figure_bytes, figure_kind, reward_chart, title_of

@@ -30,7 +30,7 @@ def with_rules(table: Table, rules: Sequence[Rules]) -> Table:
     names = {it.name for it in rules}
     caption, columns = table.caption, {"Safety filter": [it.filter_state for it in rules]}
     if len(names) == 1:
-        caption += f" By the {names.pop()}."
+        caption += f" The pilots below flew by the {names.pop()}."
     else:
         columns = {"Rules": [it.name for it in rules]} | columns
     rows = [[*row, *cells] for row, *cells in zip(table.rows, *columns.values(), strict=True)]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tracking.common.ledger import Content, Ledger
-from tracking.evaluation.layout import FAILURES, RECORDINGS, SUMMARY, read_summary, recognise
+from tracking.evaluation.files.layout import FAILURES, RECORDINGS, SUMMARY, read_summary, recognise
 
 
 class ResultsFolder:

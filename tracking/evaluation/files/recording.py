@@ -10,7 +10,7 @@ import numpy as np
 from agents.parts import named_parts
 from agents.runs.files import drafts_in
 from tracking.config.schema import Config
-from tracking.evaluation.layout import recording_name
+from tracking.evaluation.files.layout import recording_name
 from tracking.tasks.step import FLYING, Step
 from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError

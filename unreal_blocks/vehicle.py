@@ -10,12 +10,22 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from unreal_blocks.kernels import inline_kernel
-from unreal_blocks.kernels.vectors import Pair, shortened
+from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels.vectors import Pair, Vector, shortened
 from unreal_blocks.scene import DRONE_RADIUS
 
 DRAG = 0.011  # 1/m
 GRAVITY = 9.81  # m/s^2
+MAX_SUBSTEP = 0.025  # s that `respond` may advance at once
+
+MOTION = [  # fields of a record
+    ("position", float, 3),  # m, world
+    ("velocity", float, 3),  # m/s, world
+    ("thrust", float, 2),  # m/s^2, world: the horizontal acceleration from tilting
+    ("yaw", float),  # rad
+    ("yaw_rate", float),  # rad/s
+]
+Motion = Any  # a record with those fields
 
 Preset = Literal["airsim", "px4", "arducopter"]
 Lag = Annotated[float, Meta(ge=0.1, le=2, description="seconds")]
@@ -103,3 +113,21 @@ def accelerate(
     kept = 1 - seconds * DRAG * speed
     moving = kept * velocity[0] + seconds * north, kept * velocity[1] + seconds * east
     return moving, (north, east)
+
+
+@kernel
+def respond(
+    drone: Motion, vehicle: Vehicle, command: Vector, yaw_rate: float, seconds: float
+) -> None:
+    """Advance everything but the position, which may run into something."""
+    velocity, thrust = drone.velocity, drone.thrust
+    north, east = command[0] - velocity[0], command[1] - velocity[1]
+    level, speed = (velocity[0], velocity[1]), math.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
+    level, pushed = accelerate(vehicle, command[:2], level, (thrust[0], thrust[1]), speed, seconds)
+    (velocity[0], velocity[1]), (thrust[0], thrust[1]) = level, pushed
+    sink = command[2] - vehicle.climb_coupling * (north * thrust[0] + east * thrust[1])
+    most = vehicle.climb_acceleration
+    velocity[2] += seconds * min(max((sink - velocity[2]) / vehicle.climb_lag, -most), most)
+    yaw_rate = min(max(yaw_rate, -vehicle.yaw_rate), vehicle.yaw_rate)
+    drone.yaw_rate += seconds * (yaw_rate - drone.yaw_rate) / vehicle.yaw_lag
+    drone.yaw += seconds * drone.yaw_rate

@@ -53,6 +53,8 @@ class Frames:
     # In place of `people`, which is then empty: (B, N, 4) from a detector, padded with empty ones.
     boxes: np.ndarray | None = None
     instances: np.ndarray | None = None  # (B, H, W) uint8: a number for each of `people`
+    # (B, H, W) bool: pixels without a return that are no open sky, such as the drone's own legs.
+    blocked: np.ndarray | None = None
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Over the batch, under the names that `Follower.step` gives them."""

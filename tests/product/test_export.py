@@ -6,14 +6,23 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pytest
-from helpers import OFFICIAL, needs_official_client, python, scene_of, task_of
+from helpers import (
+    OFFICIAL,
+    command,
+    needs_official_client,
+    python,
+    scene_of,
+    standing,
+    task_of,
+    world_of,
+)
 from simulators import Simulator
 
 import tracking
 from agents import lite
 from agents.errors import ExportError, RunError
 from agents.parts import map_parts, named_parts
-from tracking.deploy.follower import STOP
+from tracking.deploy.model import STOP
 from tracking.perception.observer import observation_space
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Person
@@ -231,23 +240,31 @@ def test_bad_input_gives_a_stop_and_the_next_frame_flies_again(ppo, fault):
     assert follower.box == tuple(step.truth.target_box[0])
 
 
-def test_it_stops_once_the_target_is_lost(ppo):
-    step = task_of(draw_scene("open")).reset()
-    follower = tracking.Follower(ppo[1], step.truth.target_box[0])
-    follower.step(**inputs(step))
-    stopped = [follower.step(**inputs(step, boxes=[])) == STOP for _ in range(21)]
+def obeying(export, changes, colour=False):
+    """The commands of a follower whose drone flies them, with these changes to each call."""
+    world = world_of(scene_of(standing(5, 0)))
+    follower, commands = tracking.Follower(export, world.sense()[1].target_box[0]), []
+    for change in changes:
+        frames, _ = world.sense(colour=True)
+        given = {name: it[0] for name, it in frames.arrays().items()}
+        given |= {"colour": frames.colour[0]} if colour else {}
+        commands.append(follower.step(**given | change))
+        world.step(command(*commands[-1][:3]))  # It does not turn away from the target.
+        yield commands[-1], follower.status
 
-    assert stopped == [False] * 19 + [True] * 2
-    assert follower.step(**inputs(step)) == STOP  # It may be anyone.
+
+def test_it_stops_once_the_target_is_lost(ppo):
+    commands, statuses = zip(*obeying(ppo[1], [{}, *[{"boxes": []}] * 30, {}]), strict=True)
+
+    assert [it.startswith("waiting") for it in statuses[1:22]] == [False] * 19 + [True] * 2
+    assert STOP not in commands[:20]
+    assert commands[-2:] == (STOP, STOP)  # Whoever comes now may be anyone.
 
 
 def test_with_colour_it_flies_on_when_a_lost_target_is_back(ppo):
-    step = task_of(draw_scene("open")).reset()
-    follower, colour = tracking.Follower(ppo[1], step.truth.target_box[0]), step.frames.colour[0]
-    for boxes in None, *[[]] * 30:
-        command = follower.step(**inputs(step, boxes=boxes, colour=colour))
+    *_, (lost, _), (back, _) = obeying(ppo[1], [{}, *[{"boxes": []}] * 30, {}], colour=True)
 
-    assert command == STOP != follower.step(**inputs(step, colour=colour))
+    assert lost == STOP != back
 
 
 def test_a_camera_that_cannot_serve_is_named(caplog):
@@ -257,8 +274,9 @@ def test_a_camera_that_cannot_serve_is_named(caplog):
         assert follower.step(**inputs(step, people=np.ones((90, 160, 1)))) == STOP
 
     assert caplog.text.count("depth is (90, 160) and people (90, 160, 1)") == 1
-    with pytest.raises(ValueError, match="less than 18 degrees"):  # atan(45 / 80 * tan 30)
-        follower.step(**inputs(step))
+    assert [follower.step(**inputs(step)) for _ in range(12)] == [STOP] * 12
+    assert "less than 18 degrees" in follower.status  # atan(45 / 80 * tan 30)
+    assert caplog.text.count("less than 18 degrees") == 1
 
 
 @needs_official_client

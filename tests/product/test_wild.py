@@ -134,7 +134,7 @@ def test_a_follower_keeps_the_standoff_and_the_heights_that_it_is_told(vehicle, 
     assert status == "following"
     assert speeds.max() <= 2.5 + 1e-9
     assert np.min(heights) - 0.05 < flown.min() <= flown.max() < np.max(heights) + 0.05
-    assert -0.3 < distances.mean() - standoff < (1.3 if vehicle == "arducopter" else 0.6)
+    assert distances.mean() == pytest.approx(standoff, abs=0.6)
 
 
 STOP_AND_GO = scene_of(
@@ -155,9 +155,16 @@ def test_a_drone_that_brakes_as_its_vehicle_says_is_not_slowed(flown, late, capl
     assert "more slowly" not in caplog.text
 
 
-def test_a_drone_that_brakes_more_slowly_is_slowed_and_the_follower_says_so(caplog):
+TOO_WEAK = pytest.mark.xfail(
+    strict=True,
+    reason="Flown as AirSim's drone, one this weak overshoots the runner's stop, and loses them.",
+)
+
+
+@pytest.mark.parametrize("acceleration", [pytest.param(1.5, marks=TOO_WEAK), 1.6])
+def test_a_drone_that_brakes_more_slowly_is_slowed_and_the_follower_says_so(acceleration, caplog):
     with caplog.at_level(logging.WARNING):
-        speeds, *_, status = follow(STOP_AND_GO, 36, {"acceleration": 1.6}, max_speed=6)
+        speeds, *_, status = follow(STOP_AND_GO, 36, {"acceleration": acceleration}, max_speed=6)
 
     assert "more slowly than its vehicle says" in status
     assert caplog.text.count("Following more slowly") == 1

@@ -197,6 +197,9 @@ def _between_floor_and_ceiling(
     if change > LEAST_CHANGE and lift(vehicle, change) > max(spare, 0.0):
         allowed = max(math.sqrt(max(spare, 0.0) / lift(vehicle, 1.0)), LEAST_CHANGE)
         command, change = velocity + (command - velocity) * allowed / change, allowed
+        if abs(command) > limits.max_speed:  # The drone is flying faster than it may.
+            command = capped(command, limits.max_speed)
+            change = abs(command - velocity)
     return command, min(climb, most - lift(vehicle, change))
 
 

@@ -1,5 +1,6 @@
 """The one way from frames to a command. Training, evaluation and `Follower` all run it."""
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from tracking.control.safety import make_safe
 from tracking.control.settings import StackConfig
 from tracking.perception.observer import Observer
 from tracking.perception.pipeline import COLOUR, FREE_SPACE, MAPS, MOTION, SPACE, TARGET, Perception
-from unreal_blocks.world import Command, DroneState, Frames
+from unreal_blocks.world import Command, Frames
 
 
 class Decision(NamedTuple):
@@ -41,6 +42,7 @@ class Stack:
         needs |= {MAPS, FREE_SPACE, MOTION} if config.control.safety_filter else set()
         needs |= {MAPS, SPACE} if config.control.climbs and not self.actions.free else set()
         self.needs_colour, limits = COLOUR in needs, config.limits(batch_size)
+        self.maps_heights, self.max_climb = SPACE in needs, config.control.max_climb
         self.perception = Perception(config, limits, needs, self.actions.free, self._step_seconds)
 
     def state(self) -> list[np.ndarray]:
@@ -70,14 +72,29 @@ class Stack:
     def _safe(self, sticks: np.ndarray, memories: np.ndarray) -> np.ndarray:
         if not self._control.safety_filter:
             return sticks
-        seen, max_climb = self.perception, self._control.max_climb
-        safe = sticks.copy()
-        make_safe(safe, memories, seen.movers, seen.limits, max_climb * (SPACE in seen.needs))
+        seen, safe = self.perception, sticks.copy()
+        max_climb = self.max_climb if self.maps_heights else 0.0
+        make_safe(safe, memories, seen.movers, seen.limits, max_climb)
         return safe
 
-    def filtered(self, sticks: complex, drone: DroneState) -> complex:
-        """Forward + i * right after the safety filter, for one drone that has had no new frame."""
-        memories = self.perception.memories.copy()
-        memories["position"], memories["velocity"] = drone.position, drone.velocity
-        memories["yaw"], memories["acceleration"] = drone.yaw, 0
-        return complex(*self._safe(np.array([[sticks.real, sticks.imag, 0, 0]]), memories)[0, :2])
+    def ceiling(self) -> float:
+        """m above the ground: the lowest thing over a single drone, if it maps that."""
+        return float(self.perception.memories[0]["ceiling"]) if self.maps_heights else math.inf
+
+    def filtered(
+        self, command: complex, position: np.ndarray, velocity: complex, seconds: float
+    ) -> complex:
+        """A single drone's `command` after the safety filter, `seconds` after its last frame.
+
+        Velocities are north + i * east, in m/s. `position` (3,) is in m, world.
+        """
+        memories, top_speed = (
+            self.perception.memories.copy(),
+            self.perception.limits[0]["max_speed"],
+        )
+        memories["position"], memories["velocity"] = position, (velocity.real, velocity.imag, 0)
+        memories["yaw"], memories["acceleration"] = 0, 0  # So its sticks are along north and east.
+        memories["age"] += seconds
+        sticks = np.array([[command.real, command.imag, 0, 0]]) / top_speed
+        safe = complex(*self._safe(sticks, memories)[0, :2])
+        return complex(safe / max(abs(safe), 1.0) * top_speed)

@@ -1,1 +1,1 @@
-"""Flying an exported policy on a user's own frames."""
+"""`Follower`: converting outside input, monitors that watch it, and one state machine."""

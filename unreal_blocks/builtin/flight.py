@@ -10,18 +10,12 @@ from unreal_blocks.bodies import distance_to, move, move_all
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.kernels.vectors import Vector, vector
 from unreal_blocks.scene import Drone
-from unreal_blocks.vehicle import Vehicle, accelerate, slowed, vehicle_of
+from unreal_blocks.vehicle import MAX_SUBSTEP, MOTION, Vehicle, respond, slowed, vehicle_of
 from unreal_blocks.world import DroneState
-
-MAX_SUBSTEP = 0.025  # s
 
 DRONE = np.dtype(
     [
-        ("position", float, 3),  # m, world
-        ("velocity", float, 3),  # m/s, world
-        ("thrust", float, 2),  # m/s^2, world: the horizontal acceleration from tilting
-        ("yaw", float),  # rad
-        ("yaw_rate", float),  # rad/s
+        *MOTION,
         ("time", float),  # s since its reset
         ("extra_lag", float),  # the share by which its time constants exceed the vehicle's
         ("collided", bool),  # during the last step
@@ -39,23 +33,6 @@ def at_rest(start: Drone) -> tuple[Any, ...]:
 
 def state_of(drones: np.ndarray) -> DroneState:
     return DroneState(*(drones[it].copy() for it in ("position", "velocity", "yaw", "yaw_rate")))
-
-
-@kernel
-def _respond(
-    drone: DroneRecord, vehicle: Vehicle, command: Vector, yaw_rate: float, seconds: float
-) -> None:
-    velocity, thrust = drone.velocity, drone.thrust
-    north, east = command[0] - velocity[0], command[1] - velocity[1]
-    level, speed = (velocity[0], velocity[1]), math.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
-    level, pushed = accelerate(vehicle, command[:2], level, (thrust[0], thrust[1]), speed, seconds)
-    (velocity[0], velocity[1]), (thrust[0], thrust[1]) = level, pushed
-    sink = command[2] - vehicle.climb_coupling * (north * thrust[0] + east * thrust[1])
-    most = vehicle.climb_acceleration
-    velocity[2] += seconds * min(max((sink - velocity[2]) / vehicle.climb_lag, -most), most)
-    yaw_rate = min(max(yaw_rate, -vehicle.yaw_rate), vehicle.yaw_rate)
-    drone.yaw_rate += seconds * (yaw_rate - drone.yaw_rate) / vehicle.yaw_lag
-    drone.yaw += seconds * drone.yaw_rate
 
 
 @inline_kernel
@@ -95,7 +72,7 @@ def fly_one(
         drone.time += substep
         for near in range(count):
             move(bodies[nearby[near]], routes, drone.time)
-        _respond(drone, vehicle, velocity, yaw_rate, substep)
+        respond(drone, vehicle, velocity, yaw_rate, substep)
         before = vector(drone.position)
         for axis in range(3):
             drone.position[axis] += substep * drone.velocity[axis]

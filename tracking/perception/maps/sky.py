@@ -18,6 +18,8 @@ def with_sky(frames: Frames) -> np.ndarray:
     """The depth, with MAX_DEPTH where nothing returned because nothing is within range."""
     pose, filled = (frames.position, frames.rotation), np.empty_like(frames.depth)
     _fill(filled, frames.depth, *pose, frames.camera.focal, frames.depth_range)
+    if frames.blocked is not None:
+        np.copyto(filled, 0, where=frames.blocked)
     return filled
 
 

@@ -3,45 +3,15 @@
 import logging
 import math
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import box, command, python, scene_of, standing, world_of
+from flights import IMAGES, POSE, WALKER, after, boxes, fly, frozen, moved, rays
+from helpers import box, python, scene_of, standing, world_of
 
 import tracking
-from tracking.deploy.follower import STOP
-from tracking.deploy.ground import Ground, height_above_ground
-from unreal_blocks.camera import Camera
-from unreal_blocks.levels import draw_scene
+from tracking.deploy.model import STOP
 from unreal_blocks.scene import Person
-
-CAMERA = Camera(96, 72)
-WALKER = Person(((4, 0), (60, 0)), 1.5, True)
-
-
-def fly(change=lambda given, t: {}, scene=None, seconds=12, rate=4, camera=CAMERA, **options):
-    world = world_of(scene or draw_scene("clutter", index=1), camera=camera, step_seconds=1 / rate)
-    follower = tracking.Follower("pretrained", world.sense()[1].target_box[0], **options)
-    flight = SimpleNamespace(collided=False, statuses=[], commands=[], positions=[], gaps=[])
-    for step in range(seconds * rate):
-        frames, truth = world.sense(colour=True)
-        given = {name: it[0] for name, it in vars(frames.drone).items()}
-        given |= {name: getattr(frames, name)[0] for name in ("depth", "people", "colour")}
-        given |= {"camera_position": frames.position[0], "camera_rotation": frames.rotation[0]}
-        seen = SimpleNamespace(**given, box=truth.target_box.astype(float))
-        flight.commands.append(follower.step(**given | change(seen, step / rate)))
-        world.step(command(*flight.commands[-1]))
-        flight.collided |= truth.collided[0]
-        flight.statuses.append(follower.status)
-        flight.positions.append(seen.position)
-        flight.gaps.append(math.dist(truth.people[0, 0], seen.position[:2]))
-    flight.speed = math.hypot(*seen.velocity)
-    return flight
-
-
-def moved(seen, change):
-    return {"position": change(seen.position), "camera_position": change(seen.camera_position)}
 
 
 def with_holes(depth):
@@ -50,8 +20,11 @@ def with_holes(depth):
     return depth
 
 
-def boxes(found):
-    return {"people": None, "boxes": found}
+def with_airframe(depth):
+    """Propellers in the top corners, and a leg in a lower one."""
+    depth = depth.copy()
+    depth[:8, :20], depth[:8, -20:], depth[-20:, :4] = 0.25, 0.45, 0.15
+    return depth
 
 
 def detections(seen):
@@ -68,6 +41,8 @@ FLYABLE = {
     "a mask that is off": lambda it, t: {"people": np.roll(it.people, 2, axis=1)},
     "a sinking altitude": lambda it, t: moved(it, lambda place: place + np.array([0, 0, t / 6])),
     "a rising altitude": lambda it, t: moved(it, lambda place: place - np.array([0, 0, 1 + t / 6])),
+    "map coordinates": lambda it, t: moved(it, lambda place: place + np.array([5.4e6, 4.3e5, 0])),
+    "propellers": lambda it, t: {"depth": with_airframe(it.depth) if t % 0.5 else it.depth},
     "a clock": lambda it, t: {"time": 1.7e9 + t},
 }
 
@@ -104,21 +79,6 @@ def test_a_stated_range_makes_the_sky_free_and_an_unstated_one_is_named(caplog):
     assert len(caplog.records) == 1
 
 
-def frozen(keys, start=6):
-    kept = {}
-
-    def change(it, t):
-        if t <= start:
-            kept.update({key: getattr(it, key) for key in keys})
-        return kept
-
-    return change
-
-
-def after(start, change):
-    return lambda it, t: change(it) if t >= start else {}
-
-
 CONTRADICTIONS = {
     "depth is all far away": after(0, lambda it: {"depth": 1000 * it.depth}),
     "the ground is not at 0": after(0, lambda it: {"depth": it.depth / 0.3048}),
@@ -142,6 +102,10 @@ CONTRADICTIONS = {
     "rows of one length": after(6, lambda it: boxes([[1, 2, 3, 4], [1, 2]])),
     "time must rise": lambda it, t: {"time": min(t, 6)},
     "Give seconds": lambda it, t: {"time": 1000 * t},
+    "along each ray": after(6, lambda it: {"depth": it.depth * np.linalg.norm(rays(it), axis=2)}),
+    "time must be a finite": after(6, lambda it: {"time": "n/a"}),
+    "no return at all": after(6, lambda it: {"depth": 0 * it.depth}),
+    "one clock": after(6, lambda it: {"age": -3}),
     "velocity must be": after(6, lambda it: {"velocity": None}),
 }
 
@@ -157,7 +121,10 @@ def test_a_contradiction_is_named_once_and_the_drone_stands_still(cause, change,
     assert flight.speed < 0.15
 
 
-POSE = ["position", "velocity", "yaw", "yaw_rate", "camera_position", "camera_rotation"]
+def frozen_after_a_burst():
+    """The last two calls before the link freezes come 10 ms apart."""
+    link = frozen(POSE)
+    return lambda it, t: link(it, t) | {"time": min(t, 6.01)}
 
 
 def jump_behind_a_gap(it, t):
@@ -168,6 +135,13 @@ def jump_behind_a_gap(it, t):
     ("cause", "change", "rate"),
     [
         ("stays the same", frozen(POSE, start=0), 4),
+        ("stays the same", frozen(POSE), 4),
+        ("stays the same", frozen(["position", "camera_position"]), 4),
+        ("stays the same", frozen([*POSE, *IMAGES], start=0), 4),
+        ("stands still", frozen([*POSE, "time"]), 4),
+        ("stands still", frozen([*POSE, *IMAGES, "time"]), 20),
+        ("stands still", lambda it, t: {"time": min(t, 6 + t / 1000)}, 4),
+        ("stands still", frozen_after_a_burst(), 4),
         ("has jumped", jump_behind_a_gap, 4),
         ("yaw_rate says", lambda it, t: {"yaw_rate": math.degrees(it.yaw_rate)}, 4),
         ("time must rise", lambda it, t: {"time": t}, 1),
@@ -177,6 +151,19 @@ def test_a_bad_source_ends_in_a_standstill(cause, change, rate):
     flight = fly(change, scene_of(Person(((4, 1), (60, 30)), 1.5, True)), rate=rate)
 
     assert cause in flight.statuses[-1]
+    assert (flight.commands[-1], flight.speed < 0.15) == (STOP, True)
+
+
+@pytest.mark.parametrize("kind", ["box", "people"])
+def test_a_frozen_detector_is_not_chased(kind):
+    kept, turning = frozen([kind], start=3), Person(((4, 0), (9, 0), (9, 40)), 1.5, True)
+
+    def change(it, t):
+        return boxes(kept(it, t)["box"]) if kind == "box" else kept(it, t)
+
+    flight = fly(change, scene_of(turning))
+
+    assert "detector repeats itself" in flight.statuses[-1]
     assert (flight.commands[-1], flight.speed < 0.15) == (STOP, True)
 
 
@@ -206,15 +193,6 @@ def test_it_waits_while_it_cannot_tell_twins_apart():
     assert all(it.startswith("waiting") for it in flight.statuses[28:])
 
 
-def test_a_reset_keeps_the_ground_that_has_drifted_far():
-    ground = Ground()
-    for drift in np.arange(0, 6, 0.05):
-        ground.update(3.0, -3 - drift, 0.25)
-    (again := Ground(ground.level)).update(3.0, -9.0, 0.25)
-
-    assert again.level == pytest.approx(-6, abs=0.11)
-
-
 def test_it_senses_obstacles_at_the_height_where_it_is():
     low_wall = box(3, 0, 0.4, 9, 1.6)
     world = world_of(scene_of(low_wall, standing(8, 0), height=1.2))
@@ -223,34 +201,26 @@ def test_it_senses_obstacles_at_the_height_where_it_is():
     given = {name: it[0] for name, it in vars(frames.drone).items()}
     given |= {"camera_position": frames.position[0], "camera_rotation": frames.rotation[0]}
     follower.step(frames.depth[0], frames.people[0], **given)
+    obstacles = follower._flight.pursuit.stack.perception.obstacles(0)
 
-    assert follower._stack.perception.obstacles(0)[:, 0].min() == pytest.approx(2.8, abs=0.05)
-
-
-@pytest.mark.parametrize("height", [1, 3, 8])
-def test_the_ground_is_found_beneath_roofs_and_beside_walls(height):
-    scene = scene_of(box(4, -3, 6, 4, 0.6 * height), box(7, 4, 1, 6, 20), height=height)
-    frames, _ = world_of(scene).sense()
-    found = height_above_ground(frames.depth[0], frames.rotation[0], frames.camera.focal)
-
-    assert found == pytest.approx(height, rel=0.01)
+    assert obstacles[:, 0].min() == pytest.approx(2.8, abs=0.05)
 
 
 def test_no_kernel_is_loaded_in_flight_not_even_to_brake():
     code = """
 import sys, numba, tracking
 sys.path[:0] = sys.argv[1:]
-import test_follower
+import flights, helpers
 
 start, Dispatcher, made = tracking.Follower.__init__, numba.core.dispatcher.Dispatcher, []
 def watched(self, *given):
     start(self, *given)
     load = Dispatcher.compile
     Dispatcher.compile = lambda it, types: made.append(it.py_func.__name__) or load(it, types)
-world = test_follower.world_of(test_follower.scene_of(test_follower.WALKER))
-world.step(test_follower.command()), world.sense(colour=True)  # Its own kernels do not count.
+world = helpers.world_of(helpers.scene_of(flights.WALKER))
+world.step(helpers.command()), world.sense(colour=True)  # Its own kernels do not count.
 tracking.Follower.__init__ = watched
-flight = test_follower.fly(lambda it, seconds: {"depth": None} if seconds > 3 else {}, seconds=5)
+flight = flights.fly(lambda it, seconds: {"depth": None} if seconds > 3 else {}, seconds=5)
 print(flight.statuses[-1][:7], made)
 """
     result = python("-c", code, Path(__file__).parent, Path(__file__).parents[1])

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from unreal_blocks.kernels import kernel
+from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.vectors import Vector, along, minus, vector
 from unreal_blocks.scene import DRONE_RADIUS, Point, Scene, Shape
 
-BOX, CYLINDER, CONE, SPHERE, PERSON = range(5)  # `Shape`'s names in order, then people
+BOX, CYLINDER, CONE, SPHERE, RAMP, PERSON = range(6)  # `Shape`'s names in order, then people
 PERSON_SIZE = (0.54, 0.54, 1.75)  # m; people collide as upright cylinders
 # How a body walks its route: at its speed; by its times; or by them, and absent outside them.
 STEADY, TIMED, VISITING = range(3)
+# What a body has to do with the ground: nothing; its top is ground; or it stands on such ground.
+APART, WALKABLE, STANDING = range(3)
 DOORWAY = 1.9  # m: a person passes under what begins higher than this
 ABSENT_Z = 50.0  # m: an absent person waits this far beneath the ground
 
@@ -34,6 +36,7 @@ BODY = np.dtype(
         ("walked", float),  # m since time 0
         ("first_point", np.int64),  # its rows of the route table
         ("last_point", np.int64),
+        ("footing", np.int64),  # APART, WALKABLE or STANDING. On flat ground, people are APART.
     ]
 )
 Body = Any  # one record of BODY
@@ -47,6 +50,7 @@ class Layout(NamedTuple):
     people: int
     has_target: bool
     clothes: np.ndarray  # (people, 2, 3) RGB in [0, 1] of shirt and trousers; NaN if not stated
+    is_flat: bool  # whether nothing is walkable
 
     def bodies_at(self, seconds: float) -> np.ndarray:
         move_all(bodies := self.bodies.copy(), self.routes, seconds)
@@ -60,8 +64,21 @@ def layout_of(scene: Scene) -> Layout:
     return kept["layout"]
 
 
+def ground_of(scene: Scene, place: Point) -> float:
+    """The ground's height (m) at a place: the top of the highest walkable solid there, or 0."""
+    layout = layout_of(scene)
+    return 0.0 if layout.is_flat else ground_at(layout.bodies, float(place[0]), float(place[1]))
+
+
+def start_of(scene: Scene, height: float | None = None) -> Vector:
+    """m, world: the drone's centre at the start, or at another height over the same place."""
+    north, east = scene.drone.position
+    height = scene.drone.height if height is None else height
+    return float(north), float(east), -ground_of(scene, (north, east)) - height
+
+
 def underside_of(bodies: Any) -> Any:
-    """m above the ground, of one body or of an array of them."""
+    """m above 0, of one body or of an array of them."""
     return -bodies["z"] - bodies["half_height"]
 
 
@@ -73,12 +90,12 @@ def touched_at_start(
     scene: Scene, height: float | None = None, radius: float = DRONE_RADIUS
 ) -> str:
     """What the drone starts inside, or "" if it starts in the clear."""
-    height = scene.drone.height if height is None else height
-    centre = (*scene.drone.position, -height)
+    centre = start_of(scene, height)
     for index, body in enumerate(layout_of(scene).bodies, start=-len(scene.people)):
         if distance_to(body, centre) <= radius:
-            return f"obstacle[{index}]" if index >= 0 else "a person"
-    return "the ground" if height <= radius else ""
+            name = f"obstacle[{index}]" if index >= 0 else "a person"
+            return f"the ground ({name})" if body["footing"] == WALKABLE else name
+    return "the ground" if -centre[2] <= radius else ""
 
 
 def _lay_out(scene: Scene) -> Layout:
@@ -94,6 +111,7 @@ def _lay_out(scene: Scene) -> Layout:
         elevation: float = 0.0,
         times: tuple[float, ...] = (),
         schedule: int = STEADY,
+        footing: int = APART,
     ) -> None:
         first, length = len(points), 0.0
         if speed or times:
@@ -108,21 +126,25 @@ def _lay_out(scene: Scene) -> Layout:
         pace = speed if speed and length else 0.0
         if times:  # Even one who stands must be moved in and out of the scene.
             pace = (strides[1:] / np.diff(times)).max(initial=1e-9)
-        rows.append((kind, *centre, *facing, *extent, pace, schedule, 0.0, first, len(points) - 1))
+        walk = pace, schedule, 0.0, first, len(points) - 1
+        rows.append((kind, *centre, *facing, *extent, *walk, footing))
 
+    is_flat = not any(it.walkable for it in scene.obstacles)
     people = sorted(scene.people, key=lambda person: not person.target)
     for person in people:
         schedule = STEADY if not person.times else TIMED if person.target else VISITING
-        add(PERSON, PERSON_SIZE, person.route, person.speed, times=person.times, schedule=schedule)
+        footing = APART if is_flat else STANDING
+        add(PERSON, PERSON_SIZE, person.route, person.speed, 0, 0, person.times, schedule, footing)
     shapes = get_args(Shape)
     for it in scene.obstacles:
         route = it.route if it.position is None else (it.position,)
-        add(shapes.index(it.shape), it.size, route, it.speed, it.heading, it.elevation)
+        kind, footing = shapes.index(it.shape), WALKABLE if it.walkable else APART
+        add(kind, it.size, route, it.speed, it.heading, it.elevation, footing=footing)
 
     bodies, routes = np.array(rows, BODY), np.array(points, float).reshape(-1, 4)
     move_all(bodies, routes, 0.0)
     clothes = np.reshape([(_rgb(it.shirt), _rgb(it.trousers)) for it in people], (-1, 2, 3))
-    return Layout(bodies, routes, len(people), scene.target is not None, clothes / 255)
+    return Layout(bodies, routes, len(people), scene.target is not None, clothes / 255, is_flat)
 
 
 def _rgb(colour: str | None) -> tuple[float, ...]:
@@ -155,7 +177,7 @@ def _route_point(body: Body, routes: np.ndarray, walked: float) -> Point:
 
 @kernel
 def move(body: Body, routes: np.ndarray, time: float) -> None:
-    """Put a body where it is at `time` (s)."""
+    """Put a body where it is at `time` (s). On uneven ground, `stand` must follow."""
     if body.speed == 0:
         return
     if body.schedule == STEADY:
@@ -173,11 +195,57 @@ def move(body: Body, routes: np.ndarray, time: float) -> None:
             body.cos, body.sin = (ahead_x - body.x) / stride, (ahead_y - body.y) / stride
 
 
+@inline_kernel
+def _top(body: Body, north: float, east: float) -> float:
+    """The height (m) of a walkable solid's top at a place, or 0 beside it."""
+    north, east = north - body.x, east - body.y
+    if north**2 + east**2 > body.radius**2:
+        return 0.0
+    if body.kind in (BOX, RAMP):
+        ahead, right = north * body.cos + east * body.sin, east * body.cos - north * body.sin
+        is_over = abs(ahead) <= body.half_length and abs(right) <= body.half_width
+        share = 0.5 + 0.5 * ahead / body.half_length if body.kind == RAMP else 1.0
+    else:
+        out = math.sqrt(north**2 + east**2) / body.half_length
+        is_over = out <= 1
+        share = 1 - out if body.kind == CONE else 1.0
+    return -body.z + (2 * share - 1) * body.half_height if is_over else 0.0
+
+
+@kernel
+def ground_at(bodies: np.ndarray, north: float, east: float) -> float:
+    """See `ground_of`."""
+    height = 0.0
+    for index in range(len(bodies)):
+        if bodies[index].footing == WALKABLE:
+            height = max(height, _top(bodies[index], north, east))
+    return height
+
+
+@kernel
+def stand(body: Body, bodies: np.ndarray) -> None:
+    """Put a person who is present on the ground."""
+    if body.footing == STANDING and body.z != ABSENT_Z:
+        body.z = -ground_at(bodies, body.x, body.y) - body.half_height
+
+
 @kernel
 def move_all(bodies: np.ndarray, routes: np.ndarray, time: float) -> None:
     for body in bodies:
         if body.speed > 0:
             move(body, routes, time)
+        stand(body, bodies)
+
+
+@inline_kernel
+def _beyond_wedge(body: Body, ahead: float, up: float) -> float:
+    """m from a ramp's side view, a triangle, to a point so far from its bounding box's centre."""
+    length, height = body.half_length, body.half_height
+    if up * length <= ahead * height:  # Under the slope's plane, it is as near as its box.
+        return math.hypot(max(abs(ahead) - length, 0.0), max(abs(up) - height, 0.0))
+    # The nearest point lies on the slope, this share of the way from its middle to its top.
+    share = min(max((ahead * length + up * height) / (length**2 + height**2), -1.0), 1.0)
+    return math.hypot(ahead - share * length, up - share * height)
 
 
 @kernel
@@ -185,9 +253,12 @@ def distance_to(body: Body, point: Vector) -> float:
     """Metres from a point in the world frame to the body; 0 inside it."""
     north, east, up = point[0] - body.x, point[1] - body.y, body.z - point[2]
     beyond_height = max(abs(up) - body.half_height, 0.0)
-    if body.kind == BOX:
-        beyond_length = max(abs(north * body.cos + east * body.sin) - body.half_length, 0.0)
+    if body.kind in (BOX, RAMP):
+        ahead = north * body.cos + east * body.sin
+        beyond_length = max(abs(ahead) - body.half_length, 0.0)
         beyond_width = max(abs(east * body.cos - north * body.sin) - body.half_width, 0.0)
+        if body.kind == RAMP:
+            return math.hypot(_beyond_wedge(body, ahead, up), beyond_width)
         return math.sqrt(beyond_length**2 + beyond_width**2 + beyond_height**2)
 
     radius, out = body.half_length, math.sqrt(north**2 + east**2)

@@ -17,6 +17,7 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fov: Annotated[float, Meta(ge=10, le=150, description="degrees")] = 90.0  # horizontal
     pitch: Annotated[float, Meta(ge=-90, le=90, description="degrees")] = -20.0  # up from level
     offset: Annotated[float, Meta(ge=0, le=0.5, description="metres")] = 0.46  # ahead of the centre
+    bolted: bool = False  # whether it rolls and pitches with the drone; if not, it stays level
 
     def __post_init__(self) -> None:
         if self.width < 8:  # Kernels work on that many pixels at once.

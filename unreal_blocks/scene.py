@@ -26,7 +26,7 @@ Heading = Annotated[float, Meta(ge=-3600, le=3600, description="degrees from nor
 Speed = Annotated[float, Meta(ge=0, le=100, description="m/s")]
 Seconds = Annotated[float, Meta(ge=0, le=1e6, description="seconds")]
 Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z", description='a colour like "#ff8800"')]
-Shape = Literal["box", "cylinder", "cone", "sphere"]
+Shape = Literal["box", "cylinder", "cone", "sphere", "ramp"]
 
 
 class Placement(NamedTuple):
@@ -44,7 +44,7 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 class Drone(_Table, frozen=True):
     position: Point
     heading: Heading = 0.0
-    height: Length = 3.0
+    height: Length = 3.0  # above the ground beneath it
 
 
 class Person(_Table, frozen=True):
@@ -71,12 +71,13 @@ class Person(_Table, frozen=True):
 
 class Obstacle(_Table, frozen=True):
     shape: Shape
-    size: Size  # Its length lies along its heading.
+    size: Size  # Its length lies along its heading. A ramp rises that way.
     position: Point | None = None
     heading: Heading = 0.0
-    elevation: Coordinate = 0.0
+    elevation: Coordinate = 0.0  # of its underside; it counts from 0, and not from the ground
     route: tuple[Point, ...] = ()
     speed: Speed | None = None
+    walkable: bool = False  # whether its top is ground
 
     def __post_init__(self) -> None:
         if (self.position is None) != bool(self.route) or (self.speed is None) == bool(self.route):
@@ -84,8 +85,17 @@ class Obstacle(_Table, frozen=True):
         length, width, height = self.size
         if self.shape == "sphere" and not length == width == height:
             raise ValueError("the size of a sphere is its diameter three times")
-        if self.shape != "box" and length != width:
+        if self.is_round and length != width:
             raise ValueError(f"the size of a {self.shape} is [diameter, diameter, height]")
+        if self.walkable and self.shape == "sphere":
+            raise ValueError("a sphere cannot be walkable. Make a hill from a cone")
+        if self.walkable and self.route:
+            raise ValueError("what is walkable must stand still. Give it a position, and no route")
+
+    @property
+    def is_round(self) -> bool:
+        """Whether its footprint is a circle. If not, that is a rectangle."""
+        return self.shape not in ("box", "ramp")
 
 
 class Goal(_Table, frozen=True):

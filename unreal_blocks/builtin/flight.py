@@ -6,12 +6,12 @@ from typing import Any
 import numba
 import numpy as np
 
-from unreal_blocks.bodies import distance_to, move, move_all
+from unreal_blocks.bodies import PERSON_SIZE, distance_to, move, move_all, stand, start_of
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.kernels.vectors import Vector, vector
-from unreal_blocks.scene import Drone
+from unreal_blocks.scene import Scene
 from unreal_blocks.vehicle import MAX_SUBSTEP, MOTION, Vehicle, respond, slowed, vehicle_of
-from unreal_blocks.world import DroneState
+from unreal_blocks.world import SceneState
 
 DRONE = np.dtype(
     [
@@ -25,10 +25,10 @@ DRONE = np.dtype(
 DroneRecord = Any  # one record of DRONE
 
 
-def at_rest(start: Drone) -> tuple[Any, ...]:
-    """The values of a DRONE record."""
-    yaw = math.remainder(math.radians(start.heading), math.tau)
-    return (*start.position, -start.height), 0, 0, yaw, 0, 0, 0, False
+def at_rest(scene: Scene) -> tuple[Any, ...]:
+    """The values of a DRONE record, at the scene's start."""
+    yaw = math.remainder(math.radians(scene.drone.heading), math.tau)
+    return start_of(scene), 0, 0, yaw, 0, 0, 0, False
 
 
 def state_of(drones: np.ndarray) -> DroneState:
@@ -67,11 +67,16 @@ def fly_one(
 
     substeps = max(math.ceil(seconds / MAX_SUBSTEP - 1e-9), 1)
     substep = seconds / substeps
+    touch = vehicle.radius + PERSON_SIZE[0] + fastest * substep  # m
     drone.collided = False
     for _ in range(substeps):
         drone.time += substep
         for near in range(count):
-            move(bodies[nearby[near]], routes, drone.time)
+            body = bodies[nearby[near]]
+            move(body, routes, drone.time)
+            # Finding the ground takes a search, which only someone within touch is worth.
+            if (body.x - drone.position[0]) ** 2 + (body.y - drone.position[1]) ** 2 < touch**2:
+                stand(body, bodies)
         respond(drone, vehicle, velocity, yaw_rate, substep)
         before = vector(drone.position)
         for axis in range(3):

@@ -62,7 +62,7 @@ class BuiltinWorld:
             self._people_counts[member] = layout.people
             self._has_target[member] = layout.has_target
             self._unpainted[member] = seed, layout.clothes
-            self._drones[member], self._vehicles[member] = at_rest(scene.drone), self._vehicle
+            self._drones[member], self._vehicles[member] = at_rest(scene), self._vehicle
 
     def step(self, command: Command) -> None:
         velocity = np.ascontiguousarray(command.velocity, float).reshape(self.batch_size, 3)

@@ -22,7 +22,7 @@ def footprints_of(obstacles: Iterable[Obstacle], margin: float) -> np.ndarray:
     for obstacle in obstacles:
         assert obstacle.position is not None
         length, width = obstacle.size[0] / 2, obstacle.size[1] / 2
-        extent = (length, width, margin) if obstacle.shape == "box" else (0, 0, length + margin)
+        extent = (0, 0, length + margin) if obstacle.is_round else (length, width, margin)
         heading = math.radians(obstacle.heading)
         rows.append((*obstacle.position, math.cos(heading), math.sin(heading), *extent))
     return np.array(rows, float).reshape(-1, 7)

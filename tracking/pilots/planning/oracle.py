@@ -58,7 +58,7 @@ class Oracle(PrivilegedPilot):
         sticks = self._actions.to_sticks(table[actions])
         bodies, routes = (np.stack([it] * len(actions)) for it in (layout.bodies, layout.routes))
         counts = np.full(len(actions), len(layout.bodies))
-        drones, plans = np.array([at_rest(scene.drone)], DRONE), np.zeros((1, 0), int)
+        drones, plans = np.array([at_rest(scene)], DRONE), np.zeros((1, 0), int)
         seconds, limits = config.control.step_seconds, config.limits(len(actions))
 
         for _ in range(config.rules.steps // HOLD):

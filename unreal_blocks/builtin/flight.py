@@ -11,7 +11,7 @@ from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
 from unreal_blocks.kernels.vectors import Vector, vector
 from unreal_blocks.scene import Scene
 from unreal_blocks.vehicle import MAX_SUBSTEP, MOTION, Vehicle, respond, slowed, vehicle_of
-from unreal_blocks.world import SceneState
+from unreal_blocks.world import DroneState
 
 DRONE = np.dtype(
     [

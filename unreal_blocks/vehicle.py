@@ -14,7 +14,6 @@ from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.vectors import Pair, Vector, shortened
 from unreal_blocks.scene import DRONE_RADIUS
 
-DRAG = 0.011  # 1/m
 GRAVITY = 9.81  # m/s^2
 MAX_SUBSTEP = 0.025  # s that `respond` may advance at once
 
@@ -45,6 +44,8 @@ class Vehicle(NamedTuple):
     climb_coupling: float  # s^2/m: how much speeding up or braking makes it climb
     yaw_lag: float  # s
     yaw_rate: float  # rad/s at most
+    drag: float  # 1/m: it slows the drone by this times its speed squared
+    rotor_drag: float  # 1/s: drag in proportion to the speed, which it cancels by leaning
 
 
 class VehicleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,6 +62,8 @@ class VehicleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     climb_coupling: Annotated[float, Meta(ge=0, le=2)] = 0.9  # as a share of gravity
     yaw_lag: Lag = 0.28
     yaw_rate: Limit = 0.0  # degrees/s
+    drag: Annotated[float, Meta(ge=0, le=0.2)] = 0.011
+    rotor_drag: Annotated[float, Meta(ge=0, le=2)] = 0.0
 
     @property
     def model(self) -> Vehicle:
@@ -72,7 +75,8 @@ class VehicleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 # The gains and limits are the autopilots' default parameters. The lags are guesses.
-_AUTOPILOT = {"lag": 0.2, "climb_coupling": 0.0, "yaw_lag": 0.2}
+# Their controllers cancel drag. The lean that this takes is a real PX4's, at 4 to 11.5 m/s.
+_AUTOPILOT = {"lag": 0.2, "climb_coupling": 0.0, "yaw_lag": 0.2, "drag": 0.0, "rotor_drag": 0.35}
 PRESETS: dict[str, dict[str, Any]] = {
     "airsim": {},
     "px4": _AUTOPILOT | {"gain": 1.8, "acceleration": 9.8, "climb_lag": 0.28},
@@ -85,16 +89,29 @@ AIRSIM = VehicleSettings().model
 
 @inline_kernel
 def vehicle_of(row: np.ndarray) -> Vehicle:
-    return Vehicle(row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9])
+    return Vehicle(
+        row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9], row[10],
+        row[11],
+    )  # fmt: skip
 
 
 @inline_kernel
 def slowed(vehicle: Vehicle, factor: float) -> Vehicle:
     """The same vehicle, with time constants that are `factor` times as long."""
-    radius, gain, lag, most, jerk, climb_lag, most_climb, coupling, yaw_lag, turn = vehicle
-    gain, lag, yaw_lag = gain / factor, lag * factor, yaw_lag * factor
-    climb_lag *= factor
-    return Vehicle(radius, gain, lag, most, jerk, climb_lag, most_climb, coupling, yaw_lag, turn)
+    return Vehicle(
+        radius=vehicle.radius,
+        gain=vehicle.gain / factor,
+        lag=vehicle.lag * factor,
+        acceleration=vehicle.acceleration,
+        jerk=vehicle.jerk,
+        climb_lag=vehicle.climb_lag * factor,
+        climb_acceleration=vehicle.climb_acceleration,
+        climb_coupling=vehicle.climb_coupling,
+        yaw_lag=vehicle.yaw_lag * factor,
+        yaw_rate=vehicle.yaw_rate,
+        drag=vehicle.drag,
+        rotor_drag=vehicle.rotor_drag,
+    )
 
 
 @inline_kernel
@@ -110,7 +127,7 @@ def accelerate(
     rate = 1 / vehicle.lag
     north, east = shortened((north - thrust[0]) * rate, (east - thrust[1]) * rate, vehicle.jerk)
     north, east = thrust[0] + seconds * north, thrust[1] + seconds * east
-    kept = 1 - seconds * DRAG * speed
+    kept = 1 - seconds * vehicle.drag * speed
     moving = kept * velocity[0] + seconds * north, kept * velocity[1] + seconds * east
     return moving, (north, east)
 
@@ -131,3 +148,16 @@ def respond(
     yaw_rate = min(max(yaw_rate, -vehicle.yaw_rate), vehicle.yaw_rate)
     drone.yaw_rate += seconds * (yaw_rate - drone.yaw_rate) / vehicle.yaw_lag
     drone.yaw += seconds * drone.yaw_rate
+
+
+@inline_kernel
+def lean(vehicle: Vehicle, drone: Motion) -> tuple[float, float]:
+    """The roll (right side down) and the pitch (nose up) in radians, applied after the yaw.
+
+    They tilt the rotors' axis toward the horizontal push `w` by atan(|w| / g).
+    """
+    north = drone.thrust[0] + vehicle.rotor_drag * drone.velocity[0]
+    east = drone.thrust[1] + vehicle.rotor_drag * drone.velocity[1]
+    cos, sin = math.cos(drone.yaw), math.sin(drone.yaw)
+    forward, right = cos * north + sin * east, cos * east - sin * north
+    return math.atan2(right, math.hypot(forward, GRAVITY)), math.atan2(-forward, GRAVITY)

@@ -7,7 +7,7 @@ import numpy as np
 from unreal_blocks.bodies import layout_of
 from unreal_blocks.builtin.solids import PARTS, solid_of
 
-SHAPES = ("box", "cylinder", "cone", "sphere")
+SHAPES = ("box", "cylinder", "cone", "sphere", "ramp")
 
 
 def pixel_rays(camera, rotation):
@@ -36,13 +36,17 @@ def first_hit(shape, half, origin, rays):
 
     def contains(point):
         in_box = (np.abs(point) <= half + 1e-7).all(axis=-1)
+        if shape == "ramp":
+            return in_box & (point @ slope <= 1e-7)
         return in_box if shape == "box" else in_box & (curved(point) <= 1e-6)
 
+    slope = np.array([-half[2], 0, half[0]]) / math.hypot(half[0], half[2])  # a ramp's normal
     nearest = np.full(rays.shape[:2], np.inf)
     if contains(origin):
         return nearest
     planes = [(s * half[a] - origin[a]) / rays[..., a] for a in range(3) for s in (-1, 1)]
-    for t in planes + ([] if shape == "box" else roots(curved, origin, rays)):
+    planes.append(-(origin @ slope) / (rays @ slope))
+    for t in planes + ([] if shape in ("box", "ramp") else roots(curved, origin, rays)):
         hit = (t > 0) & contains(origin + t[..., None] * rays)
         nearest = np.where(hit, np.minimum(nearest, t), nearest)
     return nearest

@@ -16,6 +16,7 @@ from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Obstacle, Person
 
 SIDE_ON = Camera(width=200, height=400, fov=10, pitch=0, offset=0)
+SIDES = {"cylinder": [0, 0, 2], "cone": [0, 0, 2], "sphere": [0, 0, 0]}  # which must be equal
 
 
 def assert_matches_ray_caster(scene, camera=None):
@@ -53,7 +54,7 @@ def test_any_camera_among_raised_and_overlapping_shapes(seed):
     obstacles = []
     for shape in SHAPES * 3:
         size = random.uniform(0.2, 5, 3)
-        size = size[{"box": [0, 1, 2], "sphere": [0, 0, 0]}.get(shape, [0, 0, 2])]
+        size = size[SIDES.get(shape, [0, 1, 2])]
         place, turn, raised = random.normal(0, 3, 2), random.uniform(0, 360), random.uniform(-1, 6)
         obstacles.append(Obstacle(shape, tuple(size), tuple(place), turn, raised))
     scene = scene_of(
@@ -90,6 +91,14 @@ def test_depth_is_along_the_optical_axis():
     frames, _ = world_of(scene_of(box(10.5, 0, 1, 100, 100)), camera=Camera(pitch=0)).sense()
 
     assert frames.depth[0, :42] == pytest.approx(10 - 0.46)
+
+
+@pytest.mark.parametrize(("heading", "depth"), [(0, 1.5), (180, 2.5), (90, 2)])
+def test_a_ramp_rises_along_its_heading(heading, depth):
+    ramp = Obstacle("ramp", (8, 8, 2), (-2, 0), heading)  # 0.25 m higher with each metre
+    frames, _ = world_of(scene_of(ramp), camera=Camera(9, 9, pitch=-90, offset=0)).sense()
+
+    assert frames.depth[0, 4, 4] == pytest.approx(depth)
 
 
 def test_default_camera_sits_ahead_and_looks_down():
@@ -172,7 +181,7 @@ def test_the_ground_is_dark_just_where_a_ray_to_the_sun_hits_something(level):
     assert ((green < 0.6) != shaded).sum() <= 1  # about 0.7 in the sun, and 0.48 in the shade
 
 
-@pytest.mark.parametrize("shape", ["box", "cylinder", "cone", "sphere"])
+@pytest.mark.parametrize("shape", SHAPES)
 def test_a_surface_is_as_bright_as_its_slope_in_the_ray_casters_depth_says(shape):
     scene = scene_of(Obstacle(shape, (2, 2, 2), (4, 0), heading=30))
     frames, _ = world_of(scene, camera=Camera(150, 150, fov=60)).sense(colour=True)

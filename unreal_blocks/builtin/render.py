@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE
+from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, RAMP, SPHERE
 from unreal_blocks.builtin.bounds import NEAR, Rectangle, may_see, rectangle
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
 from unreal_blocks.kernels import inline_kernel, kernel
@@ -102,6 +102,8 @@ def _draw(view: View, bodies: np.ndarray, near: np.ndarray, owner: np.ndarray) -
                 _fill(CYLINDER, view, solid, area, name, near, owner)
             elif solid.shape == SPHERE:
                 _fill(SPHERE, view, solid, area, name, near, owner)
+            elif solid.shape == RAMP:
+                _fill(RAMP, view, solid, area, name, near, owner)
             else:
                 _fill(CONE, view, solid, area, name, near, owner)
             left, top = min(left, area[0]), min(top, area[1])

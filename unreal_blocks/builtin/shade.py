@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from unreal_blocks.bodies import BOX, CONE, SPHERE
+from unreal_blocks.bodies import BOX, CONE, RAMP, SPHERE
 from unreal_blocks.builtin.render import COLUMN, GROUP, NOBODY, OWNER, ROW, trace
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
 from unreal_blocks.kernels import inline_kernel, kernel
@@ -46,9 +46,12 @@ def _put(image: np.ndarray, row: int, column: int, colour: Vector) -> None:
 def _normal(solid: Solid, offset: Vector) -> tuple[Lanes, Lanes, Lanes]:
     """At points of its surface that lie so far from its centre."""
     x, y, z = to_unit(solid, offset)
-    if solid.shape == BOX:
-        rest = 0.9999 * max(max(x * x, y * y), z * z)
+    if solid.shape in (BOX, RAMP):
+        rest, above_diagonal = 0.9999 * max(max(x * x, y * y), z * z), z - x
         x, y, z = where(x * x > rest, x, 0), where(y * y > rest, y, 0), where(z * z > rest, z, 0)
+        if solid.shape == RAMP:  # Its slope counts where that is nearer than any face of its box.
+            slope = above_diagonal > math.sqrt(rest) - 1
+            x, y, z = where(slope, -1, x), where(slope, 0, y), where(slope, 1, z)
     elif solid.shape == CONE:
         side, out = z > -0.999, math.sqrt(x * x + y * y)
         x, y, z = where(side, x, 0), where(side, y, 0), where(side, out / 2 + 1e-9, -1)

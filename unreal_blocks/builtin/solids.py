@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, SPHERE, Body
+from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, RAMP, SPHERE, Body
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import Lanes, spread, where
 from unreal_blocks.kernels.vectors import Axes, Vector, along, dot, into, times
@@ -94,6 +94,15 @@ def _within_slab(span: Span, origin: float, direction: Lanes) -> Span:
 
 
 @inline_kernel
+def _within_half_space(span: Span, origin: float, direction: Lanes) -> Span:
+    """Narrow a span to where one coordinate is negative."""
+    to_face = _inverse(-origin)  # negative from outside
+    if to_face > 0:
+        return max(span[0], direction * to_face), span[1]
+    return span[0], min(span[1], direction * to_face)
+
+
+@inline_kernel
 def _within_quadric(leading: float, middle: Lanes, discriminant: Lanes) -> Span:
     """Where leading * n^2 + 2 * middle * n + last <= 0, for nearness n."""
     inverse, root = _inverse(leading), math.sqrt(max(discriminant, 0))
@@ -110,9 +119,11 @@ def nearness(shape: int, origin: Vector, direction: tuple[Lanes, Lanes, Lanes]) 
     # Discriminants come from origin x direction, which keeps its digits far from the solid.
     moment = y * dz - z * dy, z * dx - x * dz, x * dy - y * dx
 
-    if shape == BOX:
+    if shape in (BOX, RAMP):
         span = spread(0), spread(_ENDLESS)
         span = _within_slab(_within_slab(span, x, dx), y, dy)
+        if shape == RAMP:  # the half of a box that lies under its diagonal
+            span = _within_half_space(span, z - x, dz - dx)
     elif shape == CYLINDER:
         discriminant = dx * dx + dy * dy - moment[2] * moment[2]
         span = _within_quadric(x * x + y * y - 1, x * dx + y * dy, discriminant)

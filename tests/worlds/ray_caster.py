@@ -38,6 +38,9 @@ def first_hit(shape, half, origin, rays):
         in_box = (np.abs(point) <= half + 1e-7).all(axis=-1)
         if shape == "ramp":
             return in_box & (point @ slope <= 1e-7)
+        if shape == "cone":  # Near the tip, a tolerance on the squares would be centimetres wide.
+            x, y, z = np.moveaxis(point / half, -1, 0)
+            return in_box & (np.hypot(x, y) <= (1 - z) / 2 + 1e-6)
         return in_box if shape == "box" else in_box & (curved(point) <= 1e-6)
 
     slope = np.array([-half[2], 0, half[0]]) / math.hypot(half[0], half[2])  # a ramp's normal
@@ -52,25 +55,42 @@ def first_hit(shape, half, origin, rays):
     return nearest
 
 
-def solids(scene):
+def placed(obstacle):
+    """Its shape, centre, axes and half sizes."""
+    cos, sin = np.cos(np.radians(obstacle.heading)), np.sin(np.radians(obstacle.heading))
+    centre = np.array([*obstacle.position, -obstacle.elevation - obstacle.size[2] / 2])
+    axes = np.array([(cos, sin, 0), (-sin, cos, 0), (0, 0, -1)])
+    return obstacle.shape, centre, axes, np.divide(obstacle.size, 2)
+
+
+@np.errstate(all="ignore")
+def ground_height(scene, north, east):
+    """Where a ray from straight above first meets something walkable."""
+    heights, down = [0.0], np.array([[[0, 0, -1.0]]])
+    for shape, centre, axes, half in (placed(it) for it in scene.obstacles if it.walkable):
+        above = half[2] - centre[2] + 1
+        fall = first_hit(shape, half, axes @ ((north, east, -above) - centre), down)
+        heights.append(above - fall.item())
+    return max(heights)
+
+
+def solids(scene, seconds):
     """(label, shape, centre, axes, half sizes). Obstacles are 0; people count from 1."""
     for obstacle in scene.obstacles:
-        cos, sin = np.cos(np.radians(obstacle.heading)), np.sin(np.radians(obstacle.heading))
-        centre = (*obstacle.position, -obstacle.elevation - obstacle.size[2] / 2)
-        axes = (cos, sin, 0), (-sin, cos, 0), (0, 0, -1)
-        yield 0, obstacle.shape, centre, axes, np.divide(obstacle.size, 2)
-    for number, body in enumerate(layout_of(scene).bodies[: len(scene.people)], start=1):
+        yield 0, *placed(obstacle)
+    for number, body in enumerate(layout_of(scene).bodies_at(seconds)[: len(scene.people)], 1):
+        body["z"] = -ground_height(scene, body["x"], body["y"]) - 1.75 / 2
         for solid in (solid_of(body, part) for part in range(PARTS)):
             yield number, SHAPES[solid.shape], solid.centre, solid.axes, solid.half
 
 
 @np.errstate(all="ignore")
-def cast(scene, camera, position, rotation):
+def cast(scene, camera, position, rotation, seconds=0.0):
     """Depth, and the label of what each pixel shows."""
     rays = pixel_rays(camera, rotation)
     depth = np.where(rays[..., 2] > 0, np.minimum(-position[2] / rays[..., 2], 1024), 1024)
     labels = np.zeros(depth.shape, int)
-    for label, shape, centre, axes, half in solids(scene):
+    for label, shape, centre, axes, half in solids(scene, seconds):
         axes = np.array(axes)
         hit = first_hit(shape, np.array(half), axes @ (position - centre), rays @ axes.T)
         labels[hit < depth] = label

@@ -5,17 +5,21 @@ import math
 
 import numpy as np
 
+from unreal_blocks.bodies import SPHERE
 from unreal_blocks.builtin.solids import Solid
 from unreal_blocks.kernels import inline_kernel
 from unreal_blocks.kernels.lanes import WIDTH, Lanes, any_lane, least, load, spread, where
 from unreal_blocks.kernels.rays import View
-from unreal_blocks.kernels.vectors import Vector, along, into, minus, times
+from unreal_blocks.kernels.vectors import Axes, Vector, along, into, minus, times
 
 NEAR = 1e-4  # m
+_TINY, _ENDLESS = 1e-9, 1e9
+_SLACK = 1.001  # A bound on nearness is so many times too near, against rounding.
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)), np.float32).T.copy()  # one a lane
 
 Rectangle = tuple[int, int, int, int]  # left, top, right, bottom
-Bounds = tuple[Lanes, Lanes, Lanes, Lanes]  # the same, in metres at a depth of one
+Extent = tuple[float, float, float, float]  # the same, in metres at a depth of one
+Bounds = tuple[Lanes, Lanes, Lanes, Lanes]  # an extent in each lane
 
 
 @inline_kernel
@@ -40,9 +44,8 @@ def _widened(bounds: Bounds, points: tuple[Lanes, Lanes, Lanes], counted: Lanes)
 
 
 @inline_kernel
-def rectangle(view: View, solid: Solid) -> Rectangle:
-    """The pixels that the solid's bounding box may cover."""
-    centre = into(view.axes, minus(solid.centre, view.position))
+def _around_box(view: View, solid: Solid, centre: Vector) -> Extent:
+    """Of the solid's bounding box, whose `centre` is in the camera's frame."""
     edges = (
         into(view.axes, times(solid.axes[0], solid.half[0])),
         into(view.axes, times(solid.axes[1], solid.half[1])),
@@ -52,21 +55,98 @@ def rectangle(view: View, solid: Solid) -> Rectangle:
     corners = along(
         along(along(centre, edges[0], signs[0]), edges[1], signs[1]), edges[2], signs[2]
     )
-    nothing = spread(1e9), spread(1e9), spread(-1e9), spread(-1e9)
+    nothing = spread(_ENDLESS), spread(_ENDLESS), spread(-_ENDLESS), spread(-_ENDLESS)
     bounds, behind = _widened(nothing, corners, corners[0] > 0), corners[0] < NEAR
     if any_lane(behind):  # The edges of such corners count from where they come in front.
         for edge in range(3):
             across = times(edges[edge], -2 * signs[edge])
             crossings = along(corners, across, (NEAR - corners[0]) / across[0])
             bounds = _widened(bounds, crossings, behind & (corners[0] + across[0] > NEAR))
+    return least(bounds[0]), least(bounds[1]), -least(0 - bounds[2]), -least(0 - bounds[3])
+
+
+@inline_kernel
+def _around_disc(ahead: float, aside: float, radius: float) -> tuple[float, float]:
+    """The least and the greatest of aside / ahead, over a disc's part in front of the camera."""
+    if ahead**2 + aside**2 <= radius**2:
+        return -_ENDLESS, _ENDLESS
+    if ahead < -radius:
+        return _ENDLESS, -_ENDLESS
+    reach = math.sqrt(ahead**2 + aside**2 - radius**2)
+    low = ahead * reach + aside * radius, aside * reach - ahead * radius  # along each tangent
+    high = ahead * reach - aside * radius, aside * reach + ahead * radius
     return (
-        _pixel_edge(view.focal * least(bounds[0]) - 0.01, view.width),
-        _pixel_edge(view.focal * least(bounds[1]) - 0.01, view.height),
-        _pixel_edge(0.01 - view.focal * least(0 - bounds[2]), view.width),
-        _pixel_edge(0.01 - view.focal * least(0 - bounds[3]), view.height),
+        low[1] / low[0] if low[0] > 0 else -_ENDLESS,
+        high[1] / high[0] if high[0] > 0 else _ENDLESS,
+    )
+
+
+@inline_kernel
+def rectangle(view: View, solid: Solid) -> Rectangle:
+    """The pixels that the solid may cover."""
+    centre = into(view.axes, minus(solid.centre, view.position))
+    if solid.shape == SPHERE and solid.half[0] == solid.half[1] == solid.half[2]:
+        left, right = _around_disc(centre[0], centre[1], solid.half[0])
+        top, bottom = _around_disc(centre[0], centre[2], solid.half[0])
+    else:
+        left, top, right, bottom = _around_box(view, solid, centre)
+    return (
+        _pixel_edge(view.focal * left - 0.01, view.width),
+        _pixel_edge(view.focal * top - 0.01, view.height),
+        _pixel_edge(view.focal * right + 0.01, view.width),
+        _pixel_edge(view.focal * bottom + 0.01, view.height),
     )
 
 
 @inline_kernel
 def _pixel_edge(from_centre: float, size: int) -> int:
     return int(min(max(from_centre + size / 2 + 0.5, 0.0), float(size)))
+
+
+@inline_kernel
+def cone_planes(origin: Vector) -> tuple[bool, Axes]:
+    """Whether `origin` is outside the unit cone's side; and if so, three planes that touch that.
+
+    Each is a vector to dot with a ray's direction. The first plane faces the origin, and gives a
+    nearness that the cone cannot exceed. The others are its outline: both are positive within it.
+    """
+    x, y, z = origin
+    out, radius = math.sqrt(x * x + y * y), (1 - z) / 2  # Above the tip, the radius is negative.
+    cos = min(max(radius / out, -1.0), 1.0)  # of the angle from the first plane to the others
+    x, y, sin = -x / out, -y / out, math.sqrt(1 - cos * cos)
+    facing = times((x, y, -0.5), _SLACK / (out - radius))
+    one_side = x * cos - y * sin, y * cos + x * sin, -0.5
+    other_side = x * cos + y * sin, y * cos - x * sin, -0.5
+    return out > max(radius, 0.0) + _TINY, (facing, one_side, other_side)
+
+
+@inline_kernel
+def _where_positive(rows: tuple[Lanes, Lanes], at_top: Lanes, gain: float) -> tuple[Lanes, Lanes]:
+    """Narrow each column's first and last row to where at_top + row * gain > 0."""
+    if gain > 0:
+        return max(rows[0], at_top * (-1 / max(gain, _TINY))), rows[1]
+    return rows[0], min(rows[1], at_top * (1 / max(-gain, _TINY)))
+
+
+@inline_kernel
+def exposed_rows(
+    area: Rectangle, at_top: tuple[Lanes, Lanes, Lanes], gain: Vector, near: np.ndarray, column: int
+) -> tuple[int, int]:
+    """The top and bottom of what a cone may add to `near`, in the strip that starts at `column`.
+
+    `at_top` is what `cone_planes` give in the image's first row, and `gain` what each row adds.
+    """
+    rows = spread(area[1]), spread(area[3] - 1)
+    rows = _where_positive(_where_positive(rows, at_top[1], gain[1]), at_top[2], gain[2])
+    top = int(min(least(rows[0]), area[3]))
+    bottom = min(int(max(1.01 - least(0 - rows[1]), 0.0)), area[3])
+
+    def is_hidden(row: int) -> bool:
+        facing = at_top[0] + spread(row) * gain[0]
+        return not any_lane(facing > load(near, row * near.shape[1] + column))
+
+    while top < bottom and is_hidden(top):
+        top += 1
+    while top < bottom and is_hidden(bottom - 1):
+        bottom -= 1
+    return top, bottom

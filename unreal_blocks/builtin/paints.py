@@ -5,13 +5,16 @@ from typing import Literal
 
 import numpy as np
 
-from unreal_blocks.bodies import DOORWAY, SPHERE, underside_of
+from unreal_blocks.bodies import CONE, DOORWAY, SPHERE, WALKABLE, underside_of
 from unreal_blocks.builtin.solids import PAINTS
 
 Wardrobe = Literal["bright", "real"]
 
 BLOCKS = np.array([(0.86, 0.84, 0.8), (0.62, 0.7, 0.8), (0.95, 0.66, 0.36), (0.84, 0.6, 0.52)])
 LEAVES = np.array([(0.45, 0.68, 0.36), (0.58, 0.75, 0.38), (0.38, 0.62, 0.42)])
+GRASS = (0.55, 0.69, 0.43)  # One shade for all hills, so that they run into each other.
+# Steps take these in turn. From above, nothing else tells one tread from the next.
+PAVING = np.array([(0.8, 0.77, 0.71), (0.66, 0.64, 0.6)])
 SKINS = np.array([(0.96, 0.8, 0.68), (0.82, 0.62, 0.46), (0.58, 0.4, 0.28), (0.4, 0.27, 0.2)])
 HAIRS = np.array([(0.1, 0.08, 0.07), (0.32, 0.2, 0.12), (0.75, 0.6, 0.3), (0.65, 0.65, 0.65)])
 # As people dress: black, charcoal, grey, navy, denim, white and khaki.
@@ -43,6 +46,9 @@ def choose_paints(
     crowns = (bodies["kind"] == SPHERE) & (underside_of(bodies) > DOORWAY)  # of trees
     leaves, blocks = LEAVES[turns % len(LEAVES)], BLOCKS[turns % len(BLOCKS)]
     paints[:, 0] = np.where(crowns[:, None], leaves, blocks)
+    if (walkable := bodies["footing"] == WALKABLE).any():
+        hills, paving = bodies["kind"] == CONE, PAVING[turns % len(PAVING)]
+        paints[walkable, 0] = np.where(hills[:, None], GRASS, paving)[walkable]
     for person in paints[:people]:
         shirt = colorsys.hsv_to_rgb(*random.uniform((0, 0.55, 0.6), (1, 0.95, 1)))
         trousers = colorsys.hsv_to_rgb(*random.uniform((0, 0.2, 0.2), (1, 0.8, 0.6)))

@@ -3,8 +3,15 @@
 import numpy as np
 
 from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, RAMP, SPHERE
-from unreal_blocks.builtin.bounds import NEAR, Rectangle, may_see, rectangle
-from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
+from unreal_blocks.builtin.bounds import (
+    NEAR,
+    Rectangle,
+    cone_planes,
+    exposed_rows,
+    may_see,
+    rectangle,
+)
+from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, unit_axes
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import (
     WIDTH,
@@ -16,7 +23,7 @@ from unreal_blocks.kernels.lanes import (
     where,
 )
 from unreal_blocks.kernels.rays import View, pixel_ray, pixel_steps
-from unreal_blocks.kernels.vectors import along, minus
+from unreal_blocks.kernels.vectors import along, into, minus
 from unreal_blocks.world import MAX_DEPTH
 
 NOBODY = -1  # the owner of the ground's and the sky's pixels
@@ -34,16 +41,22 @@ def _fill(
     near: np.ndarray,
     owner: np.ndarray,
 ) -> None:
-    origin = to_unit(solid, minus(view.position, solid.centre))
-    first_ray = to_unit(solid, pixel_ray(view, 0, 0))
+    unit = unit_axes(solid)
+    origin = into(unit, minus(view.position, solid.centre))
+    first_ray = into(unit, pixel_ray(view, 0, 0))
     down, across = pixel_steps(view)
-    per_row, per_column = to_unit(solid, down), to_unit(solid, across)
-    left, top, right, bottom = area
-    for column in range(left, right, WIDTH):
+    per_row, per_column = into(unit, down), into(unit, across)
+    has_planes, planes = cone_planes(origin)
+    for column in range(area[0], area[2], WIDTH):
         start = min(column, view.width - WIDTH)  # The last strip overlaps the one before it.
         top_rays = along(first_ray, per_column, start + count_up())
+        top, bottom = area[1], area[3]
+        if shape == CONE and has_planes:  # A hill's rectangle is mostly sky, and nearer hills.
+            at_top, gain = into(planes, top_rays), into(planes, per_row)
+            top, bottom = exposed_rows(area, at_top, gain, near, start)
         rows = spread(top)
-        for pixel in range(top * view.width + start, bottom * view.width, view.width):
+        for row in range(top, bottom):
+            pixel = row * view.width + start
             found = nearness(shape, origin, along(top_rays, per_row, rows))
             nearest = load(near, pixel)
             if owner.size:

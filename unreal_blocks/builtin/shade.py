@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from unreal_blocks.bodies import BOX, CONE, RAMP, SPHERE
+from unreal_blocks.bodies import BOX, CONE, RAMP, SPHERE, WALKABLE
 from unreal_blocks.builtin.render import COLUMN, GROUP, NOBODY, OWNER, ROW, trace
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, to_unit
 from unreal_blocks.kernels import inline_kernel, kernel
@@ -125,21 +125,27 @@ def _cast_shadows(view: View, bodies: np.ndarray, group: np.ndarray, count: int)
 
 
 @inline_kernel
-def _ground(north: float, east: float, depth: float) -> Vector:
+def _tiled(paint: Vector, north: float, east: float, depth: float) -> Vector:
+    """All ground has one pattern, which shows its slope and the camera's motion."""
     dark = (math.floor(north / TILE) + math.floor(east / TILE)) % 2
-    return times(GROUND, 1 - 0.07 * math.exp(-depth / 30) if dark else 1.0)
+    return times(paint, 1 - 0.07 * math.exp(-depth / 30) if dark else 1.0)
 
 
 @inline_kernel
 def _paint(
-    view: View, paints: np.ndarray, group: np.ndarray, count: int, image: np.ndarray
+    view: View,
+    bodies: np.ndarray,
+    paints: np.ndarray,
+    group: np.ndarray,
+    count: int,
+    image: np.ndarray,
 ) -> None:
     for at in range(count):
         name, away = int(group[OWNER, at]), group[DEPTH, at]
-        if name == NOBODY:
-            paint = _ground(view.position[0] + group[X, at], view.position[1] + group[Y, at], away)
-        else:
-            paint = vector(paints[name // PARTS, int(group[PAINT, at])])
+        paint = GROUND if name == NOBODY else vector(paints[name // PARTS, int(group[PAINT, at])])
+        if name == NOBODY or bodies[name // PARTS].footing == WALKABLE:
+            north, east = view.position[0] + group[X, at], view.position[1] + group[Y, at]
+            paint = _tiled(paint, north, east, away)
         lit = times(paint, group[AMBIENT, at] + group[SUN, at])
         colour = _mix(HORIZON, lit, math.exp(away * np.float32(-1 / HAZE)))
         _put(image, int(group[ROW, at]), int(group[COLUMN, at]), colour)
@@ -164,7 +170,7 @@ def shade_pixels(
             _light(view, bodies, group, start, end)
             start = end
     _cast_shadows(view, bodies, group, len(pixels))
-    _paint(view, paints, group, len(pixels), image)
+    _paint(view, bodies, paints, group, len(pixels), image)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 Each unit shape fills [-1, 1] on three axes, with z up. Rays are measured in nearness, the
 inverse of distance. In nearness a plane is linear in the ray's direction, and a quadric's
-leading coefficient depends on the origin alone, so no pixel needs a division.
+leading coefficient depends on the origin alone, so pixels seldom need a division.
 """
 
 import math
@@ -77,6 +77,13 @@ def to_unit(solid: Solid, a: Vector) -> Vector:
 
 
 @inline_kernel
+def unit_axes(solid: Solid) -> Axes:
+    """For `into`, which then does what `to_unit` does. Several vectors share its divisions."""
+    (forward, right, up), (length, width, height) = solid.axes, solid.half
+    return times(forward, 1 / length), times(right, 1 / width), times(up, 1 / height)
+
+
+@inline_kernel
 def _inverse(a: float) -> float:
     return 1 / (a if abs(a) > _TINY else _TINY)
 
@@ -111,6 +118,15 @@ def _within_quadric(leading: float, middle: Lanes, discriminant: Lanes) -> Span:
 
 
 @inline_kernel
+def _within_degenerate(leading: float, middle: Lanes, last: Lanes, discriminant: Lanes) -> Span:
+    """The same, if `leading` is almost 0. Only a division then keeps the lesser root's digits."""
+    root, is_rising = math.sqrt(max(discriminant, 0)), middle > 0
+    lesser = last / (where(is_rising, 0 - root, root) - middle)
+    leaves = where(discriminant < 0, _ENDLESS, where(is_rising, 0, max(lesser, 0)))
+    return leaves, where(is_rising, lesser, (root - middle) * _inverse(leading))
+
+
+@inline_kernel
 def nearness(shape: int, origin: Vector, direction: tuple[Lanes, Lanes, Lanes]) -> Lanes:
     """1 / t where origin + t * direction enters the unit shape; 0 for a miss or from inside."""
     (x, y, z), (dx, dy, dz) = origin, direction
@@ -133,7 +149,9 @@ def nearness(shape: int, origin: Vector, direction: tuple[Lanes, Lanes, Lanes]) 
     else:
         leading, middle = x * x + y * y - z * z, x * dx + y * dy - z * dz
         discriminant = moment[0] * moment[0] + moment[1] * moment[1] - moment[2] * moment[2]
-        if leading < -_TINY and z < 0:  # Above the tip, inside the cone's mirror image.
+        if z < 0 and abs(leading) < 0.01 * z * z + _TINY:  # Above the tip, in line with a slant.
+            span = _within_degenerate(leading, middle, dx * dx + dy * dy - dz * dz, discriminant)
+        elif z < 0 and leading < 0:  # Above the tip, inside the cone's mirror image.
             span = spread(0), (math.sqrt(max(discriminant, 0)) - middle) * (1 / leading)
         else:
             span = _within_quadric(leading, middle, discriminant)

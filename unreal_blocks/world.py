@@ -1,6 +1,7 @@
 """The `World` protocol and its records. B is the number of worlds in the batch.
 
-World frame, as in AirSim: north, east, down, in metres, with the ground at z = 0.
+World frame, as in AirSim: north, east, down, in metres, with flat ground at z = 0.
+Walkable solids raise the ground, and heights count from their tops.
 A box is (left, top, right, bottom) in pixel edges, so right - left is its width; all 0 if empty.
 """
 
@@ -72,6 +73,9 @@ class Truth:
     people: np.ndarray  # (B, P, 2) m, world; the target first, NaN for one who is absent
     target_pixels: np.ndarray  # (B,) pixels of the noiseless frame that show the target
     target_box: np.ndarray  # (B, 4) pixels
+    ground: np.ndarray  # (B,) m above 0: the ground beneath the drone
+    people_ground: np.ndarray  # (B, P) m above 0: what each of `people` stands on
+    tilt: np.ndarray  # (B, 2) rad: the drone's roll, right side down, and its pitch, nose up
 
 
 class Capabilities(NamedTuple):

@@ -100,7 +100,7 @@ def test_wilson_intervals():
 
 def flight(**columns):
     names = ["reward", "distance", "bearing", "nearest_person", "forward", "right", "yaw_rate"]
-    names.append("tracked")
+    names += ["tracked", "roll", "pitch"]
     rows = np.zeros(len(columns["end"]), [*((name, float) for name in names), ("end", int)])
     for name, values in columns.items():
         rows[name] = values

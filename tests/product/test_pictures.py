@@ -78,7 +78,7 @@ def test_the_map_is_to_scale_and_tells_its_kinds_apart(site, tmp_path):
     ],
 )
 def test_each_body_has_its_kind(thing, height, kind):
-    assert maps.kind_of(layout_of(scene_of(thing)).bodies[0], height, 0.5) == kind
+    assert maps.kinds_of(layout_of(scene_of(thing)).bodies, height, 0.5) == [kind]
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_saved_scene_loads_the_same(tmp_path):
         ),
         ("[8, 3]", "[8, nan]", "obstacle[0].position[1]: Expected"),
         ("position = [8, 3]", "", "obstacle[0]: give either a position, or a route and a speed"),
-        ('"box"', '"cube"', "obstacle[0].shape: Expected one of box, cone, cylinder, sphere"),
+        ('"box"', '"cube"', "obstacle[0].shape: Expected one of box, cone, cylinder, ramp, sphere"),
         ('"box"', '"cone"', "obstacle[0]: the size of a cone is [diameter, diameter, height]"),
         (
             "[[obstacle]]",

@@ -19,7 +19,7 @@ from tracking.deploy.inputs import first_box_of
 from tracking.deploy.intake import Call, Intake, Reading
 from tracking.deploy.model import Reckoning, Velocity
 from tracking.deploy.monitors.brakes import Brakes
-from tracking.deploy.mount import Mount
+from tracking.deploy.mount import Mount, rotation
 from tracking.pilots.exported import Export, export_folder
 from tracking.tasks.follow import Follow
 from unreal_blocks.inputs import InputError
@@ -157,7 +157,7 @@ class Follower:
         """A first step loads the kernels, which must not happen in flight."""
         eye, depth = np.array([0.0, 0.0, -3.0]), np.full((8, 8), 4, np.float32)
         pose: dict[str, Any] = {"position": eye, "velocity": (1, 0, 0), "yaw": 0, "yaw_rate": 0}
-        pose |= {"camera_position": eye, "camera_rotation": np.eye(3)}
+        pose |= {"camera_position": eye, "camera_rotation": rotation(0, 0, 0)}
         for image in depth, (1000 * depth).astype(np.uint16):
             self._start(np.array([0, 0, 8, 8]), ground=0.0)
             self.step(image, boxes=[], **pose)

@@ -9,6 +9,7 @@ import numpy as np
 
 from tracking.deploy.inputs import BadInput, numbers
 from unreal_blocks.inputs import InputError
+from unreal_blocks.kernels.rays import aircraft_axes
 
 MOST_PAN = 30.0  # degrees between the camera's heading and the drone's
 MOST_OFFSET = 1.5  # m between the camera and the drone's centre
@@ -35,15 +36,8 @@ class CameraPose(NamedTuple):
 
 
 def rotation(roll: float, pitch: float, yaw: float) -> np.ndarray:
-    """(3, 3) from forward, right and down to the world, for aircraft angles in radians.
-
-    SciPy gives the same, but takes a tenth of a whole step for it.
-    """
-    cos_r, cos_p, cos_y = math.cos(roll), math.cos(pitch), math.cos(yaw)
-    sin_r, sin_p, sin_y = math.sin(roll), math.sin(pitch), math.sin(yaw)
-    rolled = np.array([[1, 0, 0], [0, cos_r, -sin_r], [0, sin_r, cos_r]])
-    pitched = np.array([[cos_p, 0, sin_p], [0, 1, 0], [-sin_p, 0, cos_p]])
-    return np.array([[cos_y, -sin_y, 0], [sin_y, cos_y, 0], [0, 0, 1]]) @ pitched @ rolled
+    """(3, 3) from forward, right and down to the world, for aircraft angles in radians."""
+    return np.transpose(aircraft_axes(float(roll), float(pitch), float(yaw)))
 
 
 @dataclass(frozen=True, kw_only=True)

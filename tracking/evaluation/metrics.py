@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tracking.config.schema import Config
-from tracking.tasks.scores import mean_of
+from tracking.tasks.scores import mean_of, tilts_of
 from tracking.tasks.step import ENDINGS
 
 Z_95 = 1.959964
@@ -52,6 +52,7 @@ def summarise(flights: Sequence[np.ndarray], config: Config) -> dict[str, Any]:
             **{name: mean_interval(values) for name, values in each.items()},
         },
         **details,
+        "tilt_deg": float(np.percentile(np.concatenate([*map(tilts_of, flights)]), 95)),
         "speed_change_m_s": mean_of(np.hypot(changes("forward"), changes("right"))),
         "yaw_rate_change_deg_s": mean_of(abs(changes("yaw_rate"))),
     }

@@ -44,4 +44,5 @@ def _described(scene: Scene, index: int) -> str:
         return "the target" if index == 0 and scene.target else "a bystander"
     it = scene.obstacles[number]
     heights = f"from {it.elevation:g} to {it.elevation + it.size[2]:g} m up"
-    return f"obstacle[{number}]: a {'moving ' * bool(it.speed)}{it.shape}, {heights}"
+    kind = "moving " if it.speed else "walkable " if it.walkable else ""
+    return f"obstacle[{number}]: a {kind}{it.shape}, {heights}"

@@ -10,15 +10,30 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from unreal_blocks.bodies import BOX, DOORWAY, PERSON, Body, underside_of
+from unreal_blocks.bodies import (
+    BOX,
+    CONE,
+    DOORWAY,
+    PERSON,
+    RAMP,
+    WALKABLE,
+    Body,
+    ground_at,
+    underside_of,
+)
 
 Colour = tuple[int, int, int]  # RGB
 INK, DRONE, TARGET, GOAL = (40, 44, 52), (31, 119, 220), (230, 110, 20), (250, 214, 110)
 ALARM = 215, 25, 30
 MARGIN = 4.0  # m that a map shows round a flight
+EARTH = (248, 243, 228), (196, 168, 118)  # of the lowest ground and the highest
+SHADES, DARKENING = 16, 4.0  # between those two; and m in which it gets most of the way
+CONTOUR, CONTOUR_LINE = 0.5, (190, 172, 140)  # m of height between two lines, and their colour
+MOST_CONTOURS = 40  # of one solid; a higher one has them farther apart
 
 _SQUARE = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
 _CIRCLE = np.exp(1j * np.linspace(0, math.tau, 24, endpoint=False))
+_FINE_CIRCLE = np.exp(1j * np.linspace(0, math.tau, 96, endpoint=False))  # A hill is large.
 
 
 class Kind(NamedTuple):
@@ -27,7 +42,8 @@ class Kind(NamedTuple):
     opacity: float = 1.0
 
 
-KINDS = OVERHEAD, LOW, SOLID, MOVING, BYSTANDER = (  # in the order in which they are drawn
+KINDS = GROUND, OVERHEAD, LOW, SOLID, MOVING, BYSTANDER = (  # in the order of drawing
+    Kind("ground", (222, 204, 168)),
     Kind("overhead", (70, 165, 110), 0.22),
     Kind("below", (214, 218, 222)),
     Kind("obstacle", (150, 157, 170)),
@@ -36,33 +52,75 @@ KINDS = OVERHEAD, LOW, SOLID, MOVING, BYSTANDER = (  # in the order in which the
 )
 
 
-def kind_of(body: Body, height: float, radius: float) -> Kind:
-    """For a drone of this radius at this height (m). What people walk under is always overhead."""
+def ground_kind(height: float) -> Kind:
+    """Ground is the darker, the higher (m) it is. A few shades do for all of it."""
+    share = math.ceil(SHADES * (1 - math.exp(-height / DARKENING))) / SHADES
+    red, green, blue = (round(low + share * (high - low)) for low, high in zip(*EARTH, strict=True))
+    return GROUND._replace(colour=(red, green, blue))
+
+
+def kinds_of(bodies: np.ndarray, height: float, radius: float) -> list[Kind]:
+    """Of each body, for a drone of this radius at this height (m) above the ground."""
+    walkable = bodies[bodies["footing"] == WALKABLE]
+    grounds = [ground_at(walkable, body["x"], body["y"]) for body in bodies]
+    return [_kind_of(*pair, height, radius) for pair in zip(bodies, grounds, strict=True)]
+
+
+def _kind_of(body: Body, ground: float, height: float, radius: float) -> Kind:
+    """What people walk under is always overhead."""
+    if body["footing"] == WALKABLE:
+        return GROUND
     if body["kind"] == PERSON:
         return BYSTANDER
     if body["speed"]:
         return MOVING
-    if underside_of(body) >= min(height + radius, DOORWAY):
+    if underside_of(body) - ground >= min(height + radius, DOORWAY):
         return OVERHEAD
-    return LOW if -body["z"] + body["half_height"] < height - radius - 0.1 else SOLID
+    return LOW if body["half_height"] - body["z"] - ground < height - radius - 0.1 else SOLID
 
 
-def outline_of(body: Body) -> np.ndarray:
-    """(N, 2) m, world."""
-    unit = _SQUARE if body["kind"] == BOX else _CIRCLE
+def outline_of(body: Body, share: float = 0.0) -> np.ndarray:
+    """(N, 2) m, world. Of a ramp or a cone, where it is at least this share of its height."""
+    unit = _SQUARE if body["kind"] in (BOX, RAMP) else _CIRCLE
+    if body["kind"] == RAMP:
+        unit = np.maximum(unit.real, 2 * share - 1) + 1j * unit.imag
+    elif body["kind"] == CONE:
+        unit = (1 - share) * _FINE_CIRCLE
     points = unit.real * body["half_length"] + 1j * unit.imag * body["half_width"]
     points = complex(body["x"], body["y"]) + points * complex(body["cos"], body["sin"])
     return np.column_stack([points.real, points.imag])
 
 
+def _contours(body: Body) -> Iterator[tuple[float, np.ndarray]]:
+    """A walkable solid's outlines, each with the height (m) that the ground inside it reaches."""
+    bottom, height = underside_of(body), 2 * body["half_height"]
+    if body["kind"] not in (RAMP, CONE):
+        yield bottom + height, outline_of(body)
+        return
+    step = CONTOUR * math.ceil(height / CONTOUR / MOST_CONTOURS)
+    for level in np.arange(step * math.floor(bottom / step), bottom + height, step).tolist():
+        yield level + step / 2, outline_of(body, max(level - bottom, 0.0) / height)
+
+
 def outlines(
     bodies: np.ndarray, height: float, radius: float
 ) -> Iterator[tuple[Kind, list[np.ndarray]]]:
-    """Each kind that is there, with its bodies' outlines."""
+    """Each kind that is there, with its bodies' outlines, in the order in which to draw them."""
+    bodies = bodies[bodies["z"] < bodies["half_height"]]  # Absent people are underground.
+    layers = [it for body in bodies[bodies["footing"] == WALKABLE] for it in _contours(body)]
     found: dict[Kind, list[np.ndarray]] = {}
-    for body in bodies[bodies["z"] < bodies["half_height"]]:  # Absent people are underground.
-        found.setdefault(kind_of(body, height, radius), []).append(outline_of(body))
-    return ((kind, found[kind]) for kind in KINDS if kind in found)
+    for top, outline in sorted(layers, key=lambda it: it[0]):
+        found.setdefault(ground_kind(max(top, 0.0)), []).append(outline)
+    yield from found.items()
+    kinds = kinds_of(bodies, height, radius)
+    for kind in KINDS[1:]:
+        if kind in kinds:
+            yield kind, [outline_of(it) for it in bodies[[kind == own for own in kinds]]]
+
+
+def edge_of(kind: Kind) -> Colour:
+    """The colour of its outlines. Those of the ground are its contours and steps."""
+    return CONTOUR_LINE if kind.label == GROUND.label else kind.colour
 
 
 def tint(colour: Colour, opacity: float = 1.0) -> tuple[float, ...]:
@@ -75,7 +133,7 @@ def draw_bodies(axes: Any, bodies: np.ndarray, height: float, radius: float) -> 
     entries = {}
     for kind, shapes in outlines(bodies, height, radius):
         look: dict[str, Any] = {"facecolor": tint(kind.colour, kind.opacity), "linewidth": 0.5}
-        look["edgecolor"] = tint(kind.colour)
+        look["edgecolor"] = tint(edge_of(kind))
         if kind == SOLID:  # A thin post must not vanish.
             look["linewidth"] = 1.8
         axes.add_collection(PolyCollection([it[:, ::-1] for it in shapes], **look))

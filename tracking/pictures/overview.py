@@ -35,7 +35,7 @@ class Overview:
         # The legend must not change in flight, as the kinds do with the drone's height.
         config, bodies = task.config, self._layout.bodies[self._first :]
         heights = *config.control.band, scene.drone.height
-        kinds = {maps.kind_of(it, up, config.vehicle.radius) for it in bodies for up in heights}
+        kinds = {it for up in heights for it in maps.kinds_of(bodies, up, config.vehicle.radius)}
         self._legend = {"drone": DRONE, task.aim_name(): TARGET}
         self._legend |= {it.label: _on_paper(it) for it in maps.KINDS[::-1] if it in kinds}
         self._legend |= {"remembered": INK} if self._remembers else {}
@@ -55,7 +55,7 @@ class Overview:
             self._discs(step.aim[0], self._goal.radius, GOAL)
         bodies = self._layout.bodies_at(seconds)[self._first :]
         gaps = np.hypot(bodies["x"] - here[0], bodies["y"] - here[1]) - bodies["radius"]
-        for kind, shapes in maps.outlines(bodies[gaps < METRES], -drone.position[0, 2], radius):
+        for kind, shapes in maps.outlines(bodies[gaps < METRES], step.height[0], radius):
             self._fill(kind, [*map(self._pixels, shapes)])
         if self._remembers:
             self._discs(self._task.perception.obstacles(0)[:, :2], 0.08, INK)
@@ -81,7 +81,7 @@ class Overview:
         for shape in shapes:
             cv2.fillConvexPoly(filled, shape, kind.colour, cv2.LINE_AA, _FRACTION)
         cv2.addWeighted(filled, kind.opacity, image, 1 - kind.opacity, 0, image)
-        cv2.polylines(image, shapes, True, kind.colour, 1, cv2.LINE_AA, _FRACTION)
+        cv2.polylines(image, shapes, True, maps.edge_of(kind), 1, cv2.LINE_AA, _FRACTION)
 
     def _explain(self) -> None:
         """The legend, four to a row, and the scale bar."""

@@ -47,7 +47,7 @@ class Panels:
         """(size, width, 3) uint8 RGB, of the step last added."""
         seconds, camera = self._steps * self._task.config.control.step_seconds, step.frames.camera
         shape = 2 * round(self._size * camera.width / camera.height / 2), self._size
-        height = f"{-step.frames.drone.position[0, 2]:.1f} m high"
+        height = f"{step.height[0]:.1f} m high"
         scored = "reward_percent" in self._task.scores and not step.first[0]
         panels = {
             "chase": (lambda: self._chase.draw(step, seconds), height),

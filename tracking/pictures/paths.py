@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from tracking.config.schema import Config
-from tracking.pictures.maps import ALARM, DRONE, GOAL, TARGET, draw_bodies, frame_map, tint
+from tracking.pictures.maps import ALARM, DRONE, GOAL, GROUND, TARGET, draw_bodies, frame_map, tint
 from tracking.pictures.plots import add_legend, add_title, style
-from tracking.tasks.scores import CAUSES, Q_CURVES, successes
+from tracking.tasks.scores import CAUSES, Q_CURVES, successes, tilts_of
 from unreal_blocks.bodies import layout_of
 from unreal_blocks.scene import Drone, Scene
 
@@ -33,13 +33,13 @@ def flights_chart(
     causes: Sequence[str | None],
     config: Config,
 ) -> Figure:
-    """The first episodes, and the first failure: a map of each, its distance and its height."""
+    """The first episodes, and the first failure: a map of each, its distance, height and tilt."""
     failed = [episode for episode, cause in enumerate(causes) if cause][:1]
     shown = sorted([*dict.fromkeys([*failed, *range(len(flights))])][:FLIGHTS])
-    figure = Figure((max(4.3 * len(shown), 6), 8.6), layout="constrained")
+    figure = Figure((max(4.3 * len(shown), 6), 9.8), layout="constrained")
     entries: dict[str, Any] = {}
     add_title(figure, title)
-    grid = figure.subplots(3, len(shown), squeeze=False, height_ratios=(3, 1, 1))
+    grid = figure.subplots(4, len(shown), squeeze=False, height_ratios=(3, 1, 1, 1))
     for episode, (above, *below) in zip(shown, grid.T, strict=True):
         flight, cause = flights[episode], causes[episode]
         height, end = float(np.median(flight["height"])), len(flight) * config.control.step_seconds
@@ -84,10 +84,15 @@ def _hidden(rows: np.ndarray) -> np.ndarray:
 
 def _draw_over_time(panels: Sequence[Any], flight: np.ndarray, config: Config) -> dict[str, Any]:
     times, entries = config.control.step_seconds * np.arange(1, len(flight) + 1), {}
-    for axes, column in zip(panels, ("distance", "height"), strict=True):
-        axes.plot(times, flight[column], color=tint(DRONE), lw=1.1)
-        style(axes, "", "Time (s)" * (column == "height"), whole=False)
-        axes.set(ylabel=f"{column.title()} (m)", ylim=(0, 1.2 * flight[column].max()))
+    ground = flight["ground"]
+    curves = {"Distance (m)": flight["distance"], "Height (m)": ground + flight["height"]}
+    curves["Tilt (degrees)"] = tilts_of(flight)
+    for axes, (label, values) in zip(panels, curves.items(), strict=True):
+        axes.plot(times, values, color=tint(DRONE), lw=1.1)
+        style(axes, "", "Time (s)" if axes is panels[-1] else "", whole=False)
+        axes.set(ylabel=label, ylim=(0, max(1.2 * values.max(), 1)))
+    if ground.any():  # The height is drawn over a profile of the ground beneath.
+        panels[1].fill_between(times, ground, color=tint(GROUND.colour), lw=0)
     if config.task_class.follows:
         entries["standoff"] = panels[0].axhline(config.standoff, color="grey", ls="--", lw=1)
         hidden = _hidden(flight)

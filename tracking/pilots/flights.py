@@ -78,8 +78,11 @@ def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
     columns = {
         "x": drone.position[:, 0],
         "y": drone.position[:, 1],
-        "height": -drone.position[:, 2],
+        "height": step.height,
+        "ground": step.truth.ground,
         "heading": np.degrees(drone.yaw) % 360,
+        "roll": np.degrees(step.truth.tilt[:, 0]),
+        "pitch": np.degrees(step.truth.tilt[:, 1]),
         f"{task.aim_name()}_x": step.aim[:, 0],
         f"{task.aim_name()}_y": step.aim[:, 1],
         **task.columns(step),

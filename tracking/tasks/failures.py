@@ -54,7 +54,7 @@ def _nearest(bodies: np.ndarray, point: np.ndarray) -> tuple[float, int]:
 
 
 def _positions(rows: np.ndarray) -> np.ndarray:
-    return np.column_stack([rows["x"], rows["y"], -rows["height"]])
+    return np.column_stack([rows["x"], rows["y"], -rows["ground"] - rows["height"]])
 
 
 def _contact(
@@ -77,7 +77,8 @@ def _contact(
 def in_view(point: np.ndarray, rows: np.ndarray, config: StackConfig) -> np.ndarray:
     """For each row, whether the camera pointed at it, hidden or not."""
     camera = config.camera
-    mount = float(camera.pitch), float(camera.offset)
+    tilt = np.radians(np.column_stack([rows["roll"], rows["pitch"]]))
+    mount = camera.pitch, camera.offset, tilt if camera.bolted else None
     eyes, axes = camera_pose(_positions(rows), np.radians(rows["heading"]), *mount)
     ahead, right, down = np.einsum("ni,nij->jn", point - eyes, axes)
     half = ahead / camera.focal / 2

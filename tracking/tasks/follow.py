@@ -15,12 +15,13 @@ from tracking.perception.settings import Metres
 from tracking.tasks.failures import held_up_by, in_view
 from tracking.tasks.privileged import TRUE_TERMS
 from tracking.tasks.scores import PERSONAL_SPACE, Measures, mean_of, successes
-from tracking.tasks.step import COLLISION, LOST, SUCCESS, Outcome, Step
+from tracking.tasks.step import COLLISION, LOST, OFF_HEIGHT, SUCCESS, Outcome, Step
 from tracking.tasks.task import Steps, Task, TaskSettings
 from unreal_blocks.camera import Camera
 from unreal_blocks.scene import Placement, Scene
 
 SAME_PERSON = 0.5  # m: a track that is farther than this from the target may be on someone else
+STRAYING = 0.6  # m from a height that is held. No band is judged as narrower than twice this.
 SILHOUETTE = 0.35  # m^2: of a person seen from the side
 BENCHMARK_FOCAL = Camera().focal  # pixels
 
@@ -38,6 +39,7 @@ class FollowSettings(TaskSettings, frozen=True):
     visible_pixels: Annotated[int, Meta(ge=1)] = 4  # of the benchmark's camera: a solid angle
     visible_range: Annotated[float, Meta(ge=0, le=1000)] = 0.0  # m, horizontal; 0 for no limit
     lost_steps: Steps = 20
+    judge_height: bool = False  # whether a flight's median height must lie within `control.height`
     near_penalty: Weight = 1.0
     blind_penalty: Weight = 0.2  # training only, per (m/s)^2 toward each place never seen
     height_penalty: Weight = 0.04  # training only, per m that it chooses to fly off 3 m
@@ -150,7 +152,10 @@ class Follow(Task):
         "pixels": _ON_PIXELS,
     }
     follows = symmetric = True
-    state_fields: ClassVar = [("unseen", np.int64)]  # steps in a row
+    state_fields: ClassVar = [
+        ("unseen", np.int64),  # steps in a row
+        ("majority", np.int64, 2),  # steps under the band less the others; and the same for over it
+    ]
     at_time_limit = SUCCESS
 
     baselines = "hover", "random", "pid", "planner"
@@ -158,6 +163,7 @@ class Follow(Task):
     causes = (
         *("hit_person", "hit_in_view", "hit_out_of_view", "held_up"),
         *("lost_behind_obstacle", "lost_out_of_view", "lost_far_away", "switched_person"),
+        "off_height",
     )
     chart = "reward"
 
@@ -170,7 +176,21 @@ class Follow(Task):
         end = np.where(truth.collided, COLLISION, LOST * (unseen >= rules.lost_steps))
         error = step.distance - self.perception.limits["standoff"]
         reward = framing(error, step.bearing, rules) * (visible & ~truth.collided)
+        if rules.judge_height:
+            self._count_heights(step)
         return Outcome(end, reward, {"visible": visible})
+
+    def _count_heights(self, step: Step) -> None:
+        """The median height is beyond one end of the band when most steps are."""
+        low, high = self.perception.limits["low"], self.perception.limits["high"]
+        off, most = step.height - (low + high) / 2, np.maximum((high - low) / 2, STRAYING)
+        self.state["majority"] += np.where(np.column_stack([off < -most, off > most]), 1, -1)
+        self.state["majority"][step.first] = 0
+
+    def ending_at_time_limit(self) -> np.ndarray | int:
+        if not self.rules.judge_height:
+            return self.at_time_limit
+        return np.where((self.state["majority"] > 0).any(axis=1), OFF_HEIGHT, SUCCESS)
 
     def reward_terms(self, step: Step) -> dict[str, np.ndarray]:
         # A perfect step earns 0, which keeps values near 0, where networks start.
@@ -178,14 +198,15 @@ class Follow(Task):
         if penalty := self.rules.blind_penalty:
             terms["blind"] = -penalty * blind_speed(self.perception.features)
         if self.config.control.climbs:  # Lower down someone may come from behind.
-            told, height = self.perception.limits, -step.frames.drone.position[:, 2]
+            told = self.perception.limits
             usual = np.clip(Placement().height, told["low"], told["high"])
-            terms["height"] = -self.rules.height_penalty * abs(height - usual)
+            terms["height"] = -self.rules.height_penalty * abs(step.height - usual)
         return terms
 
     def columns(self, step: Step) -> dict[str, np.ndarray]:
         gaps = _gaps(step.truth.people, *step.frames.drone.position.T[:2])
         return {
+            "target_ground": step.truth.people_ground[:, 0],
             "visible": step.visible.astype(np.int8),
             "nearest_person": np.fmin.reduce(gaps, axis=1),
             "tracked": self._tracked(step),
@@ -217,7 +238,10 @@ class Follow(Task):
             "identity_switches": sum(map(identity_switches, flights)),
         }
         wrong = np.array([*map(ends_on_another, flights)])
-        return Measures({"wrong_person": wrong, "reward_percent": percents}, overall)
+        each = {"wrong_person": wrong, "reward_percent": percents}
+        if rules.judge_height:
+            each["off_height"] = np.array([flight["end"][-1] == OFF_HEIGHT for flight in flights])
+        return Measures(each, overall)
 
     @classmethod
     def validation_score(cls, flights: Sequence[np.ndarray], config: Any) -> float:
@@ -231,6 +255,8 @@ class Follow(Task):
 
     @classmethod
     def cause_of(cls, flight: np.ndarray, scene: Scene | None, config: Any) -> str | None:
+        if flight["end"][-1] == OFF_HEIGHT:
+            return "off_height"
         cause = super().cause_of(flight, scene, config)
         if cause not in (None, "hit_person") and ends_on_another(flight):
             return "switched_person"
@@ -239,7 +265,10 @@ class Follow(Task):
         if scene is not None and held_up_by(flight, scene, config) is not None:
             return "held_up"
         first = flight[-config.rules.lost_steps :][:1]  # step without the target
-        if not in_view(np.array([*first["target_x"], *first["target_y"], -CHEST]), first, config):
+        chest = np.concatenate(
+            [first["target_x"], first["target_y"], -first["target_ground"] - CHEST]
+        )
+        if not in_view(chest, first, config):
             return "lost_out_of_view"
         pixels = SILHOUETTE * (BENCHMARK_FOCAL / first["distance"][0]) ** 2
         too_far = first["distance"][0] > (config.rules.visible_range or math.inf)

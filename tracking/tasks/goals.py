@@ -12,6 +12,7 @@ from tracking.perception.observation import FEATURES
 from tracking.tasks.scores import CURVES, Q_CURVES, Measures, mean_of, successes
 from tracking.tasks.step import COLLISION, SUCCESS, Outcome, Step
 from tracking.tasks.task import Steps, Task, TaskSettings
+from unreal_blocks.bodies import ground_of
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Goal, Scene
 
@@ -42,9 +43,11 @@ def goal_of(scene: Scene | None) -> Goal:
     return scene.goal
 
 
-def goal_point(goal: Goal) -> tuple[float, float, float]:
+def goal_point(scene: Scene | None) -> tuple[float, float, float]:
     """m, world."""
-    return *goal.position, -goal.height
+    assert scene is not None
+    goal = goal_of(scene)
+    return *goal.position, -ground_of(scene, goal.position) - goal.height
 
 
 class GoalTask(Task):
@@ -80,7 +83,7 @@ class GoalTask(Task):
         """
 
     def goal(self, scene: Scene | None) -> tuple[float, float, float]:
-        return goal_point(goal_of(scene))
+        return goal_point(scene)
 
     def judge(self, step: Step) -> Outcome:
         """Its details are `moved` (B, 3) m, world, and the `progress` (B,) m toward the goal."""
@@ -93,7 +96,7 @@ class GoalTask(Task):
         state["position"], state["gap"] = position, gaps
 
         end = np.where(step.truth.collided, COLLISION, SUCCESS * (gaps <= state["radius"]))
-        usual, stake = self._published(moved, progress, state["first_gap"] - gaps, -position[:, 2])
+        usual, stake = self._published(moved, progress, state["first_gap"] - gaps, step.height)
         reward = np.select([end == SUCCESS, end == COLLISION], [stake, -stake], usual)
         return Outcome(end, reward, {"moved": moved, "progress": progress})
 

@@ -19,7 +19,7 @@ from tracking.perception.pipeline import Perception
 from tracking.perception.settings import PerceptionConfig
 from tracking.perception.terms import Term, around, find_term, vector_functions
 from tracking.tasks.step import Step
-from unreal_blocks.bodies import BODY, Body, distance_to, layout_of, move
+from unreal_blocks.bodies import BODY, Body, distance_to, layout_of, move, stand
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.kernels.tables import store
@@ -111,6 +111,7 @@ def _describe(
         for index in range(walks, counts[i]):
             for ahead in range(1 + (bodies[i, index].speed > 0)):
                 move(bodies[i, index], routes[i], seconds[i] + SOON * ahead)
+                stand(bodies[i, index], bodies[i, : counts[i]])
                 gap = _mark(ring[i], bodies[i, index], here, yaws[i], radius)
                 gaps[i] = gaps[i] if ahead else min(gaps[i], gap)
 

@@ -36,6 +36,7 @@ SCORES = {  # by their keys in summary.json; a task lists those that it has
     "collision": Score("Collision", 2, (0, 1)),
     "lost": Score("Lost", 2, (0, 1)),
     "timeout": Score("Timeout", 2, (0, 1)),
+    "off_height": Score("Median height outside the band", 2, (0, 1)),
     "wrong_person": Score("Wrong person", 2, (0, 1)),
     "reward_percent": Score("Reward %", 1, (0, 100)),
     "seconds_to_goal": Score("Seconds to the goal", 1),
@@ -51,6 +52,7 @@ SCORES = {  # by their keys in summary.json; a task lists those that it has
     "too_close_percent": Score(f"Steps within {PERSONAL_SPACE} m of the target (%)", 2),
     "identity_switches": Score("Identity switches", 0),
     "filtered_percent": Score("Steps that the safety filter changed (%)", 1),
+    "tilt_deg": Score("Tilt, 95th percentile (deg)", 1),
     "speed_change_m_s": Score("Speed command's change per step, mean (m/s)", 2),
     "yaw_rate_change_deg_s": Score("Turn command's change per step, mean (deg/s)", 2),
 }
@@ -69,6 +71,7 @@ CAUSES = {  # of failures
     "lost_out_of_view": "Lost out of view",
     "lost_far_away": "Lost far away",
     "switched_person": "Switched to another person",
+    "off_height": "Flew too high or too low",
     "timeout": "Ran out of time",
 }
 
@@ -80,6 +83,12 @@ def scores_named(keys: Iterable[str]) -> dict[str, Score]:
 
 def successes(flights: Sequence[np.ndarray]) -> np.ndarray:
     return np.array([flight["end"][-1] == SUCCESS for flight in flights])
+
+
+def tilts_of(rows: np.ndarray) -> np.ndarray:
+    """Degrees between the drone's thrust and the vertical, in each of a flight's rows."""
+    roll, pitch = np.radians(rows["roll"]), np.radians(rows["pitch"])
+    return np.degrees(np.arccos(np.cos(roll) * np.cos(pitch)))
 
 
 def mean_of(values: np.ndarray) -> float | None:

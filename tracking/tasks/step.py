@@ -8,8 +8,8 @@ import numpy as np
 from agents.parts import Observation
 from unreal_blocks.world import Frames, Truth
 
-ENDINGS = ("", "success", "collision", "lost", "timeout")
-FLYING, SUCCESS, COLLISION, LOST, TIMEOUT = range(len(ENDINGS))
+ENDINGS = ("", "success", "collision", "lost", "timeout", "off_height")
+FLYING, SUCCESS, COLLISION, LOST, TIMEOUT, OFF_HEIGHT = range(len(ENDINGS))
 
 
 class Outcome(NamedTuple):
@@ -47,6 +47,11 @@ class Step:
     reward_terms: dict[str, np.ndarray] = field(init=False, repr=False)  # (B,) each, weighted
     shaped_reward: np.ndarray = field(init=False, repr=False)  # (B,) their sum, to train on
     privileged: np.ndarray = field(init=False, repr=False)  # (B, P) float32, if a critic wants it
+
+    @property
+    def height(self) -> np.ndarray:
+        """(B,) m above the ground beneath the drone, true."""
+        return -self.frames.drone.position[:, 2] - self.truth.ground
 
     def __getattr__(self, name: str) -> np.ndarray:
         if name not in vars(self).get("details", ()):

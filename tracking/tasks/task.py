@@ -90,6 +90,10 @@ class Task(ABC):
     def judge(self, step: Step) -> Outcome:
         """The endings and the unshaped reward. Those of members in `step.first` are ignored."""
 
+    def ending_at_time_limit(self) -> np.ndarray | int:
+        """How each episode would end if its time were up, now that its step has been judged."""
+        return self.at_time_limit
+
     def reward_terms(self, step: Step) -> dict[str, np.ndarray]:
         """What agents train on: named, weighted terms, each (B,), which are summed."""
         rules, change = self.rules, step.wanted - self._episodes["wanted"]
@@ -306,7 +310,8 @@ class Task(ABC):
         end, reward, step.details = self.judge(step)
         episodes["age"] = age = (episodes["age"] + 1) * flown
         step.reward, step.terminal = reward * flown, (end != FLYING) & flown
-        step.end = np.where(step.terminal, end, self.at_time_limit * (age >= episodes["limit"]))
+        timed_out = self.ending_at_time_limit() * (age >= episodes["limit"])
+        step.end = np.where(step.terminal, end, timed_out)
         if self._reality:
             self._reality.update(step, age * self.config.control.step_seconds, self.follows)
             if self._privileged:

@@ -165,7 +165,16 @@ class Session:
             None if picture.colour is None else picture.colour[None],
         )
         pixels = np.array([np.count_nonzero(target)])
-        return frames, Truth(np.array([self._collided]), people[None], pixels, np.array([box]))
+        truth = Truth(
+            collided=np.array([self._collided]),
+            people=people[None],
+            target_pixels=pixels,
+            target_box=np.array([box]),
+            ground=np.zeros(1),
+            people_ground=0 * people[None, :, 0],
+            tilt=np.array([self._vehicle.tilt()]),
+        )
+        return frames, truth
 
     def _cross_check(self, picture: Picture, mask: np.ndarray, chest: np.ndarray) -> None:
         """Rewards rest on the pose and the mask, so stop when they tell different stories."""

@@ -177,6 +177,11 @@ class Vehicle:
             raise AirSimError("the drone's state is NaN. Restart the simulator.")
         return position, velocity, wire.yaw_of(rotation), yaw_rate
 
+    def tilt(self) -> tuple[float, float]:
+        """Roll and pitch (rad) after the last step."""
+        forward, right, down = self._state.kinematics_estimated.orientation.matrix()[2].tolist()
+        return math.atan2(right, down), math.atan2(-forward, math.hypot(right, down))
+
     def contact(self) -> str | None:
         """The name of what it has touched since the last call, if anything."""
         contact = self.call("simGetCollisionInfo", returns=wire.Collision)

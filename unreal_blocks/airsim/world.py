@@ -34,6 +34,11 @@ class AirSimWorld:
         placement: Placement = Placement(),  # noqa: B008 - immutable
         report: Callable[[str, str], None] = lambda check, finding: None,
     ) -> None:
+        if camera.bolted:
+            raise InputError(
+                "camera.bolted: in AirSim the camera is always held level. "
+                "Set it to false, or fly in the built-in world."
+            )
         self.batch_size = len(endpoints)
         self.capabilities = settings.capabilities._replace(copies=len(endpoints))
         self._sessions = [
@@ -115,7 +120,7 @@ class AirSimWorld:
 def _with_people(truth: Truth, count: int) -> Truth:
     people = np.full((1, count, 2), np.nan)
     people[:, : truth.people.shape[1]] = truth.people
-    return dataclasses.replace(truth, people=people)
+    return dataclasses.replace(truth, people=people, people_ground=0 * people[..., 0])
 
 
 def _join(records: Sequence[Any]) -> Any:

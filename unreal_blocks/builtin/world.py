@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unreal_blocks.bodies import BODY, layout_of
+from unreal_blocks.bodies import BODY, ground_at, layout_of
 from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
 from unreal_blocks.builtin.frames import render, shade
 from unreal_blocks.builtin.paints import Wardrobe, choose_paints
@@ -14,7 +14,7 @@ from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import camera_pose
 from unreal_blocks.kernels.tables import store
 from unreal_blocks.scene import Scene
-from unreal_blocks.vehicle import AIRSIM, Vehicle
+from unreal_blocks.vehicle import AIRSIM, Vehicle, lean, vehicle_of
 from unreal_blocks.world import Capabilities, Command, Frames, Truth
 
 
@@ -44,6 +44,7 @@ class BuiltinWorld:
         self._bodies = np.zeros((batch_size, 1), BODY)
         self._routes = np.zeros((batch_size, 1, 4))
         self._body_counts = np.zeros(batch_size, np.int64)
+        self._uneven_counts = np.zeros(batch_size, np.int64)  # The same, but 0 on flat ground.
         self._people_counts = np.zeros(batch_size, np.int64)
         self._has_target = [False] * batch_size
         self._paints = np.zeros((batch_size, 1, PAINTS, 3))
@@ -59,6 +60,7 @@ class BuiltinWorld:
             self._bodies = store(self._bodies, member, layout.bodies)
             self._routes = store(self._routes, member, layout.routes)
             self._body_counts[member] = len(layout.bodies)
+            self._uneven_counts[member] = 0 if layout.is_flat else len(layout.bodies)
             self._people_counts[member] = layout.people
             self._has_target[member] = layout.has_target
             self._unpainted[member] = seed, layout.clothes
@@ -89,7 +91,9 @@ class BuiltinWorld:
     ) -> tuple[Frames, Truth]:
         camera, drones = self._camera, self._drones
         drone = state_of(drones)
-        pose = camera_pose(drone.position, drone.yaw, float(camera.pitch), float(camera.offset))
+        tilt = _tilts(drones, self._vehicles)
+        mount = camera.pitch, camera.offset, tilt if camera.bolted else None
+        pose = camera_pose(drone.position, drone.yaw, *mount)
         shape = self.batch_size, camera.height, camera.width
         depth, people = np.empty(shape, np.float32), np.empty(shape, bool)
         pixels, box = np.empty(self.batch_size, np.int64), np.empty((self.batch_size, 4), np.int64)
@@ -103,8 +107,10 @@ class BuiltinWorld:
         if False in self._has_target:
             untargeted = np.logical_not(self._has_target)
             pixels[untargeted] = box[untargeted] = 0
-        positions = _people_positions(self._bodies, self._people_counts)
-        return frames, Truth(drones["collided"].copy(), positions, pixels, box)
+        places, footings = _people(self._bodies, self._people_counts)
+        ground = _grounds(self._bodies, self._uneven_counts, drone.position)
+        collided = drones["collided"].copy()
+        return frames, Truth(collided, places, pixels, box, ground, footings, tilt)
 
     def close(self) -> None:
         pass
@@ -128,11 +134,30 @@ class BuiltinWorld:
 
 
 @kernel
-def _people_positions(bodies: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    positions = np.full((len(counts), max(max(counts), 1), 2), np.nan)
+def _people(bodies: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`Truth.people` and `Truth.people_ground`."""
+    shape = len(counts), max(max(counts), 1)
+    places, grounds = np.full((*shape, 2), np.nan), np.full(shape, np.nan)
     for i, count in enumerate(counts):
-        for person in range(count):
-            if bodies[i, person].z < 0:
-                positions[i, person, 0] = bodies[i, person].x
-                positions[i, person, 1] = bodies[i, person].y
-    return positions
+        for index in range(count):
+            person = bodies[i, index]
+            if person.z < 0:
+                places[i, index, 0], places[i, index, 1] = person.x, person.y
+                grounds[i, index] = abs(person.z) - person.half_height
+    return places, grounds
+
+
+@kernel
+def _grounds(bodies: np.ndarray, counts: np.ndarray, position: np.ndarray) -> np.ndarray:
+    grounds = np.empty(len(counts))
+    for i, count in enumerate(counts):
+        grounds[i] = ground_at(bodies[i, :count], position[i, 0], position[i, 1])
+    return grounds
+
+
+@kernel
+def _tilts(drones: np.ndarray, vehicles: np.ndarray) -> np.ndarray:
+    tilts = np.empty((len(drones), 2))
+    for i, drone in enumerate(drones):
+        tilts[i, 0], tilts[i, 1] = lean(vehicle_of(vehicles[i]), drone)
+    return tilts

@@ -7,7 +7,17 @@ import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import read_ahead
-from unreal_blocks.kernels.vectors import Axes, Vector, columns, into, minus, out_of, times, vector
+from unreal_blocks.kernels.vectors import (
+    Axes,
+    Vector,
+    along,
+    columns,
+    into,
+    minus,
+    out_of,
+    times,
+    vector,
+)
 
 
 class View(NamedTuple):
@@ -20,23 +30,49 @@ class View(NamedTuple):
     height: int
 
 
-@kernel
-def camera_pose(
-    position: np.ndarray, yaw: np.ndarray, pitch: float, offset: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The level camera of drones at `position` (B, 3) m and `yaw` (B,) rad. See `Camera`.
+@inline_kernel
+def aircraft_axes(roll: float, pitch: float, yaw: float) -> Axes:
+    """Forward, right and down in the world, after turning by these angles (rad), yaw first."""
+    north, east = math.cos(yaw), math.sin(yaw)
+    level, rise = math.cos(pitch), math.sin(pitch)
+    right, down = (-east, north, 0.0), (north * rise, east * rise, level)
+    cos, sin = math.cos(roll), math.sin(roll)
+    return (
+        (north * level, east * level, -rise),
+        along(times(right, cos), down, sin),
+        along(times(down, cos), right, -sin),
+    )
 
+
+def camera_pose(
+    position: np.ndarray,
+    yaw: np.ndarray,
+    pitch: float,
+    offset: float,
+    tilt: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The camera of drones at `position` (B, 3) m and `yaw` (B,) rad. See `Camera`.
+
+    It is level, unless it is bolted to drones with the roll and pitch `tilt` (B, 2) rad.
     Returns its position (B, 3) m, world, and its rotation (B, 3, 3), camera to world.
     """
+    tilt = np.zeros((len(yaw), 2)) if tilt is None else tilt
+    return _camera_pose(position, yaw, tilt, math.radians(pitch), float(offset))
+
+
+@kernel
+def _camera_pose(
+    position: np.ndarray, yaw: np.ndarray, tilt: np.ndarray, pitch: float, offset: float
+) -> tuple[np.ndarray, np.ndarray]:
     eye, rotation = position.copy(), np.empty((len(yaw), 3, 3))
-    level, rise = math.cos(math.radians(pitch)), math.sin(math.radians(pitch))
+    mount = aircraft_axes(0.0, pitch, 0.0)
     for i in range(len(yaw)):
-        north, east = math.cos(yaw[i]), math.sin(yaw[i])
-        eye[i, 0] += offset * north
-        eye[i, 1] += offset * east
-        rotation[i, 0, 0], rotation[i, 0, 1], rotation[i, 0, 2] = north * level, -east, north * rise
-        rotation[i, 1, 0], rotation[i, 1, 1], rotation[i, 1, 2] = east * level, north, east * rise
-        rotation[i, 2, 0], rotation[i, 2, 1], rotation[i, 2, 2] = -rise, 0.0, level
+        body = aircraft_axes(tilt[i, 0], tilt[i, 1], yaw[i])
+        for column in range(3):
+            eye[i, column] += offset * body[0][column]
+            rotation[i, 0, column], rotation[i, 1, column], rotation[i, 2, column] = out_of(
+                body, mount[column]
+            )
     return eye, rotation
 
 

@@ -53,7 +53,7 @@ class Oracle(PrivilegedPilot):
         """A beam search that prefers flights far along the shortest way. Empty if it fails."""
         config, layout, goal = self._config, layout_of(scene), goal_of(scene)
         gaps = cast(GoalTask, config.task_class).gaps
-        way, to_go = _way(scene)
+        point, (way, to_go) = goal_point(scene), _way(scene)
         actions = np.tile(np.arange(len(table)), width)
         sticks = self._actions.to_sticks(table[actions])
         bodies, routes = (np.stack([it] * len(actions)) for it in (layout.bodies, layout.routes))
@@ -71,7 +71,7 @@ class Oracle(PrivilegedPilot):
                 order = command.velocity, command.yaw_rate, seconds
                 fly(drones, limits["vehicle"], *order, bodies, counts, routes)
                 alive &= ~drones["collided"]
-                left = gaps(drones["position"], np.array([goal_point(goal)]))
+                left = gaps(drones["position"], np.array([point]))
                 if (arrived := alive & (left <= goal.radius)).any():
                     return plans[arrived.argmax()].tolist()
             if not alive.any():
@@ -79,7 +79,7 @@ class Oracle(PrivilegedPilot):
             heading = np.exp(1j * drones["yaw"]) * (TURN in self._actions.controls.sticks)
             soon = (drones["position"] + drones["velocity"] / 2)[:, :2] @ (1, 1j) + heading / 2
             cost = (STRAY * abs(soon[:, None] - way) + to_go).min(axis=1)
-            cost += abs(drones["position"][:, 2] + goal.height) / (1 + left)
+            cost += abs(drones["position"][:, 2] - point[2]) / (1 + left)
             ranked = np.flatnonzero(alive)[np.argsort(cost[alive])]
             states = drones["position"], drones["velocity"][:, :2], drones["yaw"]
             cells = np.column_stack(states)[ranked] // CELL

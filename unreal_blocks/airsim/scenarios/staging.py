@@ -26,6 +26,7 @@ from unreal_blocks.bodies import (
     move_all,
     size_of,
 )
+from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Drone, Obstacle, Scene, Shape
 
 PREFIX = "TrackingDrone_"  # of all that we spawn
@@ -124,6 +125,11 @@ class Stage:
 
     def begin(self, scene: Scene | None, seed: int) -> Start:
         assert scene is not None
+        if any(it.walkable or it.shape == "ramp" for it in scene.obstacles):
+            raise InputError(
+                "airsim: ramps and walkable solids cannot be staged there. "
+                "Choose a flat level, or fly in the built-in world."
+            )
         clear(self._rpc)
         self._layout, self._bodies = layout_of(scene), layout_of(scene).bodies.copy()
         low, high = _bounds(scene)

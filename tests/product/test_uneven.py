@@ -1,0 +1,108 @@
+"""Scenes with uneven ground, through the commands."""
+
+import csv
+
+import numpy as np
+import pytest
+from helpers import SCENE_FILE, scene_of, standing
+from simulators import Simulator
+
+import tracking
+from tracking.pictures.maps import GROUND, OVERHEAD, SOLID, kinds_of, outlines
+from unreal_blocks.bodies import layout_of
+from unreal_blocks.scene import Goal, Obstacle, Person, save_scene
+
+RAMP = Obstacle("ramp", (40, 10, 2), (20, 0), walkable=True)  # 5%, from x = 0
+WALKER = Person(((4, 0), (39, 0)), 1.4, True)
+
+
+def saved(scene, folder):
+    save_scene(scene, file := folder / "site.toml")
+    return file
+
+
+def test_steps_csv_counts_heights_from_the_ground(tmp_path):
+    file, config = saved(scene_of(RAMP, WALKER), tmp_path), {"vehicle": "px4"}
+    result = tracking.evaluate("pid", config, scenes=file, steps=40, out=tmp_path / "out")
+    with (tmp_path / "out" / "steps.csv").open() as table:
+        *_, last = rows = list(csv.DictReader(table))
+
+    assert float(last["ground"]) == pytest.approx(float(last["x"]) / 20, abs=1e-4)
+    assert float(last["ground"]) + float(last["height"]) == pytest.approx(3, abs=0.01)
+    assert float(last["target_ground"]) == pytest.approx((4 + 14) / 20)
+    cruising = np.mean([float(it["pitch"]) for it in rows[-16:]])
+    assert cruising == pytest.approx(-2.86, abs=0.3)  # atan(0.35 * 1.4 / 9.81)
+    assert result.summary["tilt_deg"] == pytest.approx(
+        np.percentile([abs(float(it["pitch"])) for it in rows], 95), abs=0.2
+    )
+
+
+@pytest.mark.parametrize(("steps", "cause"), [(60, None), (100, "off_height")])
+def test_a_flights_median_height_must_lie_in_the_band(tmp_path, steps, cause):
+    """`pid` stays 3 m above 0, so it is under 2.4 m above the ramp from x = 12, after 34 steps."""
+    file, config = saved(scene_of(RAMP, WALKER), tmp_path), {"follow.judge_height": True}
+    result = tracking.evaluate("pid", config, scenes=file, steps=steps)
+
+    assert (np.median(result.flights[0]["height"]) < 2.4) == bool(cause)
+    assert result.causes == [cause]
+    assert (result.summary["success"], result.summary["off_height"]) == (not cause, bool(cause))
+    assert tracking.evaluate("pid", scenes=file, steps=steps).causes == [None]
+
+
+def test_flying_into_a_hill_is_pictured(tmp_path):
+    hill = Obstacle("cone", (20, 20, 6), (12, 0), walkable=True)
+    file = saved(scene_of(hill, standing(11, 0)), tmp_path)
+
+    def ahead(observation):
+        return np.tile([0.5, 0, 0], (len(observation), 1))
+
+    result = tracking.evaluate(ahead, scenes=file, steps=60, failures=True, out=tmp_path / "out")
+
+    assert result.causes == ["hit_in_view"]
+    assert result.flights[0]["height"][-1] == pytest.approx(0.58, abs=0.15)  # 0.5 / cos(atan(0.6))
+    assert len(list((tmp_path / "out" / "failures").iterdir())) == 2
+
+
+def test_a_goals_height_counts_from_the_ground(tmp_path):
+    deck = Obstacle("box", (30, 30, 2), (0, 0), walkable=True)
+    file = saved(scene_of(deck, height=1.5, goal=Goal((6, 0))), tmp_path)
+
+    assert tracking.evaluate("blind", task="reach", scenes=file).causes == [None]
+
+
+def test_a_map_has_contours_and_knows_a_tree_on_a_hill_from_a_roof():
+    hill = Obstacle("cone", (20, 20, 2), (0, 0), walkable=True)
+    trunk = Obstacle("cylinder", (0.4, 0.4, 4), (0, 0), elevation=2)
+    crown = Obstacle("sphere", (3, 3, 3), (0, 0), elevation=5)
+    bodies = layout_of(scene_of(hill, trunk, crown)).bodies
+    contours = [it for _, shapes in outlines(bodies[:1], 3, 0.5) for it in shapes]
+
+    assert kinds_of(bodies, 3, 0.5) == [GROUND, SOLID, OVERHEAD]
+    assert [np.ptp(it[:, 0]) for it in contours] == pytest.approx([20, 15, 10, 5])
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "words"),
+    [
+        ('shape = "sphere"\nsize = [9, 9, 9]\nposition = [30, 0]', "sphere cannot be walkable"),
+        ('shape = "box"\nsize = [2, 2, 1]\nspeed = 1\nroute = [[9, 9], [9, 20]]', "stand still"),
+        ('shape = "cone"\nsize = [4, 4, 30]\nposition = [1, 0]', "inside the ground (obstacle[1])"),
+        ('shape = "box"\nsize = [4, 4, 5]\nposition = [0, 2.2]', "inside the ground (obstacle[1])"),
+    ],
+)
+def test_ground_that_cannot_be_is_refused(command, tmp_path, obstacle, words):
+    (tmp_path / "site.toml").write_text(f"{SCENE_FILE}\n[[obstacle]]\nwalkable = true\n{obstacle}")
+    status, said = command("evaluate", "hover", "--scenes", "site.toml")
+
+    assert status == 2
+    assert words in " ".join(said.split())
+
+
+@pytest.mark.parametrize(
+    ("things", "changes", "words"),
+    [((RAMP,), {}, "cannot be staged"), ((), {"camera.bolted": True}, "always held level")],
+)
+def test_airsim_refuses_what_it_cannot_show(tmp_path, things, changes, words):
+    file = saved(scene_of(standing(4, 0), *things), tmp_path)
+    with Simulator().serving(0) as address, pytest.raises(ValueError, match=words):
+        tracking.evaluate("hover", changes, scenes=file, airsim=address, steps=2)

@@ -10,7 +10,8 @@ from unreal_blocks.inputs import InputError, parse_value
 # Written out, so that --help need not load the simulator. A test compares them with the source.
 LEVELS = (
     "For follow: open, blocks, clutter, dense, crowd, corridors, forest, pacing, jog, hide, park, "
-    "indoor, team. For escape: shapes, woodland, moving, pillars, grove. "
+    "indoor, team, hills, terraces, woods, market. "
+    "For escape: shapes, woodland, moving, pillars, grove. "
     "For reach: office, library, canteen."
 )
 AGENTS = "ppo, sac, dqn, nature-dqn, dueling-dqn, mb-dqn, rq-dqn"

@@ -145,6 +145,7 @@ class Follow(Task):
     levels = (
         *("open", "blocks", "clutter", "dense", "crowd", "corridors", "forest", "pacing"),
         *("jog", "hide", "park", "indoor", "team"),
+        *("hills", "terraces", "woods", "market"),
     )
     controls = Controls((FORWARD, RIGHT, TURN))
     terms: ClassVar = {

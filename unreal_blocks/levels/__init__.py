@@ -14,8 +14,10 @@ from unreal_blocks.bodies import touched_at_start
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels.awkward import draw_corridors, draw_forest, draw_pacing
 from unreal_blocks.levels.fields import draw_field
+from unreal_blocks.levels.outdoors import draw_hills, draw_market, draw_woods
 from unreal_blocks.levels.rooms import draw_furnished_room, draw_room_with_exit
 from unreal_blocks.levels.team import draw_team
+from unreal_blocks.levels.terraces import draw_terraces
 from unreal_blocks.levels.wild import draw_hide, draw_indoor, draw_jog, draw_park
 from unreal_blocks.scene import DRONE_RADIUS, Placement, Scene
 
@@ -45,6 +47,10 @@ LEVELS: dict[str, Level] = {
     "hide": draw_hide,
     "park": draw_park,
     "indoor": draw_indoor,
+    "hills": draw_hills,
+    "terraces": draw_terraces,
+    "woods": draw_woods,
+    "market": draw_market,
 }
 
 

@@ -14,6 +14,8 @@ CLEARANCE = 1.0  # m between a route and any footprint
 WALK_SECONDS = 125.0  # a whole episode; after that the walker retraces the route
 
 Goals = Callable[[Point], Point]  # where to go next from a place
+Ground = Callable[[Point], float]  # its height (m) at a place
+Range = tuple[float, float]  # the least and the greatest
 
 
 def draw_field(
@@ -23,13 +25,30 @@ def draw_field(
     field = Field(scattered, random)
 
     drone, target = field.drone_and_target(distance)
-    people = [target]
-    while len(people) <= bystanders:
-        start = field.free_point()
-        clear = math.dist(start, target.route[0]) > 6 and math.dist(start, drone.position) > 0.9
-        if clear and (person := field.walker(start, target=False)):
-            people.append(person)
-    return Scene(drone, tuple(people), scattered)
+    return field.with_bystanders(Scene(drone, (target,), scattered), bystanders, gap=6)
+
+
+def rounded(place: complex) -> Point:
+    """North + i * east, as a point in whole centimetres."""
+    return round(place.real, 2), round(place.imag, 2)
+
+
+def strew(count: int, random: np.random.Generator, *ranges: Range) -> list[list[float]]:
+    """Rows of north and east, anywhere in the field, and then a number from each range."""
+    low, high = zip(*[(-HALF_FIELD, HALF_FIELD)] * 2, *ranges, strict=True)
+    return random.uniform(low, high, (count, len(low))).round(2).tolist()
+
+
+def trees(
+    count: int, random: np.random.Generator, ground: Ground = lambda _: 0.0
+) -> list[Obstacle]:
+    """Each a trunk and a crown. A trunk rises from 0, so that no slope leaves a gap under it."""
+    parts = []
+    for x, y, trunk, crown, headroom in strew(count, random, (0.3, 0.6), (3, 6), (2.3, 3.3)):
+        high = round(ground((x, y)) + headroom, 2)
+        parts.append(Obstacle("cylinder", (trunk, trunk, round(high + 1, 2)), (x, y)))
+        parts.append(Obstacle("sphere", (crown, crown, crown), (x, y), elevation=high))
+    return parts
 
 
 def wall(
@@ -42,7 +61,7 @@ def wall(
 
 
 def scatter(
-    count: int, random: np.random.Generator, heights: tuple[float, float] = (2, 6)
+    count: int, random: np.random.Generator, heights: Range = (2, 6)
 ) -> tuple[Obstacle, ...]:
     return tuple(_obstacle(heights, *row) for row in random.random((count, 7)).tolist())
 
@@ -52,7 +71,7 @@ def _between(low: float, high: float, share: float) -> float:
 
 
 def _obstacle(
-    heights: tuple[float, float],
+    heights: Range,
     kind: float,
     north: float,
     east: float,
@@ -83,7 +102,10 @@ def _obstacle(
 
 
 class Field:
-    """Draws starts and routes among the obstacles, within `half` (m) of the origin."""
+    """Draws starts and routes among the obstacles, within `half` (m) of the origin.
+
+    Each walker keeps one speed, from `speeds` (m/s).
+    """
 
     def __init__(
         self,
@@ -91,8 +113,9 @@ class Field:
         random: np.random.Generator,
         half: float = HALF_FIELD,
         clearance: float = CLEARANCE,
+        speeds: Range = (0.8, 1.8),
     ) -> None:
-        self._random, self._half = random, half
+        self._random, self._half, self._speeds = random, half, speeds
         self._footprints = footprints_of(obstacles, clearance + 0.01)  # Routes are rounded.
         self._corners = find_corners(self._footprints)
 
@@ -120,11 +143,25 @@ class Field:
         return route
 
     def walker(self, start: Point, target: bool, goal: Goals | None = None) -> Person | None:
-        speed = _between(0.8, 1.8, self._random.random())
+        speed = _between(*self._speeds, self._random.random())
         route = tuple(
             (round(x, 2), round(y, 2)) for x, y in self.route(start, speed * WALK_SECONDS, goal)
         )
         return Person(route, speed, target) if route else None
+
+    def with_bystanders(
+        self, scene: Scene, count: int, gap: float, goal: Goals | None = None
+    ) -> Scene:
+        """The scene with walkers who start over `gap` (m) from its target, and off its drone."""
+        (target,), drone = scene.people, scene.drone
+        people = [target]
+        while len(people) <= count:
+            start = self.free_point()
+            if math.dist(start, target.route[0]) <= gap or math.dist(start, drone.position) <= 0.9:
+                continue
+            if person := self.walker(start, False, goal):
+                people.append(person)
+        return Scene(drone, tuple(people), scene.obstacles)
 
     def drone_and_target(self, usual_distance: float) -> tuple[Drone, Person]:
         low, high = (0.75 * usual_distance, 0, -20), (1.25 * usual_distance, 360, 20)

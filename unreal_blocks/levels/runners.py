@@ -1,0 +1,56 @@
+"""A target who runs: changes of pace, stops, and slowing for corners."""
+
+import math
+
+import numpy as np
+
+from unreal_blocks.kernels import kernel
+from unreal_blocks.levels.fields import WALK_SECONDS, Field, Goals, Range
+from unreal_blocks.scene import Person
+
+SPEEDING_UP, BRAKING = 2.0, 2.5  # m/s^2 of a runner
+SWERVE = 1.2  # m/s: the most by which a runner's velocity changes at one corner
+WARM_UP = 1.4, 3.0  # m/s and s with which a run begins, while the drone is still at rest
+TICK, TICKS = 0.05, 10  # s; and how many lie between two points of a run
+
+
+def runner(
+    field: Field, speeds: Range, random: np.random.Generator, goal: Goals | None = None
+) -> Person | None:
+    """A target who changes pace within `speeds` (m/s), or stops. None if the start is shut in."""
+    slowest, fastest = speeds
+    points = round(WALK_SECONDS / TICK / TICKS) + 3
+    paces = np.full(round(WARM_UP[1] / TICK), WARM_UP[0])
+    while len(paces) < points * TICKS:
+        stops = random.random() < 0.2
+        pace, seconds = random.uniform((slowest, 2 if stops else 4), (fastest, 4 if stops else 12))
+        paces = np.append(paces, np.full(round(seconds / TICK), 0.0 if stops else pace))
+    paces = paces[: points * TICKS]
+    if not (route := field.route(field.free_point(), 0.9 * TICK * paces.sum(), goal)):
+        return None
+    places = _run(np.array(route) @ (1, 1j), paces).round(2)
+    times = tuple((np.arange(points) * TICK * TICKS).tolist())
+    return Person(
+        tuple(zip(places.real.tolist(), places.imag.tolist(), strict=True)), None, True, times
+    )
+
+
+@kernel
+def _run(route: np.ndarray, paces: np.ndarray) -> np.ndarray:
+    """Where a runner is, every TICKS ticks, who wants each tick's pace and slows for corners."""
+    legs = route[1:] - route[:-1]
+    lengths, at_end = np.abs(legs) + 1e-9, np.zeros(len(legs))  # m; and m/s at each leg's end
+    for leg in range(len(legs) - 2, -1, -1):
+        bend = abs(legs[leg + 1] / lengths[leg + 1] - legs[leg] / lengths[leg])
+        in_time = math.sqrt(at_end[leg + 1] ** 2 + 2 * BRAKING * lengths[leg + 1])
+        at_end[leg] = min(SWERVE / (bend + 1e-9), in_time)
+    places, leg, along, speed = np.empty(len(paces) // TICKS, np.complex128), 0, 0.0, 0.0
+    for tick, pace in enumerate(paces):
+        if tick % TICKS == 0:
+            places[tick // TICKS] = route[leg] + legs[leg] * min(along / lengths[leg], 1.0)
+        in_time = math.sqrt(at_end[leg] ** 2 + 2 * BRAKING * max(lengths[leg] - along, 0.0))
+        speed = min(max(pace, speed - BRAKING * TICK), speed + SPEEDING_UP * TICK, in_time)
+        along += speed * TICK
+        while along > lengths[leg] and leg < len(legs) - 1:
+            along, leg = along - lengths[leg], leg + 1
+    return places

@@ -7,10 +7,14 @@ import math
 import numpy as np
 
 from unreal_blocks.levels.fields import Field, rounded, strew, trees
-from unreal_blocks.levels.runners import runner
+from unreal_blocks.levels.runners import Gait, runner
 from unreal_blocks.levels.starts import ground_among, start_behind
 from unreal_blocks.scene import Obstacle, Scene
 
+# How often these stop, and how they corner, is fitted with benchmarks/levels.py.
+HILL_RUN = Gait((2.0, 4.0), stop_share=0.125, pivot=0.7)
+WOOD_RUN = Gait((2.0, 3.5), stop_share=0.08, pivot=0.7)
+RUN_CLEARANCE = 1.04  # m from a trunk: a little extra, as a run's points cut its corners
 STROLL = 0.8, 1.4  # m/s of people in a square
 STRANGERS_GAP = 7.0  # m from the target to anyone else, at the start
 STALL_ROWS, STALL_COLUMNS = (-15.0, -7.5, 0.0, 7.5, 15.0), (-15.0, -9.0, -3.0, 3.0, 9.0, 15.0)  # m
@@ -23,8 +27,8 @@ def draw_hills(random: np.random.Generator, distance: float) -> Scene:
         for x, y, across, slope in cones
     ]
     wood = trees(30, random, ground_among(hills))
-    field = Field([it for it in wood if not it.elevation], random)
-    return start_behind(lambda: runner(field, (2, 4), random), hills + wood, random, distance)
+    field = Field([it for it in wood if not it.elevation], random, clearance=RUN_CLEARANCE)
+    return start_behind(lambda: runner(field, HILL_RUN, random), hills + wood, random, distance)
 
 
 def draw_woods(random: np.random.Generator, distance: float) -> Scene:
@@ -35,9 +39,9 @@ def draw_woods(random: np.random.Generator, distance: float) -> Scene:
         for length, thick, high, heading in rows.round(2).tolist():
             middle = rounded(complex(x, y) + cmath.rect(length / 2, math.radians(heading)))
             branches.append(Obstacle("box", (length, thick, thick), middle, heading, high))
-    field = Field(trunks, random)
+    field = Field(trunks, random, clearance=RUN_CLEARANCE)
     return start_behind(
-        lambda: runner(field, (2, 3.5), random), trunks + branches, random, distance
+        lambda: runner(field, WOOD_RUN, random), trunks + branches, random, distance
     )
 
 

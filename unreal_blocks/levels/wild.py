@@ -20,7 +20,7 @@ from unreal_blocks.levels.fields import (
     trees,
     wall,
 )
-from unreal_blocks.levels.runners import runner
+from unreal_blocks.levels.runners import Gait, runner
 from unreal_blocks.levels.starts import start_behind
 from unreal_blocks.scene import Obstacle, Person, Point, Scene
 
@@ -29,7 +29,9 @@ CEILING = 4.0  # m high
 
 def draw_jog(random: np.random.Generator, distance: float) -> Scene:
     field = Field(obstacles := scatter(30, random, (3, 8)), random)
-    return start_behind(lambda: runner(field, (2.5, 4.5), random), obstacles, random, distance)
+    return start_behind(
+        lambda: runner(field, Gait((2.5, 4.5)), random), obstacles, random, distance
+    )
 
 
 def draw_hide(random: np.random.Generator, distance: float) -> Scene:
@@ -46,7 +48,9 @@ def draw_hide(random: np.random.Generator, distance: float) -> Scene:
                 break
         return point if max(map(abs, point)) < HALF_FIELD else field.free_point()
 
-    return start_behind(lambda: runner(field, (2.5, 4), random, cover), obstacles, random, distance)
+    return start_behind(
+        lambda: runner(field, Gait((2.5, 4)), random, cover), obstacles, random, distance
+    )
 
 
 def draw_park(random: np.random.Generator, distance: float) -> Scene:

@@ -5,10 +5,11 @@ import math
 from collections.abc import Callable, Iterator
 
 from tracking.config.checks import MAX_BATCH_PIXELS
+from tracking.config.defaults import HARDWARE
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, endpoints_of
 from unreal_blocks.builtin.world import BuiltinWorld
-from unreal_blocks.sensors.noise import NoisyWorld, Sensor
+from unreal_blocks.sensors.noise import DETECTOR_FAULTS, NoisyWorld, Sensor
 from unreal_blocks.world import World
 
 MAX_TEST_BATCH = 256
@@ -39,7 +40,8 @@ def open_world(
         )
     if config.sensor == Sensor():
         return world
-    return NoisyWorld(world, config.sensor, config.noisy or 1.0, seconds)
+    usual = [HARDWARE[config.hardware].get(f"sensor.{key}", 0.0) for key in DETECTOR_FAULTS]
+    return NoisyWorld(world, config.sensor, config.noisy or 1.0, seconds, usual)
 
 
 @contextlib.contextmanager

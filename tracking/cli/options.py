@@ -15,7 +15,10 @@ LEVELS = (
     "For reach: office, library, canteen."
 )
 AGENTS = "ppo, sac, dqn, nature-dqn, dueling-dqn, mb-dqn, rq-dqn"
-NAMED = "classic, escape-paper, pretrained, pretrained-pixels, revise-q-paper, tracking-paper, wild"
+NAMED = (
+    "classic, escape-paper, field, narrow-field, pretrained, pretrained-pixels, revise-q-paper, "
+    "tracking-paper, wild"
+)
 Policy = Annotated[
     str,
     Argument(

@@ -8,8 +8,8 @@ import msgspec
 
 from tracking.common.plugins import is_code_name
 from tracking.config.checks import check_consistent
-from tracking.config.defaults import defaults_for
-from tracking.config.schema import CHOICES, Config, flatten, schema_for
+from tracking.config.defaults import HARDWARE, defaults_for
+from tracking.config.schema import CHOICES, Choices, Config, flatten, schema_for
 from tracking.config.sources import Changes, ConfigSource, Source, option_changes, read_sources
 from tracking.tasks import TASKS, find_task
 from unreal_blocks.inputs import InputError, convert
@@ -37,10 +37,12 @@ def merge(
     _check_trust(sources, allow_code)
     layers = [Source("defaults", flatten(defaults or {})), *map(_set_by_its_maker, sources)]
     chosen = _apply(layers)
+    if hardware := HARDWARE[chosen.hardware]:  # It names a vehicle, which has defaults in turn.
+        chosen = _apply([Source("defaults", hardware), *layers])
     layers = [_for_observation(it, chosen.observation) for it in layers]
     config = _apply([Source("defaults", defaults_for(chosen)), *layers])
     explicit = {_resolve(key, config.task_class.name) for it in layers[1:] for key in it.table}
-    choices = tuple(attrgetter(*CHOICES)(config))
+    choices = Choices(*attrgetter(*CHOICES)(config))
     return msgspec.structs.replace(config, explicit=tuple(sorted(explicit)), defaults_of=choices)
 
 

@@ -10,7 +10,7 @@ from tracking.config.sources import run_source
 from tracking.control.actions import CLIMB
 from tracking.tasks import TASKS
 
-RULE_SETS = "classic", "wild"  # the named configurations that state rules
+RULE_SETS = "classic", "wild", "field", "narrow-field"  # the named configurations that state rules
 CHANGED = "changed "  # before the name of the nearest set
 MOST_SHOWN = 3  # changes in a line of text
 
@@ -80,9 +80,10 @@ def level_notes(config: Config) -> list[str]:
     if config.scenes.path or config.airsim.target:
         return []
     sets, flown = _sets_for(config.task), rules_of(config).rule_set.removeprefix(CHANGED)
-    notes = []
-    for name, other in sets.items():
-        theirs = set(other.scenes.levels) - set(sets[flown].scenes.levels)
+    notes, settled = [], set(sets[flown].scenes.levels if sets else ())
+    for name, other in sets.items():  # A level that several sets have belongs to the first.
+        theirs = set(other.scenes.levels) - settled
+        settled |= theirs
         if levels := [level for level in dict.fromkeys(config.test_levels) if level in theirs]:
             notes.append(
                 f"{', '.join(levels)}: made for the {name} rules (--config {name}), but flown by "

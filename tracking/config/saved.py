@@ -10,13 +10,13 @@ from tracking.config.schema import FAMILIES, Config, differences, flatten
 from tracking.config.sources import RUN_MARK, ConfigSource, Source, run_source
 from tracking.perception.terms import terms_of
 from unreal_blocks.inputs import InputError, read_text
-from unreal_blocks.sensors.noise import Sensor
+from unreal_blocks.sensors.noise import FAULTS
 
 # A test shares no seed or scene with training, and nobody connects to an address because a file
-# names it.
+# names it. The sensor's faults go back to those of the policy's `hardware`.
 NOT_INHERITED = (
     *("seed", "teacher", "scenes.path", "noisy", "airsim.addresses", "airsim.target"),
-    *(f"sensor.{key}" for key in Sensor.__struct_fields__ if key != "depth_range"),
+    *(f"sensor.{key}" for key in FAULTS),
 )
 
 # Defaults for special cases. What the user sets still wins. docs/training.md gives the reasons.

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 import msgspec
 import tomli_w
@@ -32,8 +32,9 @@ from unreal_blocks.world import Capabilities
 
 FORMAT = 2
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
+Hardware = Literal["ideal", "field", "narrow-field"]
 FAMILIES = "ppo", "dqn", "sac"  # the tables of agents' settings
-# The keys that defaults depend on, and their values.
+# The keys that defaults depend on.
 CHOICES = (
     "task",
     "agent",
@@ -42,9 +43,22 @@ CHOICES = (
     "noisy",
     "control.climbs",
     "vehicle.preset",
+    "hardware",
 )
 Seconds = Annotated[float, Meta(gt=0)]
-Choices = tuple[str, Agent, Literal["vector", "pixels"], Seconds, bool | Share, bool, Preset]
+
+
+class Choices(NamedTuple):
+    """The values of `CHOICES`. A file that was written before a choice existed has its default."""
+
+    task: str
+    agent: Agent
+    observation: Literal["vector", "pixels"]
+    step_seconds: Seconds
+    noisy: bool | Share
+    climbs: bool
+    vehicle: Preset
+    hardware: Hardware = "ideal"
 
 
 class SceneSettings(Settings, frozen=True):
@@ -66,9 +80,10 @@ class Config(StackConfig, frozen=True):
     teacher: str = ""  # a policy that PPO imitates at first
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
+    hardware: Hardware = "ideal"  # It sets the defaults of the vehicle, camera and sensor.
     explicit: tuple[str, ...] = ()  # the keys that its maker set
     # The `CHOICES` that its other values are the defaults of. They differ once a choice is edited.
-    defaults_of: Choices = "follow", "ppo", "vector", 0.25, False, False, "airsim"
+    defaults_of: Choices = Choices("follow", "ppo", "vector", 0.25, False, False, "airsim")
     scenes: SceneSettings = SceneSettings()
     sensor: Sensor = Sensor()
     follow: FollowSettings = FollowSettings()

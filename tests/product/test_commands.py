@@ -46,7 +46,7 @@ def test_it_prints_nothing_but_progress_on_standard_error(demo):
 def test_a_run_keeps_its_whole_configuration(demo):
     text = (demo[0] / "dqn" / "config.toml").read_text()
 
-    assert text.startswith("format = 2")
+    assert text.startswith("format = 3")
     assert 'agent = "dqn"' in text
     assert "double = true" in text
 

@@ -80,7 +80,7 @@ def test_a_named_configuration_takes_each_of_its_agents(name):
         ),
         ("ppo = 3", "ppo: Expected `object`"),
         ("seed = 2026-01-01", "seed: Expected `int`"),
-        ("format = 3", "format: 3 is newer"),
+        ("format = 4", "format: 4 is newer"),
     ],
 )
 def test_a_bad_file_is_named_with_its_key(tmp_path, text, message):

@@ -37,7 +37,7 @@ def test_a_config_changes_what_the_same_dict_does(policy, changes, carry):
 
 
 @pytest.mark.parametrize("lacking", ["", "search = true\n"])
-@pytest.mark.parametrize("writer", ["format 1", "format 2"])
+@pytest.mark.parametrize("writer", ["format 1", "this version"])
 def test_a_saved_file_merges_alike_whatever_keys_it_lacks(tmp_path, writer, lacking):
     text = (STORED / "config.toml").read_text() if writer == "format 1" else configure().to_toml()
     (file := tmp_path / "copy.toml").write_text(text.replace(lacking, ""))

@@ -1,6 +1,7 @@
-"""What users stored with format 1 still opens, scores and resumes."""
+"""What users stored with formats 1 and 2 still opens, scores and resumes."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -9,8 +10,10 @@ from helpers import DATA
 
 import tracking
 from agents.runs.run import Run, load_arrays
+from tracking.config.rules import rules_of, rules_of_run
+from unreal_blocks.vehicle import VehicleSettings
 
-STORED = DATA / "format-1"
+STORED, STORED_2 = DATA / "format-1", DATA / "format-2"
 
 
 @pytest.mark.parametrize(("name", "reward"), [("ppo", 97.0), ("export", 98.2)])
@@ -57,3 +60,59 @@ def test_a_stored_policy_keeps_its_terms_when_the_defaults_get_others(monkeypatc
 
     assert tracking.configure().terms[0] == "climb_rate"
     assert tracking.load(STORED / "export").act(np.zeros(66)).shape == (3,)
+
+
+def test_a_run_of_format_2_keeps_its_score_on_the_corrected_vehicle():
+    """Over these 200 episodes, that release gave a success of 0.99 and a reward of 97.6%."""
+    summary = tracking.evaluate(STORED_2 / "ppo", episodes=200).summary
+
+    assert summary["rule_set"] == "classic"
+    assert summary["success"] >= 0.975
+    assert summary["reward_percent"] > 97.6 - 0.7
+
+
+def test_what_format_2_stored_flies_todays_preset_by_unchanged_rules():
+    configs = tracking.configure(STORED_2 / "wild/config.toml"), tracking.load("pretrained").config
+
+    assert rules_of_run(Run(STORED_2 / "wild")).name == "wild rules"
+    assert [rules_of(it).name for it in configs] == ["wild rules"] * 2
+    assert [it.vehicle for it in configs] == [VehicleSettings()] * 2
+
+
+def test_a_run_of_format_2_resumes(tmp_path):
+    run = Run(shutil.copytree(STORED_2 / "ppo", tmp_path / "run"))
+    log, brief = run.log_file.read_text(), run.config_file.read_text()
+    for key, value in {"epoch_steps": 8192, "training": 8, "validation": 2}.items():
+        brief = re.sub(rf"(?m)^{key} = \d+$", f"{key} = {value}", brief)
+    run.config_file.write_text(brief)
+    tracking.train(out=run.folder, resume=True, epochs=33)
+
+    assert run.log_file.read_text().startswith(log)
+    assert len(run.read_log()["steps"]) == len(log.splitlines())
+    assert tracking.configure(run.config_file).vehicle == VehicleSettings()
+
+
+@pytest.mark.parametrize(
+    ("edits", "acceleration"),
+    [
+        ({"explicit = [": 'explicit = ["vehicle.acceleration",'}, 0),
+        ({"\nacceleration = 0.0": "\nacceleration = 4.0"}, 4),
+        ({'preset = "airsim"': 'preset = "px4"'}, 9.8),
+        ({'"airsim"': '"px4"'}, 0),  # made for px4, whose limit someone then took off
+        ({"format = 2": "format = 3"}, 0),
+    ],
+)
+def test_a_limit_that_its_maker_chose_stays(tmp_path, edits, acceleration):
+    text = (STORED_2 / "wild/config.toml").read_text()
+    for old, new in edits.items():
+        assert old in text
+        text = text.replace(old, new)
+    (tmp_path / "edited.toml").write_text(text)
+
+    assert tracking.configure(tmp_path / "edited.toml").vehicle.acceleration == acceleration
+
+
+def test_a_file_of_format_2_that_a_user_wrote_may_take_the_limit_off(tmp_path):
+    (tmp_path / "mine.toml").write_text("format = 2\n[vehicle]\nacceleration = 0")
+
+    assert tracking.configure(tmp_path / "mine.toml").vehicle.acceleration == 0

@@ -4,15 +4,18 @@ from helpers import box, command, scene_of
 from scipy.spatial.transform import Rotation
 
 from tracking.config.merge import configure
+from tracking.control.height import lift
+from tracking.perception.limits import describe_vehicles
 from tracking.worlds import open_world
-from unreal_blocks.vehicle import MOTION, lean
+from unreal_blocks.vehicle import AIRSIM, MOTION, lean
 
 INF = np.inf
 BENCHMARK = {  # gain, lag, acceleration, jerk; climb: lag, limit, coupling; turn: lag, limit
-    "airsim": (1.14, 0.18, INF, INF, 0.17, INF, 0.9, 0.28, INF),
+    "airsim": (1.14, 0.18, 7.6, INF, 0.17, INF, 0.9, 0.28, INF),
     "px4": (1.8, 0.2, 9.8, INF, 0.28, INF, 0, 0.2, INF),
     "arducopter": (2.0, 0.2, 2.5, 5, 0.3, 1, 0, 0.2, np.radians(60)),
 }
+AIRSIMS_TILT = 9.81 * np.tan(np.radians(32.7))  # m/s^2
 
 
 def world_with(changes, scene):
@@ -37,7 +40,7 @@ def test_each_preset_flies_by_the_benchmarks_equations(preset):
             e = complex(*order[:2]) - v
             a += h * limit((limit(gain * e, most) - a) / lag, jerk)
             v += h * (a - drag * abs(v) * v)
-            lift = coupling * (e * a.conjugate()).real / 9.81
+            lift = coupling * (limit(e, 5) * limit(a, AIRSIMS_TILT).conjugate()).real / 9.81
             vz += h * limit((order[2] - lift - vz) / climb_lag, most_climb)
             r += h * (limit(order[3], most_turn) - r) / turn_lag
         drone = world.sense()[0].drone
@@ -51,10 +54,59 @@ def lean_of(preset, velocity=(0, 0), thrust=(0, 0), yaw=0):
 
 
 def test_it_leans_into_a_push_and_into_its_drag():
-    assert np.degrees(lean_of("airsim", thrust=(9.81, 0))) == pytest.approx([0, -45])
-    assert np.degrees(lean_of("airsim", thrust=(9.81, 0), yaw=-np.pi / 2)) == pytest.approx([45, 0])
+    assert np.degrees(lean_of("px4", thrust=(9.81, 0))) == pytest.approx([0, -45])
+    assert np.degrees(lean_of("px4", thrust=(9.81, 0), yaw=-np.pi / 2)) == pytest.approx([45, 0])
     assert np.degrees(lean_of("px4", velocity=(0, 9.81 / 0.35))) == pytest.approx([45, 0])
     assert lean_of("airsim", velocity=(3, 0)) == (0, 0)
+
+
+def test_airsims_drone_leans_no_farther_than_its_controller_allows():
+    assert np.degrees(lean_of("airsim", thrust=(-7.6, 0))) == pytest.approx([0, 32.7])
+
+
+def stop_from(speed):
+    """The metres flown and climbed, when each step commands the opposite of the velocity."""
+    world = world_with({"control.step_seconds": 0.025}, scene_of(height=50))
+    for _ in range(320):
+        world.step(command(north=speed + 0.011 * speed**2 / 1.14))  # Drag takes the difference.
+    drones = [world.sense()[0].drone]
+    for substep in range(160):
+        world.step(command(north=-drones[substep - substep % 10].velocity[0, 0]))
+        drones.append(world.sense()[0].drone)
+    flown = np.array([it.position[0] - drones[0].position[0] for it in drones])
+    return flown[:, 0].max(), -flown[:, 2].min()
+
+
+@pytest.mark.parametrize(
+    ("speed", "measured", "spare"), [(3.0, 0.96, 0.21), (4.9, 2.18, 0.1), (5.8, 3.0, 0.05)]
+)
+def test_it_needs_as_far_to_stop_as_airsims_own_controller_and_never_less(speed, measured, spare):
+    assert measured <= stop_from(speed)[0] < measured + spare
+
+
+def test_a_hard_stop_lifts_it_about_as_far_as_in_airsim():
+    assert 1.9 <= stop_from(5.8)[1] < 2.1  # AirSim's own climbs 1.9 m.
+
+
+@pytest.mark.parametrize(("change", "climb"), [(2, 2 * 2 * 1.14), (12, 5 * AIRSIMS_TILT)])
+def test_the_height_law_expects_no_more_lift_than_the_drone_has(change, climb):
+    assert lift(AIRSIM, float(change)) == pytest.approx(0.7 * 0.9 * climb / 9.81)
+
+
+@pytest.mark.parametrize(
+    ("vehicle", "traits"),
+    [
+        ("airsim", [0, 0, 0, 0, 0, 0, 0]),
+        ({"acceleration": 0}, [0, 0, 0, 0, 0, 0, 0]),
+        ({"acceleration": 4}, [0, 2.5 / 4, 0, 0, 0, 0, 0]),
+        ("px4", [0.66, 2.5 / 9.8, 0, 0, 1, 0.8, 0]),
+        ("arducopter", [0.86, 1, 1, 1, 1, 0.8, 1]),
+    ],
+)
+def test_a_policy_is_told_of_its_vehicle_what_stored_policies_were(vehicle, traits):
+    limits = configure({"vehicle": vehicle}).limits(1)
+
+    assert describe_vehicles(limits)[0] == pytest.approx(traits)
 
 
 @pytest.mark.parametrize("preset", ["px4", "arducopter"])

@@ -30,7 +30,7 @@ from unreal_blocks.sensors.noise import Sensor
 from unreal_blocks.vehicle import Preset
 from unreal_blocks.world import Capabilities
 
-FORMAT = 2
+FORMAT = 3
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
 Hardware = Literal["ideal", "field", "narrow-field"]
 FAMILIES = "ppo", "dqn", "sac"  # the tables of agents' settings

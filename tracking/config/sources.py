@@ -114,11 +114,26 @@ def saved_source(name: str, table: Changes) -> Source:
 
 def _source(name: str, table: Changes) -> Source:
     flat = flatten(table)
-    if flat.pop("format", FORMAT) not in range(1, FORMAT + 1):
+    if (version := flat.pop("format", FORMAT)) not in range(1, FORMAT + 1):
         raise InputError(
             f"{name}: format: this version reads 1 to {FORMAT}. Correct it, or upgrade."
         )
-    return Source(name, flat)
+    source = Source(name, flat)
+    if version < 3 and _has_airsims_old_default(source):
+        del flat["vehicle.acceleration"]
+    return source
+
+
+def _has_airsims_old_default(source: Source) -> bool:
+    """Up to format 2, the preset `airsim` had no limit on its acceleration."""
+    table = source.table
+    if not source.is_whole or table.get("vehicle.acceleration") != 0:
+        return False
+    explicit = table.get("explicit", [])
+    choices = table.get("defaults_of", [table.get("vehicle.preset", "airsim")])
+    if not isinstance(explicit, list | tuple) or not isinstance(choices, list | tuple):
+        return False  # The merge will say what is wrong with them.
+    return "airsim" in choices and "vehicle.acceleration" not in explicit
 
 
 def _file(source: str | Path) -> Path:

@@ -1,7 +1,7 @@
 """The height law: the climb that brings a drone to a height, or keeps it within a band."""
 
 from unreal_blocks.kernels import inline_kernel
-from unreal_blocks.vehicle import AIRSIM, Vehicle
+from unreal_blocks.vehicle import AIRSIM, Vehicle, unasked_climb
 
 GAIN = 3.0  # 1/s, for AirSim's drone
 DAMPING = 0.4
@@ -20,4 +20,5 @@ def climb_to(vehicle: Vehicle, rise: float, climb_rate: float) -> float:
 @inline_kernel
 def lift(vehicle: Vehicle, change: float) -> float:
     """m/s by which the drone climbs unasked, when it is told to change its velocity by so much."""
-    return LIFT * vehicle.climb_coupling * vehicle.gain * change**2
+    thrust = min(vehicle.gain * change, vehicle.acceleration)
+    return LIFT * unasked_climb(vehicle, (change, 0.0), (thrust, 0.0))

@@ -45,7 +45,10 @@ def describe_vehicles(limits: np.ndarray) -> np.ndarray:
     out = np.empty((len(limits), TRAITS), np.float32)
     for i, told in enumerate(limits):
         it = vehicle_of(told.vehicle)
-        out[i, 0], out[i, 1], out[i, 2] = it.gain - AIRSIM.gain, 2.5 / it.acceleration, 5 / it.jerk
+        out[i, 0] = it.gain - AIRSIM.gain
+        # Stored policies learned AirSim's drone as 0, and any other limit by its inverse.
+        out[i, 1] = 0.0 if it.acceleration == AIRSIM.acceleration else 2.5 / it.acceleration
+        out[i, 2] = 5 / it.jerk
         out[i, 3] = 1 / it.climb_acceleration
         out[i, 4] = 1 - it.climb_coupling / AIRSIM.climb_coupling
         out[i, 5] = 10 * (AIRSIM.yaw_lag - it.yaw_lag)

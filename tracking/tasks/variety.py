@@ -6,11 +6,11 @@ from tracking.control.settings import Variety
 from tracking.perception.limits import Limits
 from unreal_blocks.bodies import DOORWAY, layout_of, underside_of
 from unreal_blocks.scene import Scene
-from unreal_blocks.vehicle import PRESETS, Vehicle, VehicleSettings
+from unreal_blocks.vehicle import LIMIT_FIELDS, PRESETS, Vehicle, VehicleSettings
 
 LOW_ENOUGH = 1.6  # m: under doors and trees, a band must reach down to this
 _PRESETS = np.array([VehicleSettings(**it).model for it in PRESETS.values()])
-_IS_LIMIT = np.isinf(_PRESETS).any(axis=0)
+_IS_LIMIT = np.isin(Vehicle._fields, LIMIT_FIELDS)
 
 
 def vary(limits: Limits, variety: Variety, scene: Scene | None, seed: int) -> None:

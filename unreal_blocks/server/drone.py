@@ -19,7 +19,7 @@ from unreal_blocks.builtin.flight import DRONE, fly_one
 from unreal_blocks.scene import DRONE_RADIUS, Drone
 from unreal_blocks.server.level import GROUND, Level
 from unreal_blocks.server.transport import Thrown
-from unreal_blocks.vehicle import AIRSIM, GRAVITY
+from unreal_blocks.vehicle import AIRSIM, lean
 
 CONTROL_TICKS = 7  # between looks at the move in force
 HOLD_DELAY = 0.06  # s after the last move, it starts to hold its position [OffboardApi.hpp:47]
@@ -80,9 +80,8 @@ class StandInDrone:
 
     @property
     def rotation(self) -> np.ndarray:
-        yaw, (north, east) = self.state["yaw"], self.state["thrust"] / GRAVITY
-        forward = north * math.cos(yaw) + east * math.sin(yaw)
-        return wire.rotation_of(yaw, -forward, east * math.cos(yaw) - north * math.sin(yaw))
+        roll, pitch = lean(AIRSIM, self.state)
+        return wire.rotation_of(self.state["yaw"], pitch, roll)
 
     def reset(self) -> None:
         """It revokes API control, and leaves the drone armed.

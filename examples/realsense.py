@@ -35,16 +35,15 @@ def follow(camera, detect, autopilot, clock=time.time):
     follower = tracking.Follower(
         "pretrained", fov=fov, mount=MOUNT, vehicle=VEHICLE, depth_range=DEPTH_RANGE
     )
-    align, has_target = rs.align(rs.stream.color), False  # Depth gets the colour image's pixels.
+    align = rs.align(rs.stream.color)  # Depth gets the colour image's pixels.
     while True:
         has_come, frames = camera.try_wait_for_frames(PATIENCE)
         shot = {}  # Without frames, `step` brakes.
         if has_come and frames.get_depth_frame() and frames.get_color_frame():
             shot = images(align.process(frames), clock())
             shot["boxes"] = detect(shot["colour"])
-            if not has_target and len(shot["boxes"]) == 1:  # Start with the target alone in view.
+            if not follower.has_target and len(shot["boxes"]) == 1:  # They must be alone in view.
                 follower.reset(shot["boxes"][0])
-                has_target = True
         for message in autopilot.messages():
             follower.add_pose(**message)
         autopilot.fly(*follower.step(**shot, time=clock()))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from flights import WALKER, after, fly, moved, rays
 from helpers import box, scene_of, standing
+from scipy.spatial.transform import Rotation
 
 
 def ditch(deep, start=0):
@@ -67,3 +68,33 @@ def test_a_reset_keeps_the_ground_that_has_drifted_far():
 
     assert not flight.stops
     assert flight.heights[-1] == pytest.approx(3, abs=0.15)
+
+
+@pytest.mark.parametrize("degrees", [10, 15])
+def test_a_wrong_pitch_is_no_reason_to_descend(degrees):
+    error = Rotation.from_euler("y", -degrees, degrees=True).as_matrix()
+    flight = fly(lambda it, t: {"camera_rotation": it.camera_rotation @ error}, scene_of(WALKER))
+
+    assert flight.heights.min() > 2.75
+
+
+def test_the_altitude_may_drift_while_the_target_is_hidden():
+    def change(it, t):
+        hidden = {"people": it.people & False} if t > 3 else {}
+        return moved(it, lambda place: place - np.array([0, 0, 0.4 * max(t - 3, 0)])) | hidden
+
+    assert fly(change, scene_of(WALKER), seconds=9).heights.min() > 1.75 + 0.5
+
+
+@pytest.mark.parametrize("jump", [-6, 6])
+def test_a_reset_recovers_from_a_jump_of_the_altitude(jump):
+    def change(it, t):
+        if t == 5:
+            assert "jumped" in it.follower.status
+            it.follower.reset(it.box[0])
+        return moved(it, lambda place: place + np.array([0, 0, jump * (t >= 4)]))
+
+    flight = fly(change, scene_of(WALKER))
+
+    assert flight.statuses[-1] == "following"
+    assert flight.heights[-1] == pytest.approx(3, abs=0.2)

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 import pytest
-from flights import MOUNT, POSE, RUNNER, WALKER, fly
+from flights import MOUNT, POSE, RUNNER, WALKER, fly, frozen
 from helpers import scene_of
 from scipy.spatial.transform import Rotation
 
@@ -210,3 +210,30 @@ def test_bad_messages_bring_it_to_rest(cause, spoil):
     assert cause in flight.statuses[-1]
     assert (flight.commands[-1], flight.speed < 0.15) == (STOP, True)
     assert flight.positions[-1][0] - flight.positions[120][0] < 8
+
+
+@pytest.mark.parametrize("way", ["add_pose", "step"])
+def test_resets_do_not_revive_a_dead_link(way):
+    link = autopilot(2, spoil=from_6_s(lambda it: None)) if way == "add_pose" else frozen(POSE)
+
+    def change(it, t):
+        if it.follower.status.startswith("stopped"):
+            it.follower.reset((40, 20, 50, 50))
+        return {"time": t} | link(it, t)
+
+    flight = fly(change, scene_of(RUNNER), 16, 20, max_speed=6, mount=tracking.Mount(**MOUNT))
+
+    assert 0 < flight.positions[-1][0] - flight.positions[120][0] < 8
+    assert flight.speed < 0.15
+
+
+@pytest.mark.parametrize("step", [0.3, 0.5, -0.4])
+def test_a_clock_that_is_set_does_not_end_the_flight(step):
+    flight = fly(lambda it, t: {"time": t + step * (t > 8)}, scene_of(RUNNER), 14, 20, max_speed=6)
+
+    assert flight.statuses[-1] == "following"
+    assert flight.stops <= 1
+
+
+def test_a_frame_may_be_dated_a_moment_after_the_call():
+    assert not fly(lambda it, t: {"time": t, "taken": t + 0.002}, scene_of(WALKER), 3).stops

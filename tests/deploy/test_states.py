@@ -12,6 +12,7 @@ from tracking.deploy.events import Event, Report, fault
 from tracking.deploy.model import STOP
 from tracking.deploy.pursuit import Pursuit
 from tracking.deploy.states import StateMachine
+from unreal_blocks.scene import Person
 
 REPORTS = {".": [], "x": [fault("bad")], "!": [Report(Event.VOID, "void")]}
 
@@ -138,3 +139,21 @@ def test_something_that_hangs_before_the_lens_is_named(caplog):
 
     assert "right in front of the camera" in flight.statuses[-1]
     assert np.diff(flight.positions, axis=0)[:, 0].max() < 0.1
+
+
+def test_propellers_beyond_the_radius_are_named():
+    def change(it, t):
+        depth = it.depth.copy()
+        depth[:12, :12] = depth[:12, -12:] = 0.6
+        return {"depth": depth}
+
+    assert "raise the vehicle's radius" in fly(change, scene_of(WALKER), seconds=4).statuses[-1]
+
+
+def test_whoever_steps_into_the_first_box_later_is_not_followed():
+    stranger = Person(((5, 6), (5, -20)), 1.5)
+    scene = scene_of(Person(((5, 0), (5, -20)), 1.5, True), stranger)
+    flight = fly(lambda it, t: {"people": it.people & (t > 2)}, scene, seconds=6)
+
+    assert flight.statuses[-1] == "waiting: for a target. Call reset with their box"
+    assert set(flight.commands) == {STOP}

@@ -21,6 +21,7 @@ from unreal_blocks.world import MAX_DEPTH, DroneState, Frames
 MAX_AGE = 1.0  # s: with frames older than this, it stops
 MOVED, TURNED = 0.05, 0.02  # m and rad after which no camera gives the same image
 AIRFRAME = 0.3  # m from the camera within which even the smallest drone may see itself
+TOO_NEAR = 0.3  # m beyond that, within which the safety filter would hold the drone back
 FRINGE = 0.01  # share of the width by which depth is unsure round the airframe
 
 
@@ -49,7 +50,7 @@ class Frame:
     depth: np.ndarray  # (H, W) float32 m; 0 where `blocked`
     sample: np.ndarray  # a few thousand pixels of the depth, as it came
     blocked: np.ndarray | None  # (H, W) bool: pixels that tell nothing about the world
-    is_obstructed: bool  # whether something is right in front of the lens
+    is_obstructed: bool  # whether something else is right in front of the lens
     images: dict[str, np.ndarray]  # the others, by their names in `Frames`
 
     @property
@@ -183,15 +184,16 @@ class UserCamera:
 
         They show round the picture's rim. What is as near in its middle is an obstacle.
         """
-        if not _count_nearer(depth, self._airframe):
+        too_near = self._airframe + np.float32(TOO_NEAR)
+        if not _count_nearer(depth, too_near):
             return None, False
         (height, width), near = depth.shape, (depth > 0) & (depth < self._airframe)
-        if near[height // 3 : -height // 3, width // 3 : -width // 3].any():
+        if not near.any() or near[height // 3 : -height // 3, width // 3 : -width // 3].any():
             return None, True
         fringe = np.ones((2 * round(FRINGE * width) + 1,) * 2, np.uint8)
         blocked = cv2.dilate(near.view(np.uint8), fringe).view(bool)
         np.copyto(depth, 0, where=blocked)
-        return blocked, False
+        return blocked, _count_nearer(depth, too_near) > 0
 
 
 def _would_differ(sample: np.ndarray, before: CameraPose, after: CameraPose) -> bool:

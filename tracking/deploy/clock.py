@@ -63,7 +63,7 @@ class Clock:
             # A burst of calls takes little time, and so counts for little.
             self._interval += (interval - self._interval) * min(risen / MEMORY, 1.0)
         # Counted calls may have taken ours a little ahead. It then lets the user's catch up.
-        if -MAX_STALL < time + self._offset - before < ABSURD_PAUSE:
+        if risen > 0 and -MAX_STALL < time + self._offset - before < ABSURD_PAUSE:
             self.now, self.is_exact = max(time + self._offset, before + RESOLUTION), True
         else:
             self._offset = self.now - time

@@ -27,7 +27,7 @@ DEFECT = "an error inside the follower, whose traceback is logged. Report it, an
 
 
 class Flight:
-    """`first_box` (4,) is None until a target is chosen. `ground` (m) is its z, as last found."""
+    """`first_box` (4,) is None until a target is chosen. `earlier` is the flight before a reset."""
 
     def __init__(
         self,
@@ -37,10 +37,13 @@ class Flight:
         intake: Intake,
         brakes: Brakes,
         first_box: np.ndarray | None,
-        ground: float,
+        earlier: "Flight | None",
     ) -> None:
-        self.intake, self.machine, self.ground = intake, StateMachine(), Ground(first_box, ground)
-        self._is_chosen = first_box is not None
+        self.intake, self.machine = intake, StateMachine()
+        self.ground: Ground = Ground(first_box, earlier.ground if earlier else None)
+        self._command: Velocity = earlier._command if earlier else STOP
+        if earlier:
+            intake.inherit(earlier.intake)
         box = np.zeros(4, np.int64) if first_box is None else first_box
         self.pursuit = Pursuit(config, policy, limits, box)
         self._input_monitors: list[Monitor] = [
@@ -54,8 +57,8 @@ class Flight:
             RangeCheck(),
         ]
         patience = config.rules.lost_steps * config.control.step_seconds
-        self._result_monitors: list[Monitor] = [Detector(), Target(patience, self._is_chosen)]
-        self._command = STOP
+        self.target = Target(patience, is_chosen=first_box is not None)
+        self._result_monitors: list[Monitor] = [Detector(), self.target]
         self._stop: Stop | None = None
         self._origin = np.zeros(3)  # m, in the autopilot's axes: a point of the ground
         self._offset = np.zeros(3)  # m from the reckoned position to the last one that it trusted
@@ -88,7 +91,7 @@ class Flight:
         spoiled = Spoils.BOTH if self.machine.state is State.HALTED else Spoils.NOTHING
         for report in reports:
             spoiled |= report.spoils
-        if moment.frame and moment.drone and Spoils.FRAME not in spoiled and self._is_chosen:
+        if moment.frame and moment.drone and Spoils.FRAME not in spoiled and self.target.is_chosen:
             self._perceive(moment, moment.frame, moment.drone)
         for monitor in self._result_monitors:
             reports += monitor.watch(moment)

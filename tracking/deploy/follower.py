@@ -83,7 +83,7 @@ class Follower:
         )
         with announce_compiling():
             self._rehearse()
-        self._start(box, ground=0.0)
+        self._start(box)
 
     @property
     def step_seconds(self) -> float:
@@ -96,6 +96,11 @@ class Follower:
         return self._flight.machine.status
 
     @property
+    def has_target(self) -> bool:
+        """False until it is given a first box, and again if it finds nobody there in a second."""
+        return self._flight.target.is_chosen
+
+    @property
     def box(self) -> tuple[int, ...] | None:
         """The target's in the last good depth image, if that showed it."""
         sighting = self._flight.pursuit.sighting
@@ -103,9 +108,7 @@ class Follower:
 
     def reset(self, first_box: Sequence[float]) -> None:
         """Forget the target and the map, and follow whoever is in this box in the next frame."""
-        box, earlier = first_box_of(first_box), self._flight
-        self._start(box, earlier.ground.level)
-        self._flight.intake.inherit(earlier.intake)
+        self._start(first_box_of(first_box), self._flight)
 
     def add_pose(
         self, time: Any, position: Any = None, velocity: Any = None, attitude: Any = None
@@ -145,12 +148,13 @@ class Follower:
         shot = Shot(depth, people, boxes, colour, camera_position, camera_rotation)
         return self._flight.step(Call(shot, time, taken, age, position, velocity, yaw, yaw_rate))
 
-    def _start(self, box: np.ndarray | None, ground: float) -> None:
+    def _start(self, box: np.ndarray | None, earlier: Flight | None = None) -> None:
         self._clock.restart()
         self._camera.reset()
-        intake = Intake(self._clock, self._camera, Reckoning(self._limits[0]), self._readings)
+        reckoning = earlier.intake.reckoning if earlier else Reckoning(self._limits[0])
+        intake = Intake(self._clock, self._camera, reckoning, self._readings)
         self._flight = Flight(
-            self.config, self._policy, self._limits, intake, self._brakes, box, ground
+            self.config, self._policy, self._limits, intake, self._brakes, box, earlier
         )
 
     def _rehearse(self) -> None:
@@ -159,7 +163,7 @@ class Follower:
         pose: dict[str, Any] = {"position": eye, "velocity": (1, 0, 0), "yaw": 0, "yaw_rate": 0}
         pose |= {"camera_position": eye, "camera_rotation": rotation(0, 0, 0)}
         for image in depth, (1000 * depth).astype(np.uint16):
-            self._start(np.array([0, 0, 8, 8]), ground=0.0)
+            self._start(np.array([0, 0, 8, 8]))
             self.step(image, boxes=[], **pose)
             self._flight.raise_defect()
 

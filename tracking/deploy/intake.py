@@ -17,6 +17,7 @@ from tracking.deploy.pose import PoseHistory
 
 PARTS = "time", "position", "attitude", "pose", "frame"  # Each needs those before it.
 MAX_LEAD = 0.25  # s by which a pose may be dated after the call that takes it in
+JITTER = 0.05  # s by which a frame may be, because the camera has a clock of its own
 
 
 class Call(NamedTuple):
@@ -66,6 +67,7 @@ class Intake:
         """After a reset, the newest readings serve until others come. Older ones may be void."""
         earlier._drain()
         self._newest = earlier._newest
+        self._poses.inherit(earlier._poses)
 
     def take(self, call: Call, command: Velocity) -> tuple[Moment, list[Report]]:
         """`command` has been flown since the last call. The reports are of what is malformed."""
@@ -137,6 +139,9 @@ class Intake:
         return time
 
     def _taken(self, call: Call) -> float:
-        if call.taken is not None:
-            return self.clock.own("taken", call.taken)
-        return self.clock.now - float(numbers("age", call.age))
+        now = self.clock.now
+        if call.taken is None:
+            taken = now - float(numbers("age", call.age))
+        else:
+            taken = self.clock.own("taken", call.taken)
+        return now if now < taken <= now + JITTER else taken

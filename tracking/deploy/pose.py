@@ -12,6 +12,7 @@ from tracking.deploy.mount import Pose
 
 STILL = 0.02  # m/s or rad/s, below which a value may well stay the same
 BASELINE = 0.1  # s over which a rate is worked out, if none is given
+MAX_POSE_AGE = 0.6  # s: a pose at 4 Hz that is late, or of which one message was lost
 MAX_SPEED = 200.0  # m/s along any axis
 
 
@@ -87,12 +88,21 @@ class PoseHistory:
         self.position = Signal(reckoning.positions)
         self.yaw = Signal(reckoning.yaws, angular=True)
         self._tilts = History()
+        self._before_reset: Sample | None = None  # the last position of an earlier flight
+
+    def inherit(self, earlier: "PoseHistory") -> None:
+        """A reading that was repeated before a reset is no newer for it."""
+        self._before_reset = earlier.position.last or earlier._before_reset
 
     def add_position(self, time: float, position: Any, velocity: Any, now: float) -> None:
         position = numbers("position", position, 3, most=MAX_PLACE)
         velocity = numbers("velocity", velocity, 3, most=MAX_SPEED)
         if self.position.last is None:
-            self._reckoning.start_at(velocity, now)
+            old = self._before_reset
+            if old and size(velocity) > STILL and not size(position - old.value):
+                time = old.time
+            if now - time <= MAX_POSE_AGE:
+                self._reckoning.start_at(velocity, now)
         self.position.add(time, position, velocity)
 
     def add_yaw(self, time: float, yaw: Any, yaw_rate: Any) -> None:

@@ -75,7 +75,11 @@ class DepthCheck:
         # What hides the target too is a wall, and the status already says enough.
         is_seen = moment.sighting is not None and not moment.sighting.unseen
         if self._obstructed.seconds(frame.is_obstructed and is_seen, now) > MANOEUVRE:
-            yield Report(Event.NOTICE, "something stays right in front of the camera. Clear it.")
+            yield Report(
+                Event.NOTICE,
+                "something stays right in front of the camera. Clear it, or if it is part of the "
+                "drone, raise the vehicle's radius.",
+            )
 
 
 def _ground_must_return(frame: Frame, ground: float) -> bool:

@@ -26,8 +26,7 @@ SHORT, TALL, GIANT = 1.5, 1.9, 2.8  # m: the statures of most people, and that o
 AGREEMENT = 2.5  # m by which the first altitude may be off; less, near the ground
 TOLERANCE = 0.1  # m of error that is left alone
 LAG = 1.0  # s in which an error falls by e
-SINKING = 0.5  # m/s at which the ground may fall
-CREEPING = 0.05  # m/s at which it may rise to a surface that nobody is seen on, such as a roof
+DRIFT = 0.5  # m/s at which the ground may fall, or rise to a surface that nobody is seen on
 LEAP, PATIENCE = 1.5, 0.4  # m by which the ground cannot fall away; s for which it may seem to
 
 
@@ -49,10 +48,14 @@ class Body(NamedTuple):
 
 
 class Ground:
-    """`level` is the ground's z (m) in the autopilot's axes. It is 0 in a first flight."""
+    """`earlier` is that of the flight before a reset, if there was one."""
 
-    def __init__(self, first_box: np.ndarray | None, level: float) -> None:
-        self.level, self._first_box, self._is_found = level, first_box, False
+    def __init__(self, first_box: np.ndarray | None, earlier: "Ground | None") -> None:
+        self.level: float = earlier.level if earlier else 0.0  # m: its z in the autopilot's axes
+        # m: the camera's, in the last good frame. It outlasts a jump of the altitude.
+        self.height: float = earlier.height if earlier else math.nan
+        self._first_box, self._is_found = first_box, False
+        self._eye = self._beneath = 0.0  # z (m) of the camera, and of the ground that is under it
         self._body: Body | None = None  # in the last frame
         self._surfaces: np.ndarray | None = None  # z (m) of the level ones in this frame, in order
         self._doubt = Lasting()
@@ -67,10 +70,11 @@ class Ground:
             return
         if self._first_box is not None:
             self._body = body_in(frame, self._first_box)
-        eye = frame.pose.eye[2]
-        surfaces = eye + level_drops(frame.depth, frame.pose.axes, frame.camera.focal)
-        if len(surfaces) < ENOUGH:
+        self._eye = eye = frame.pose.eye[2]
+        drops, beneath = level_drops(frame.depth, frame.pose.axes, frame.camera.focal)
+        if len(drops) < ENOUGH:
             return
+        surfaces, self._beneath = eye + drops, eye + beneath
         if not self._is_found:
             yield from self._check_first(self._surface_underfoot(surfaces) - eye, eye)
         has_leapt = self._is_found and self._has_leapt(surfaces, eye)
@@ -87,15 +91,15 @@ class Ground:
         seconds = min(seconds, LAG / 2)  # One frame after a long wait is still only one.
         surface, body = self._surface_underfoot(surfaces), self._person
         if body is None:
-            error, fastest = min(surface - self.level, 0.0), CREEPING
+            error, fastest = min(surface - self.level, 0.0), DRIFT
         else:
             highest, lowest = min(surface, body.highest_footing), max(surface, body.lowest_footing)
-            error = min(max(self.level, highest), lowest) - self.level
-            fastest = SINKING if error > 0 else math.inf
+            error = min(max(self.level, min(highest, self._beneath)), lowest) - self.level
+            fastest = DRIFT if error > 0 else math.inf
         if abs(error) > TOLERANCE:
             step = min(abs(error) * seconds / LAG, fastest * seconds)
             self.level += math.copysign(step, error) if self._is_found else error
-        self._is_found = True
+        self._is_found, self.height = True, self.level - self._eye
 
     @property
     def _person(self) -> Body | None:
@@ -121,9 +125,9 @@ class Ground:
         return self._person is None and shown > self.level + LEAP
 
     def _check_first(self, seen: float, eye: float) -> Iterator[Report]:
-        """`seen` (m) is the camera's height by depth. An earlier flight may have found a level."""
+        """`seen` (m) is the camera's height by depth. The pose or an earlier flight must agree."""
         allowed = min(AGREEMENT, 0.3 + 0.7 * seen)
-        if abs(seen + eye) < allowed or abs(seen + eye - self.level) < allowed:
+        if any(abs(seen - height) < allowed for height in (-eye, self.level - eye, self.height)):
             return
         cause = "the ground is not at 0. Check depth, fov and the altitude, or start off roofs."
         if abs(seen - eye) < 0.3 * seen:
@@ -168,10 +172,15 @@ def _drops_of_box(
 
 
 @kernel
-def level_drops(depth: np.ndarray, rotation: np.ndarray, focal: float) -> np.ndarray:
-    """How far (m) below the camera samples of the level surfaces in view are, least first."""
+def level_drops(depth: np.ndarray, rotation: np.ndarray, focal: float) -> tuple[np.ndarray, float]:
+    """How far (m) below the camera samples of the level surfaces in view are, least first.
+
+    The second is how far the low ones would be if they went on, at their slope, to beneath the
+    camera. A wrong pitch makes the ground seem to fall away, but leaves that as it is.
+    """
     view = view_of(np.zeros(3), rotation, focal, depth)
-    drops, count = np.empty(ROWS * COLUMNS), 0
+    drops, runs, slopes = np.empty((3, ROWS * COLUMNS))
+    count = 0
     for across in range(COLUMNS):
         column, last_drop, last_run = int((across + 0.5) / COLUMNS * view.width), np.nan, np.nan
         for down in range(ROWS):
@@ -180,6 +189,12 @@ def level_drops(depth: np.ndarray, rotation: np.ndarray, focal: float) -> np.nda
             drop, run = sink * depth[row, column], math.hypot(north, east) * depth[row, column]
             if 0 < run < FARTHEST * drop:
                 if abs(drop - last_drop) < STEEPEST * (last_run - run):
-                    drops[count], count = drop, count + 1
+                    drops[count], runs[count] = drop, run
+                    slopes[count] = (last_drop - drop) / (last_run - run)
+                    count += 1
                 last_drop, last_run = drop, run
-    return np.sort(drops[:count])
+    if not count:
+        return drops[:0], np.nan
+    slope = max(np.sort(slopes[:count])[count // 2], 0.0)
+    beneath = np.sort(drops[:count] - slope * runs[:count])
+    return np.sort(drops[:count]), beneath[3 * count // 4]

@@ -9,6 +9,7 @@ from tracking.deploy.moment import Lasting, Moment
 from tracking.deploy.monitors.camera import SURE_RANGE, WELL_WITHIN
 
 DOUBT = 1.0  # s in which it cannot tell who the target is, before it waits
+FIRST_BOX = 1.0  # s for which the first box holds. Whoever steps into it later is a stranger.
 PHANTOM = 1.0  # s for which an unchanged mask or box may lie where depth shows nobody
 
 
@@ -16,12 +17,16 @@ class Target:
     """Reports one event for each call. After `patience` seconds unseen, the target is lost."""
 
     def __init__(self, patience: float, is_chosen: bool) -> None:
-        self._patience, self._is_chosen = patience, is_chosen
+        self._patience, self.is_chosen = patience, is_chosen
+        self._unfound = Lasting()
         self._is_anyone = False  # Whoever comes after a loss may be anyone, unless colour tells.
 
     def watch(self, moment: Moment) -> Iterator[Report]:
         sighting = moment.sighting
-        if not self._is_chosen:
+        is_found = sighting is not None and bool(sighting.found)
+        if self._unfound.seconds(not is_found, moment.clock.now) >= FIRST_BOX:
+            self.is_chosen = False
+        if not self.is_chosen:
             yield Report(Event.NOT_READY, "for a target. Call reset with their box")
             return
         if sighting is None or not sighting.found:

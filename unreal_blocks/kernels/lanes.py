@@ -135,6 +135,16 @@ lower_builtin(math.sqrt, _LanesType)(
 )
 
 
+@intrinsic
+def floor(_: Any, lanes: Any) -> Any:
+    """Each lane rounded down to a whole number."""
+
+    def emit(builder: Any, lanes: Any) -> Any:
+        return _call(builder, f"floor.{_SUFFIX}", _REGISTER, lanes)
+
+    return _FLOATS(lanes), _emitter(emit)
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind = signature.args[0]
     if (kind.dtype, kind.layout) != (types.float32, "C"):
@@ -163,6 +173,24 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
         builder.store(lanes, _address(context, builder, signature, values), align=4)
 
     return types.void(array, types.intp, lanes), generate
+
+
+@intrinsic
+def gather(_: Any, array: Any, indices: Any) -> Any:
+    """array.flat[indices]. The indices are lanes of whole numbers, so at most 2**24."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if (array.dtype, array.layout) != (types.float32, "C"):
+            raise TypeError("Lanes need a C-contiguous float32 array.")
+        data = context.make_array(array)(context, builder, values[0]).data
+        whole = builder.fptosi(values[1], ir.VectorType(ir.IntType(32), WIDTH))
+        found = _REGISTER(ir.Undefined)
+        for lane in map(ir.IntType(32), range(WIDTH)):
+            address = builder.gep(data, [builder.extract_element(whole, lane)])
+            found = builder.insert_element(found, builder.load(address), lane)
+        return found
+
+    return _FLOATS(array, _FLOATS), generate
 
 
 @intrinsic

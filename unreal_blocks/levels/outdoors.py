@@ -12,7 +12,7 @@ from unreal_blocks.levels.starts import ground_among, start_behind
 from unreal_blocks.scene import Obstacle, Scene
 
 # How often these stop, and how they corner, is fitted with benchmarks/levels.py.
-HILL_RUN = Gait((2.0, 4.0), stop_share=0.125, pivot=0.7)
+HILL_RUN = Gait((2.0, 4.0), stop_share=0.125, pivot=0.75)
 WOOD_RUN = Gait((2.0, 3.5), stop_share=0.08, pivot=0.7)
 RUN_CLEARANCE = 1.04  # m from a trunk: a little extra, as a run's points cut its corners
 STROLL = 0.8, 1.4  # m/s of people in a square

@@ -94,7 +94,11 @@ def touched_at_start(
     for index, body in enumerate(layout_of(scene).bodies, start=-len(scene.people)):
         if distance_to(body, centre) <= radius:
             name = f"obstacle[{index}]" if index >= 0 else "a person"
-            return f"the ground ({name})" if body["footing"] == WALKABLE else name
+            if body["footing"] == WALKABLE:
+                return f"the ground ({name})"
+            if body["kind"] in (CONE, RAMP):  # It may have been meant as a hill.
+                return f"{name}, which is not walkable"
+            return name
     return "the ground" if -centre[2] <= radius else ""
 
 

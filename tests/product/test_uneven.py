@@ -98,6 +98,15 @@ def test_ground_that_cannot_be_is_refused(command, tmp_path, obstacle, words):
     assert words in " ".join(said.split())
 
 
+def test_a_start_inside_a_hill_that_is_not_walkable_says_so(command, tmp_path):
+    hill = Obstacle("cone", (60, 60, 9), (3, 0))
+    save_scene(scene_of(standing(4, 0), hill), tmp_path / "site.toml")
+    status, said = command("evaluate", "hover", "--scenes", "site.toml")
+
+    assert status == 2
+    assert "inside obstacle[0], which is not walkable" in " ".join(said.split())
+
+
 @pytest.mark.parametrize(
     ("things", "changes", "words"),
     [((RAMP,), {}, "cannot be staged"), ((), {"camera.bolted": True}, "always held level")],

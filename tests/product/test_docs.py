@@ -57,6 +57,14 @@ def test_the_scenes_page():
     assert load_scene("example.toml").target.speed == 1.4
 
 
+def test_the_drone_follows_the_walker_up_the_ramp_onto_the_deck():
+    Path("deck.toml").write_text(blocks("scenes.md", "toml")[2], "utf-8")
+    result = tracking.evaluate("pretrained", scenes="deck.toml", steps=60)
+
+    assert result.causes == [None]
+    assert result.flights[0]["ground"][[0, -1]] == pytest.approx([0, 1])
+
+
 def causes_in_the_yard(config, **options):
     Path("yard.toml").write_text(blocks("scenes.md", "toml")[0], "utf-8")
     Path("my-drone.toml").write_text(blocks("drone.md", "toml")[0], "utf-8")

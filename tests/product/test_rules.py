@@ -72,7 +72,7 @@ def test_another_set_of_rules_needs_only_its_file(tmp_path, monkeypatch):
     monkeypatch.setattr(rules, "RULE_SETS", (*rules.RULE_SETS, "third"))
 
     assert [rules.rules_of(tracking.configure(it)).name for it in rules.RULE_SETS] == [
-        *("classic rules", "wild rules", "third rules")
+        *("classic rules", "wild rules", "field rules", "narrow-field rules", "third rules")
     ]
     assert str(rules.rules_of(tracking.configure(["third", {"control.height": [2, 4]}]))) == (
         "changed third rules (control.height=[2,4]), safety filter off"

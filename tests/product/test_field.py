@@ -152,6 +152,12 @@ def test_a_file_from_before_there_was_a_choice_of_hardware():
     assert configure([table, "field"]).sensor == configure("field", noisy=0.5).sensor
 
 
+@pytest.mark.parametrize("rules", ["wild", "field"])
+def test_a_policy_for_another_task_is_refused_plainly(rules):
+    with pytest.raises(InputError, match="escape has no band of heights"):
+        flying_config(saved({"task": "escape", "agent": "dqn"}), rules, False)
+
+
 def test_a_camera_that_could_see_nothing_is_refused():
     with pytest.raises(InputError, match="Set min_range below depth_range"):
         configure(["field", {"sensor.depth_range": 0.2}])

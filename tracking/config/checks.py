@@ -53,6 +53,12 @@ def check_trainable(config: Config) -> Config:
     return check_batch(config)
 
 
+def check_band(config: Config) -> None:
+    """What must hold before anything asks for the actions."""
+    if config.control.climbs and not config.task_class.follows:
+        raise InputError(f"control.height: {config.task} has no band of heights. Give one height.")
+
+
 def _check_agent(config: Config) -> None:
     if config.family == "dqn" and config.actions == "continuous":
         raise InputError('actions: DQN needs discrete ones. Use "discrete" or "auto".')
@@ -86,8 +92,7 @@ def _check_task(config: Config) -> None:
             )
     if config.airsim.target and not task.follows:
         raise InputError(f"target: {config.task} stages its own rooms. Leave the target out.")
-    if config.control.climbs and not task.follows:
-        raise InputError(f"control.height: {config.task} has no band of heights. Give one height.")
+    check_band(config)
     if config.control.band[0] <= config.vehicle.radius:
         raise InputError("control.height: the drone would touch the ground. Exceed vehicle.radius.")
     if config.observation not in task.terms and not config.terms:

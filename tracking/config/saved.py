@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from agents.runs.run import Run
-from tracking.config.checks import check_consistent, check_trainable
+from tracking.config.checks import check_band, check_consistent, check_trainable
 from tracking.config.merge import merge
 from tracking.config.schema import FAMILIES, Config, differences, flatten
 from tracking.config.sources import RUN_MARK, ConfigSource, Source, run_source
@@ -46,8 +46,10 @@ def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config
 
 
 def check_honoured(trained: Config, config: Config) -> None:
-    if (key := unhonoured(trained, config)) == "task":
+    if trained.task != config.task:
         raise InputError(f"task: this policy was trained for {trained.task}, and flies only that.")
+    check_band(config)
+    key = unhonoured(trained, config)
     if key == "control.climbs" and not trained.control.climbs:
         raise InputError(
             "control.height: this policy holds one height, and cannot fly in a band or by the wild "

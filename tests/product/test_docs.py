@@ -10,7 +10,7 @@ from helpers import python
 
 import tracking
 from tracking.config.merge import configure
-from tracking.config.schema import Config
+from tracking.config.schema import FORMAT, Config
 from tracking.perception.observer import observation_table
 from tracking.tasks import TASKS
 from unreal_blocks.inputs import read_toml
@@ -32,7 +32,7 @@ def test_the_configuration_page_lists_every_key_with_its_default():
     Path("listed.toml").write_text(blocks("configuration.md", "toml")[0], "utf-8")
     Path("defaults.toml").write_text(Config().to_toml(), "utf-8")
 
-    assert read_toml(Path("listed.toml"), 2) == read_toml(Path("defaults.toml"), 2)
+    assert read_toml(Path("listed.toml"), FORMAT) == read_toml(Path("defaults.toml"), FORMAT)
     assert configure("listed.toml") == Config()
 
 

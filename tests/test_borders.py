@@ -47,6 +47,13 @@ def test_perception_and_control_import_neither_the_truth_nor_the_scene():
     assert not names & {"Truth", "Scene", "layout_of"}
 
 
+def test_scipys_statistics_load_only_when_an_interval_is_asked_for():
+    code = "import sys, tracking as t; t.Follower, t.evaluate, t.watch, t.plot, t.compare, t.train"
+    done = python("-c", f"{code}; print('scipy.stats' in sys.modules)")
+
+    assert done.stdout.strip() == "False", done.stderr
+
+
 def test_only_training_loads_tensorflow():
     code = "import sys, tracking as t; t.Follower, t.evaluate, t.watch, t.plot, t.compare, t.train"
     done = python("-c", f"{code}; import tracking.envs.gym_env; print('tensorflow' in sys.modules)")

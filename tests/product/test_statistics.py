@@ -23,9 +23,16 @@ def test_with_three_seeds_the_intervals_are_students_and_welchs():
     student = stats.ttest_1samp(first, 0).confidence_interval()
     welch = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
 
-    assert estimate(first)[1:] == pytest.approx(student, abs=0.3)
-    assert difference(first, second)[1:] == pytest.approx(welch, abs=0.3)
-    assert difference(first, 90.0)[1:] == pytest.approx(np.subtract(student, 90), abs=0.3)
+    assert estimate(first)[1:] == pytest.approx(student)
+    assert difference(first, second)[1:] == pytest.approx(welch)
+    assert difference(first, 90.0)[1:] == pytest.approx(np.subtract(student, 90))
+
+
+def test_with_five_seeds_the_interval_is_that_of_the_middle_three():
+    # Winsorised to 1, 1, 3, 5, 5, the squares sum to 16. With 2 degrees of freedom, t is 4.303.
+    half = 4.303 * math.sqrt(16 / (3 * 2))
+
+    assert estimate(np.array([5.0, -900, 1, 3, 7])) == pytest.approx((3, 3 - half, 3 + half), 1e-3)
 
 
 @pytest.mark.parametrize("seeds", [3, 5, 10])

@@ -1,32 +1,37 @@
 """The figures of an evaluation. docs/files.md defines each."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy  # It loads `stats` on first use, which is slow.
 
 from tracking.config.schema import Config
 from tracking.tasks.scores import mean_of, tilts_of
 from tracking.tasks.step import ENDINGS
 
-Z_95 = 1.959964
+RESAMPLES = 1000
+RESAMPLES_AT_ONCE = 50  # to bound the memory that many episodes take
 
 
 def wilson_interval(count: int, total: int) -> tuple[float, float]:
     """The 95% interval of a share (Wilson, 1927), which stays honest at 0 and at 1."""
-    centre = (count + Z_95**2 / 2) / (total + Z_95**2)
-    half = Z_95 / (total + Z_95**2) * math.sqrt(count * (total - count) / total + Z_95**2 / 4)
-    return centre - half if count else 0.0, centre + half if count < total else 1.0
+    low, high = scipy.stats.binomtest(count, total).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def mean_interval(values: np.ndarray) -> tuple[float, float] | None:
     """The 95% bootstrap interval of a mean. One value gives none."""
     if len(values) < 2:
         return None
-    random = np.random.default_rng(0)
-    means = [random.choice(values, len(values)).mean() for _ in range(1000)]
-    low, high = np.percentile(means, (2.5, 97.5))
+    low, high = scipy.stats.bootstrap(
+        (values,),
+        np.mean,
+        n_resamples=RESAMPLES,
+        batch=RESAMPLES_AT_ONCE,
+        method="percentile",
+        rng=np.random.default_rng(0),
+    ).confidence_interval
     return float(low), float(high)
 
 

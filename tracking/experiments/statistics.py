@@ -1,16 +1,16 @@
 """Interquartile means over training seeds (Agarwal et al., 2021), and their 95% intervals.
 
-A percentile bootstrap never reaches beyond its sample, so with three seeds it misses the truth one
-time in four. These are Student's intervals on the bootstrap's standard error, which keep their 95%.
+The intervals are those of Yuen's t-test for trimmed means. A percentile bootstrap never reaches
+beyond its sample, so with three seeds it would miss the truth one time in four.
 """
 
-import math
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # It loads `stats` on first use, which is slow.
 
-RESAMPLES = 2000
+TRIM = 0.25  # share of the seeds that is left out at each end
 MIN_SEEDS = 3  # for a verdict
 
 
@@ -24,12 +24,12 @@ class Estimate(NamedTuple):
 
 def interquartile_mean(samples: np.ndarray) -> Any:
     """Along the first axis, without its lowest and highest quarter, rounded down."""
-    return stats.trim_mean(samples, 0.25)
+    return scipy.stats.trim_mean(samples, TRIM)
 
 
 def estimate(samples: np.ndarray) -> Estimate:
     """`samples` has one entry along its first axis for each seed."""
-    return _around(interquartile_mean(samples), _variance(samples), len(samples) - 1)
+    return difference(samples, 0.0)
 
 
 def difference(first: np.ndarray, second: np.ndarray | float, grain: float = 0.0) -> Estimate:
@@ -38,15 +38,15 @@ def difference(first: np.ndarray, second: np.ndarray | float, grain: float = 0.0
     Scores that come in steps of `grain` can tie without being certain, so the interval reaches at
     least that far.
     """
-    value, low, high = _welch(first, second) if np.ndim(second) else estimate(first - second)
+    if not isinstance(second, np.ndarray):
+        # SciPy trims only in its test of two samples. One without spread adds no error to that.
+        second = np.full(first.shape, second)
+    value = interquartile_mean(first) - interquartile_mean(second)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # of a single seed, or of seeds that tie
+        test = scipy.stats.ttest_ind(first, second, equal_var=False, trim=TRIM)
+        low, high = test.confidence_interval()
     return Estimate(value, np.minimum(low, value - grain), np.maximum(high, value + grain))
-
-
-def _welch(first: np.ndarray, second: Any) -> Estimate:
-    variances = [_variance(first), _variance(second)]
-    spread = sum(v**2 / max(len(s) - 1, 1) for v, s in zip(variances, (first, second), strict=True))
-    freedom = sum(variances) ** 2 / spread if spread > 0 else 1
-    return _around(interquartile_mean(first) - interquartile_mean(second), sum(variances), freedom)
 
 
 def verdict(gap: Estimate, seeds: int) -> str:
@@ -56,17 +56,3 @@ def verdict(gap: Estimate, seeds: int) -> str:
     if gap.low > 1e-12 or gap.high < -1e-12:
         return "higher" if gap.low > 0 else "lower"
     return f"cannot tell with {seeds} seeds"
-
-
-def _variance(samples: np.ndarray) -> Any:
-    """Of the interquartile mean."""
-    if (seeds := len(samples)) < 2:
-        return np.full(samples.shape[1:], math.nan)
-    picks = np.random.default_rng(0).integers(seeds, size=(seeds, RESAMPLES))
-    # Resampling narrows the spread by this factor.
-    return interquartile_mean(np.sort(samples, 0)[picks]).var(axis=0) * seeds / (seeds - 1)
-
-
-def _around(value: Any, variance: Any, freedom: float) -> Estimate:
-    half = stats.t.ppf(0.975, freedom) * np.sqrt(variance)
-    return Estimate(value, value - half, value + half)

@@ -71,13 +71,15 @@ def causes_in_the_yard(config, **options):
     return tracking.evaluate("pretrained", config, scenes="yard.toml", **options).causes
 
 
-@pytest.mark.xfail(
+LOSES_THEM = pytest.mark.xfail(
     strict=True,
     raises=AssertionError,
-    reason="On the jogger's third pass `pretrained` stays above the carport's roof, which hides "
-    "them from 52 s on. It does not find them again: lost_behind_obstacle.",
+    reason="On the jogger's fifth pass `pretrained` stays above the carport's roof, which hides "
+    "them from 100 s on. It does not find them again: lost_behind_obstacle.",
 )
-@pytest.mark.parametrize("config", [None, "my-drone.toml"])
+
+
+@pytest.mark.parametrize("config", [pytest.param(None, marks=LOSES_THEM), "my-drone.toml"])
 def test_the_described_drone_follows_the_jogger_through_the_carport(config):
     assert causes_in_the_yard(config) == [None]
 
@@ -96,12 +98,6 @@ def notebook_flights():
     return names["causes"]
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="On the third pass `pretrained` slows down above the carport's roof, and has lost the "
-    "jogger at 72 s. The notebook says so: rewrite it when this passes.",
-)
 def test_the_notebooks_drone_follows_the_jogger_to_the_end():
     assert notebook_flights()[0] is None
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from unreal_blocks.bodies import SPHERE
+from unreal_blocks.bodies import CONE, SPHERE
 from unreal_blocks.builtin.solids import Solid
 from unreal_blocks.kernels import inline_kernel
 from unreal_blocks.kernels.lanes import WIDTH, Lanes, any_lane, least, load, spread, where
@@ -27,7 +27,7 @@ def may_see(view: View, centre: Vector, radius: float) -> bool:
     ahead, right, down = into(view.axes, minus(centre, view.position))
     wide, tall = view.width / 2 / view.focal, view.height / 2 / view.focal
     within_sides = abs(right) - ahead * wide < radius * math.sqrt(1 + wide**2)
-    return within_sides and abs(down) - ahead * tall < radius * math.sqrt(1 + tall**2)
+    return within_sides & (abs(down) - ahead * tall < radius * math.sqrt(1 + tall**2))
 
 
 @inline_kernel
@@ -104,19 +104,20 @@ def _pixel_edge(from_centre: float, size: int) -> int:
 
 
 @inline_kernel
-def cone_planes(origin: Vector) -> tuple[bool, Axes]:
-    """Whether `origin` is outside the unit cone's side; and if so, three planes that touch that.
+def side_planes(shape: int, origin: Vector) -> tuple[bool, Axes]:
+    """Whether `origin` is outside a unit cone's or cylinder's side; and three planes that touch it.
 
     Each is a vector to dot with a ray's direction. The first plane faces the origin, and gives a
-    nearness that the cone cannot exceed. The others are its outline: both are positive within it.
+    nearness that the shape cannot exceed. The others are its outline: both are positive within it.
     """
     x, y, z = origin
-    out, radius = math.sqrt(x * x + y * y), (1 - z) / 2  # Above the tip, the radius is negative.
+    out = math.sqrt(x * x + y * y)
+    radius, taper = ((1 - z) / 2, -0.5) if shape == CONE else (1.0, 0.0)  # negative above a tip
     cos = min(max(radius / out, -1.0), 1.0)  # of the angle from the first plane to the others
     x, y, sin = -x / out, -y / out, math.sqrt(1 - cos * cos)
-    facing = times((x, y, -0.5), _SLACK / (out - radius))
-    one_side = x * cos - y * sin, y * cos + x * sin, -0.5
-    other_side = x * cos + y * sin, y * cos - x * sin, -0.5
+    facing = times((x, y, taper), _SLACK / (out - radius))
+    one_side = x * cos - y * sin, y * cos + x * sin, taper
+    other_side = x * cos + y * sin, y * cos - x * sin, taper
     return out > max(radius, 0.0) + _TINY, (facing, one_side, other_side)
 
 
@@ -129,20 +130,30 @@ def _where_positive(rows: tuple[Lanes, Lanes], at_top: Lanes, gain: float) -> tu
 
 
 @inline_kernel
-def exposed_rows(
-    area: Rectangle, at_top: tuple[Lanes, Lanes, Lanes], gain: Vector, near: np.ndarray, column: int
+def outlined_rows(
+    area: Rectangle, at_top: tuple[Lanes, Lanes, Lanes], gain: Vector
 ) -> tuple[int, int]:
-    """The top and bottom of what a cone may add to `near`, in the strip that starts at `column`.
+    """The top and bottom of what lies within an outline, in one strip of columns.
 
-    `at_top` is what `cone_planes` give in the image's first row, and `gain` what each row adds.
+    `at_top` is what `side_planes` give in the image's first row, and `gain` what each row adds.
     """
     rows = spread(area[1]), spread(area[3] - 1)
     rows = _where_positive(_where_positive(rows, at_top[1], gain[1]), at_top[2], gain[2])
     top = int(min(least(rows[0]), area[3]))
-    bottom = min(int(max(1.01 - least(0 - rows[1]), 0.0)), area[3])
+    return top, min(int(max(1.01 - least(0 - rows[1]), 0.0)), area[3])
+
+
+@inline_kernel
+def exposed_rows(
+    top: int, bottom: int, at_top: Lanes, gain: float, near: np.ndarray, column: int
+) -> tuple[int, int]:
+    """Trim the rows in which `near` hides a plane, in the strip that starts at `column`.
+
+    `at_top` is the plane's nearness in the image's first row, and `gain` what each row adds.
+    """
 
     def is_hidden(row: int) -> bool:
-        facing = at_top[0] + spread(row) * gain[0]
+        facing = at_top + spread(row) * gain
         return not any_lane(facing > load(near, row * near.shape[1] + column))
 
     while top < bottom and is_hidden(top):

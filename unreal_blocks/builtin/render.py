@@ -1,15 +1,18 @@
 """Depth and segmentation. Each solid is traced only inside its rectangle on the screen."""
 
+import math
+
 import numpy as np
 
-from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, RAMP, SPHERE
+from unreal_blocks.bodies import BOX, CONE, CYLINDER, PERSON, RAMP, SPHERE, Body
 from unreal_blocks.builtin.bounds import (
     NEAR,
     Rectangle,
-    cone_planes,
     exposed_rows,
     may_see,
+    outlined_rows,
     rectangle,
+    side_planes,
 )
 from unreal_blocks.builtin.solids import PARTS, Solid, nearness, part_count, solid_of, unit_axes
 from unreal_blocks.kernels import inline_kernel, kernel
@@ -29,6 +32,7 @@ from unreal_blocks.world import MAX_DEPTH
 NOBODY = -1  # the owner of the ground's and the sky's pixels
 ROW, COLUMN, OWNER = range(3)  # of a pixel in a list
 GROUP = 16  # pixels each way that are shaded together
+TALL = 32  # rows: in fewer, a cylinder's outline saves less than it costs
 
 
 @inline_kernel
@@ -46,14 +50,20 @@ def _fill(
     first_ray = into(unit, pixel_ray(view, 0, 0))
     down, across = pixel_steps(view)
     per_row, per_column = into(unit, down), into(unit, across)
-    has_planes, planes = cone_planes(origin)
+    # Most of a hill's rectangle is empty, and so is most of a trunk's when the camera tilts.
+    is_outlined, planes = False, unit
+    is_large = area[2] - area[0] > WIDTH and area[3] - area[1] > TALL
+    if shape == CONE or (shape == CYLINDER and is_large):
+        is_outlined, planes = side_planes(shape, origin)
     for column in range(area[0], area[2], WIDTH):
         start = min(column, view.width - WIDTH)  # The last strip overlaps the one before it.
         top_rays = along(first_ray, per_column, start + count_up())
         top, bottom = area[1], area[3]
-        if shape == CONE and has_planes:  # A hill's rectangle is mostly sky, and nearer hills.
+        if is_outlined:
             at_top, gain = into(planes, top_rays), into(planes, per_row)
-            top, bottom = exposed_rows(area, at_top, gain, near, start)
+            top, bottom = outlined_rows(area, at_top, gain)
+            if shape == CONE:  # Hills hide much of each other.
+                top, bottom = exposed_rows(top, bottom, at_top[0], gain[0], near, start)
         rows = spread(top)
         for row in range(top, bottom):
             pixel = row * view.width + start
@@ -88,6 +98,37 @@ def _disown(owner: np.ndarray, top: int, bottom: int) -> None:
 
 
 @kernel
+def _in_view(view: View, bodies: np.ndarray) -> np.ndarray:
+    """The indices of the bodies that may be seen."""
+    found, count = np.empty(len(bodies), np.int64), 0
+    for index, body in enumerate(bodies):  # It has no branch, as that would be hard to predict.
+        read_ahead(bodies, index)
+        found[count] = index
+        count += may_see(view, (body.x, body.y, body.z), body.radius)
+    return found[:count]
+
+
+@inline_kernel
+def _rise(view: View, cone: Body) -> float:
+    """The height (m) of a cone's side beneath the camera, which is negative beyond its foot."""
+    out = math.sqrt((cone.x - view.position[0]) ** 2 + (cone.y - view.position[1]) ** 2)
+    return -cone.z + cone.half_height * (1 - 2 * out / cone.half_length)
+
+
+@inline_kernel
+def _hills_first(view: View, bodies: np.ndarray, order: np.ndarray) -> None:
+    """Move the cones to the front, the highest here first, as that hides most of the others."""
+    cones = 0
+    for place in range(len(order)):
+        index = order[place]
+        if bodies[index].kind == CONE:
+            order[place], at, rise = order[cones], cones, _rise(view, bodies[index])
+            while at and _rise(view, bodies[order[at - 1]]) < rise:
+                order[at], at = order[at - 1], at - 1
+            order[at], cones = index, cones + 1
+
+
+@kernel
 def _draw(view: View, bodies: np.ndarray, near: np.ndarray, owner: np.ndarray) -> Rectangle:
     """Draw bodies over `near`, and return a rectangle that holds them all.
 
@@ -95,9 +136,10 @@ def _draw(view: View, bodies: np.ndarray, near: np.ndarray, owner: np.ndarray) -
     body * PARTS + part, or NOBODY. Its other rows stay as they are.
     """
     left, top, right, bottom = view.width, view.height, 0, 0
-    for index, body in enumerate(bodies):
-        if not may_see(view, (body.x, body.y, body.z), body.radius):
-            continue
+    order = _in_view(view, bodies)
+    _hills_first(view, bodies, order)
+    for index in order:
+        body = bodies[index]
         for part in range(part_count(body)):
             solid, name = solid_of(body, part), index * PARTS + part
             area = rectangle(view, solid)

@@ -8,13 +8,16 @@ from hypothesis import strategies as st
 from ray_caster import SHAPES, cast, first_hit, ground_height, pixel_rays, placed
 from scipy.spatial.transform import Rotation
 
+from tracking.config.merge import configure
 from unreal_blocks.bodies import layout_of
 from unreal_blocks.builtin.paints import LEAVES, choose_paints
 from unreal_blocks.builtin.render import OWNER, render_view, trace
 from unreal_blocks.builtin.shade import TO_SUN
 from unreal_blocks.builtin.solids import PARTS
+from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels.rays import view_of
+from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Obstacle, Person
 
 SEEDS = st.integers(0, 2**32)
@@ -132,6 +135,37 @@ def test_thin_trunks_and_branches(seed):
     assert depth.min() < 7
 
 
+@given(SEEDS)
+def test_trunks_and_limbs_that_cross_a_tall_picture(seed):
+    """Only a cylinder that covers many rows is traced within its outline."""
+    random = np.random.default_rng(seed)
+    sizes, places = 10 ** random.uniform(-1.5, 0.5, 4), random.normal((3, 0), 2, (4, 2))
+    trunks = [
+        Obstacle("cylinder", (it, it, random.uniform(1, 9)), tuple(place))
+        for it, place in zip(sizes, places, strict=True)
+    ]
+    eye = 0, 0, -random.uniform(0.3, 3)
+    rotation = aimed(eye, (0.8, 0, -1), random.uniform(-180, 180))
+    scene = scene_of(standing(0.8, 0), *trunks)
+
+    assert_matches_ray_caster(scene, eye, rotation, Camera(45, 80, fov=50))
+
+
+@pytest.mark.parametrize("level", ["hills", "terraces", "woods", "market"])
+def test_a_field_level_through_a_bolted_camera_in_a_swerve(level):
+    scene, camera = draw_scene(level), Camera(56, 40, pitch=-10, offset=0.2, bolted=True)
+    world = world_of(scene, camera=camera)
+    aside = 5 * np.exp(1j * np.radians(scene.drone.heading + 120))
+    world.step(command(aside.real, aside.imag))
+    frames, truth = world.sense()
+    depth, labels = cast(scene, camera, frames.position[0], frames.rotation[0], 0.25)
+
+    assert abs(np.degrees(truth.tilt[0])).min() > 5
+    assert (~np.isclose(frames.depth[0], depth, rtol=1e-3)).sum() <= 1
+    assert (frames.people[0] != (labels > 0)).sum() <= 1
+    assert truth.target_pixels[0] == (labels == 1).sum() > 0
+
+
 GROUNDS = {  # Each is 0.9 m high at (6.7, 0).
     "cone": [hill(12.7, 0, 18, 2.7)],
     "ramp": [Obstacle("ramp", (7.2, 4, 1.8), (6.7, 0), walkable=True)],
@@ -187,6 +221,14 @@ def test_hills_are_green_and_their_trees_have_leaves():
     assert (frames.colour[0, 42:].argmax(axis=-1) == 1).all()
 
 
+def test_a_hill_is_lit_down_to_its_foot():
+    camera = Camera(9, 200, fov=0.5, pitch=-90, offset=0)  # A pixel is 3 mm wide.
+    frames, _ = world_of(scene_of(hill(40, 0, 80, 10)), camera=camera).sense(colour=True)
+    green = frames.colour[0, :, 4, 1]
+
+    assert green.min() > 0.9 * green.max()
+
+
 def test_from_above_each_tread_differs_from_the_next():
     camera = Camera(9, 120, fov=5, pitch=-90, offset=0)
     frames, _ = world_of(scene_of(*stairs(-1.5, 10), at=(0, 1)), camera=camera).sense(colour=True)
@@ -212,3 +254,44 @@ def test_a_ramp_casts_the_shadow_of_a_wedge():
 
     assert shaded.sum() > 30
     assert ((frames.colour[0][ground][:, 1] < 0.6 * 255) != shaded).sum() <= 1
+
+
+def reference_gap(obstacle, point):
+    """m to the nearest surface that the ray caster finds, in an ever narrower fan of rays."""
+    shape, centre, axes, half = placed(obstacle)
+    origin = axes @ (point - centre)
+    grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 12)] * 3), axis=-1).reshape(1, -1, 3)
+    rays = grid * half - origin
+    for spread in 0.6 ** np.arange(1, 14):
+        rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
+        hits = first_hit(shape, half, origin, rays)
+        best = rays[0, hits.argmin()]
+        rays = np.concatenate([best + spread * grid, best[None, None]], axis=1)
+    return hits.min()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shape", SHAPES)
+@np.errstate(all="ignore")
+def test_a_leaning_drone_collides_where_the_ray_caster_finds_the_surface(shape, seed):
+    random = np.random.default_rng([SHAPES.index(shape), seed])
+    length, width, height = random.uniform(1, 6, 3)
+    width = width if shape in ("box", "ramp") else length
+    size = length, width, length if shape == "sphere" else height
+    solid = Obstacle(shape, size, (0, 0), random.uniform(0, 360), 9)
+    away = random.normal(size=3) * (1, 1, 0.5)
+    away /= np.linalg.norm(away)
+    start = placed(solid)[1] + 6 * away
+    scene = scene_of(solid, at=tuple(start[:2]), heading=random.uniform(0, 360), height=-start[2])
+    px4 = configure({"vehicle": "px4"}).vehicle.model  # It still leans at a steady speed.
+    world, path = BuiltinWorld(1, Camera(8, 8, bolted=True), 0.025, vehicle=px4), []
+    world.reset([0], [scene], [0])
+    for _ in range(200):
+        world.step(command(*-4 * away))
+        frames, truth = world.sense()
+        path.append(frames.drone.position[0])
+        if truth.collided[0]:
+            break
+
+    assert np.degrees(np.hypot(*truth.tilt[0])) > 3
+    assert reference_gap(solid, path[-2]) > 0.5 > reference_gap(solid, path[-1]) - 1e-3

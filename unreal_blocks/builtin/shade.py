@@ -53,7 +53,8 @@ def _normal(solid: Solid, offset: Vector) -> tuple[Lanes, Lanes, Lanes]:
             slope = above_diagonal > math.sqrt(rest) - 1
             x, y, z = where(slope, -1, x), where(slope, 0, y), where(slope, 1, z)
     elif solid.shape == CONE:
-        side, out = z > -0.999, math.sqrt(x * x + y * y)
+        out = math.sqrt(x * x + y * y)
+        side = (1 - z) / 2 - out < z + 1  # It is nearer than the base.
         x, y, z = where(side, x, 0), where(side, y, 0), where(side, out / 2 + 1e-9, -1)
     elif solid.shape != SPHERE:
         side = z * z < x * x + y * y

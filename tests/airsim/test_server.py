@@ -5,12 +5,13 @@ import msgpack
 import numpy as np
 import pytest
 from helpers import RECORDING, box, scene_of, standing
-from simulators import Simulator, captures, connected
+from simulators import STOCK, Simulator, captures, connected
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.rpc import Connection, Refusal
 from unreal_blocks.airsim.settings import AirSimError, parse_address
 from unreal_blocks.inputs import InputError
+from unreal_blocks.scene import Obstacle
 
 STRAIGHT = wire.YawMode()
 
@@ -108,6 +109,26 @@ def test_segmentation_sees_through_a_spawned_object_until_it_has_an_id():
 
         rpc.call("simSetSegmentationObjectID", "Wall", 0, False)
         assert centre() == [0, 0, 0]
+
+
+def test_a_ramp_is_an_obstacle():
+    ramp = Obstacle("ramp", (8, 8, 2), (5.46, 0))  # At 25%, it meets the camera's axis 3 m ahead.
+    with connected(Simulator(scene_of(ramp), STOCK)) as rpc:
+        request = wire.ImageRequest("0", 1, True, False)
+        [image] = rpc.call("simGetImages", [request], "", False, returns=list[wire.Image])
+        hovering(rpc, height=1)
+        rpc.send("moveByVelocity", 2, 0, 0, 9, 0, STRAIGHT, "")
+        rpc.call("simContinueForTime", 6)
+        contact = rpc.call("simGetCollisionInfo", "", returns=wire.Collision)
+
+    assert image.floats()[71:73, 128].mean() == pytest.approx(3, abs=0.02)
+    assert contact.object_name == "Ramp_0"
+
+
+def test_uneven_ground_is_refused():
+    hill = Obstacle("cone", (40, 40, 5), (0, 0), walkable=True)
+    with pytest.raises(InputError, match=r"obstacle\[1\] is walkable.*flat ground"):
+        Simulator(scene_of(box(9, 0, 1, 1), hill))
 
 
 def test_a_detection_boxes_what_was_asked_for_and_shows():

@@ -11,6 +11,7 @@ from unreal_blocks.builtin.paints import choose_paints
 from unreal_blocks.builtin.render import trace
 from unreal_blocks.builtin.shade import shade_view
 from unreal_blocks.builtin.solids import PARTS
+from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels.rays import View
 from unreal_blocks.kernels.vectors import Vector
 from unreal_blocks.scene import MAX_OBJECTS, Scene
@@ -46,6 +47,12 @@ class Level:
     """Positions are in the built-in world's frame, with the ground at z = 0."""
 
     def __init__(self, scene: Scene) -> None:
+        for number, obstacle in enumerate(scene.obstacles):
+            if obstacle.walkable:  # Its drone starts and rests at z = 0, which is inside a hill.
+                raise InputError(
+                    f"scene: obstacle[{number}] is walkable, and the stand-in has only flat "
+                    "ground. Choose a flat scene, or fly this one in the built-in world."
+                )
         layout = layout_of(scene)
         self.bodies, self.routes, self.people = layout.bodies.copy(), layout.routes, layout.people
         self._clothes = layout.clothes

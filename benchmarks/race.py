@@ -18,10 +18,10 @@ from collections.abc import Callable
 import numpy as np
 
 import tracking
+from tracking.envs.loop import TaskLoop
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.pilot import Pilot, PolicyPilot, StatelessPilot
 from tracking.tasks.step import SUCCESS, Step
-from tracking.tasks.task import Task
 from tracking.worlds import world_for_episodes
 from unreal_blocks.levels import draw_scenes
 
@@ -41,16 +41,16 @@ class Referee:
         self._allowed = round(self._episodes * (1 - GOALS[level][config.agent]))  # failures
         self._config, self._started, self._scenes = config, started, []
         self.result = {"epochs": 0, "arrived": False, "simulating": 0.0}
-        step = Task.step
+        step = TaskLoop.step
 
-        def timed_step(task: Task, actions: np.ndarray) -> Step:
+        def timed_step(loop: TaskLoop, actions: np.ndarray) -> Step:
             began = time.time()
             self.result.setdefault("starting", began - self._started)
-            outcome = step(task, actions)
+            outcome = step(loop, actions)
             self.result["simulating"] += time.time() - began
             return outcome
 
-        Task.step = timed_step
+        TaskLoop.step = timed_step
 
     def end_epoch(self, make_pilot: Callable) -> None:
         paused = time.time()

@@ -58,9 +58,9 @@ def simulate(threads: int, worlds: int, times: int, rules: str, turns: Any, resu
     """Each time it is told to, report its steps/s."""
     os.environ["NUMBA_NUM_THREADS"] = str(threads)
     from tracking.config.merge import configure
+    from tracking.envs.loop import TaskLoop
     from tracking.envs.scenes import RandomScenes
     from tracking.pilots.pid import pid
-    from tracking.tasks.follow import Follow
     from tracking.worlds import open_world
     from unreal_blocks.levels import draw_scenes
 
@@ -69,16 +69,16 @@ def simulate(threads: int, worlds: int, times: int, rules: str, turns: Any, resu
         np.random.default_rng(0),
     )
     scenes = [widened(it, times, random) for it in draw_scenes(LEVELS[rules], 200, "training")]
-    task = Follow(
+    loop = TaskLoop(
         config, open_world(config, worlds), RandomScenes(scenes, seed=0), skip_lone_clothes=True
     )
-    observation = task.reset().observation
+    observation = loop.reset().observation
     while turns.get():
         seconds, steps = 0.0, 0
         while seconds < SECONDS:
             actions = pid(observation, config)  # Not timed. Its crashes cause restarts.
             began = time.perf_counter()
-            observation = task.step(actions).observation
+            observation = loop.step(actions).observation
             seconds, steps = seconds + time.perf_counter() - began, steps + worlds
         results.put(steps / seconds)
 

@@ -8,6 +8,7 @@ import pytest
 
 from tracking.config.merge import configure
 from tracking.control.stack import Stack
+from tracking.envs.loop import TaskLoop
 from tracking.worlds import open_world
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
@@ -79,10 +80,10 @@ def command(north=0.0, east=0.0, down=0.0, yaw_rate=0.0):
 
 
 def task_of(*scenes, stagger=False, privileged=False, **settings):
-    """Each member flies its own scene again and again."""
+    """The loop in which each member flies its own scene again and again."""
     config = configure(settings)
     world = open_world(config, len(scenes))
-    return config.task_class(
+    return TaskLoop(
         config, world, lambda member: (scenes[member], 0), stagger=stagger, privileged=privileged
     )
 

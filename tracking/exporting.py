@@ -19,6 +19,7 @@ from tracking.config.saved import flying_config
 from tracking.config.schema import Config
 from tracking.config.sources import Source
 from tracking.control.actions import CLIMB
+from tracking.envs.loop import TaskLoop
 from tracking.envs.scenes import level_scenes
 from tracking.perception.observer import describe_inputs
 from tracking.pilots.exported import DESCRIPTION, FORMAT
@@ -60,8 +61,8 @@ def _flights(pilot: Pilot, config: Config, steps: int) -> list[tuple[Observation
     config = configure(config, steps=min(config.rules.steps, steps))
     scenes = level_scenes(config, CHECK_EPISODES, "validation")
     with world_for_episodes(config, len(scenes)) as world:
-        task = config.task_class(config, world, lambda member: (scenes[member], member))
-        return [(it.observation, it.first) for it in fly(pilot, task, range(world.batch_size))]
+        loop = TaskLoop(config, world, lambda member: (scenes[member], member))
+        return [(it.observation, it.first) for it in fly(pilot, loop, range(world.batch_size))]
 
 
 def _checksums(folder: Path) -> dict[str, str]:

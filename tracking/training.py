@@ -20,6 +20,7 @@ from tracking.config.rules import rules_of
 from tracking.config.saved import resumed_config, training_config
 from tracking.config.schema import Config
 from tracking.config.sources import RUN_MARK, AirSims, ConfigSource, option_changes
+from tracking.envs.loop import TaskLoop
 from tracking.envs.scenes import RandomScenes, Scenes, split_scenes
 from tracking.pilots import loading
 from tracking.pilots.flights import fly_scenes
@@ -164,7 +165,7 @@ def _epochs(
     next_scene = RandomScenes(training_set, config.seed, start=_epochs_logged(run))
     # Episodes that succeed by lasting end together, and so in waves.
     stagger = task_class.at_time_limit == SUCCESS and world.batch_size >= STAGGER_FROM
-    task = task_class(
+    loop = TaskLoop(
         config,
         world,
         next_scene,
@@ -179,16 +180,16 @@ def _epochs(
             if world.capabilities.copies is None:
                 spare = opened.enter_context(world_for_episodes(config, len(validation)))
             else:  # There is no other to validate in.
-                task.abandon()
+                loop.abandon()
                 spare = world
             flown = fly_scenes(PolicyPilot(policy), config, spare, validation)
             flights = [flight for _, flight in flown]
         return task_class.validation_score(flights, config)
 
     if config.family != "ppo":
-        return training.train(learner, TaskEnv(task), run, config.training, score)
-    advise = Teacher(teacher, task).advise if teacher else None
-    env = TrainingEnv(task, sight_spec(config, bool(teacher)), advise)
+        return training.train(learner, TaskEnv(loop), run, config.training, score)
+    advise = Teacher(teacher, loop).advise if teacher else None
+    env = TrainingEnv(loop, sight_spec(config, bool(teacher)), advise)
 
     def dismissing(row: Row) -> Row:
         if not _has_teacher(config, row["epoch"]):

@@ -65,11 +65,11 @@ FLAT = Term("flat", lambda seen: seen.frames.drone.yaw, (1,), "the wrong shape",
 @pytest.mark.parametrize("observation", ["vector", "pixels"])
 def test_an_extra_term_comes_after_the_tasks_own_and_is_clipped(observation):
     scenes = [scene_of(standing(north + 4, 0), at=(north, 0)) for north in (2, 9)]
-    task = task_of(*scenes, extra_terms=[f"{__name__}:NORTH"], observation=observation)
-    seen = task.reset().observation
+    loop = task_of(*scenes, extra_terms=[f"{__name__}:NORTH"], observation=observation)
+    seen = loop.reset().observation
 
     assert (seen[:, 66] if observation == "vector" else seen["north"][:, -1, 0]).tolist() == [2, 5]
-    assert "| `north` |" in task.spec_sheet()
+    assert "| `north` |" in loop.task.spec_sheet()
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from helpers import box, python, scene_of, standing
 import tracking
 from tracking.config.merge import configure
 from tracking.config.schema import in_effect
+from tracking.envs.loop import TaskLoop
 from tracking.experiments.trials import Benchmark
 from tracking.pilots.teacher import Teacher, load_teacher
 from tracking.worlds import open_world
@@ -119,7 +120,7 @@ def test_a_scripted_pilot_obeys_each_drones_own_limits(pilot, told):
 def test_pid_as_a_teacher_holds_each_drones_own_standoff():
     config = configure({"teacher": "pid", "variety.share": 1}, level="open")
     scenes = [scene_of(standing(5, 0))] * 6
-    task = config.task_class(config, open_world(config, 6), lambda i: (scenes[i], i), varied=True)
+    task = TaskLoop(config, open_world(config, 6), lambda i: (scenes[i], i), varied=True)
     teacher, step = Teacher(load_teacher(config, False), task), task.reset()
     for _ in range(60):
         step = task.step(teacher.advise(step))

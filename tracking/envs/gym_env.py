@@ -18,7 +18,7 @@ from gymnasium.vector.utils import batch_space
 from agents.parts import Observation, map_parts
 from tracking.common.compiling import announce_compiling
 from tracking.config.sources import ConfigSource
-from tracking.envs.factory import training_task
+from tracking.envs.factory import training_loop
 from tracking.perception.observer import Part, observation_space
 from tracking.tasks.step import FLYING, SUCCESS, Step
 
@@ -44,8 +44,9 @@ class TaskVectorEnv(VectorEnv):
         **options: Any,
     ) -> None:
         self._shown = ["frames"] * frames + ["truth"] * truth
-        self.task, self._scenes = training_task(config, batch_size=num_envs, **options)
-        settings, actions = self.task.config, self.task.stack.actions
+        self.loop, self._scenes = training_loop(config, batch_size=num_envs, **options)
+        self.task = self.loop.task
+        settings, actions = self.loop.config, self.loop.stack.actions
         self.num_envs, self.render_mode = num_envs, render_mode
         self.metadata = self.metadata | {"render_fps": 1 / settings.control.step_seconds}  # type: ignore[misc]
         boxes = map_parts(_box, observation_space(settings))
@@ -81,14 +82,14 @@ class TaskVectorEnv(VectorEnv):
                 self._scenes.reseed(member, seeds[member])
 
         with announce_compiling() if self._last is None else contextlib.nullcontext():
-            step = self.task.reset(mask)
+            step = self.loop.reset(mask)
         if not mask.all():
             map_parts(functools.partial(_keep_rows, ~mask), step.observation, self._last)
         self._last = step.observation
         return step.observation, _info(step, mask, self._shown)
 
     def step(self, actions: np.ndarray) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        step = self.task.step(actions)
+        step = self.loop.step(actions)
         ends, self._last = (step.terminal, (step.end != FLYING) & ~step.terminal), step.observation
         return (
             step.observation,
@@ -98,10 +99,10 @@ class TaskVectorEnv(VectorEnv):
         )
 
     def render(self) -> Any:
-        return tuple(self.task.picture()) if self.render_mode else None
+        return tuple(self.loop.picture()) if self.render_mode else None
 
     def close_extras(self, **_: Any) -> None:
-        self.task.world.close()
+        self.loop.world.close()
 
 
 def _box(part: Part) -> spaces.Box:
@@ -148,7 +149,9 @@ class TaskGymEnv(gymnasium.Env):
         self, config: ConfigSource = None, render_mode: str | None = None, **options: Any
     ) -> None:
         self._batch = TaskVectorEnv(1, config, render_mode, **options)
-        self.task, self.render_mode = self._batch.task, render_mode
+        self.loop = self._batch.loop
+        self.task = self._batch.task
+        self.render_mode = render_mode
         self.metadata = METADATA | {"render_fps": self._batch.metadata["render_fps"]}
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space

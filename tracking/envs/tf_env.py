@@ -12,12 +12,12 @@ from agents.runs.episodes import TERM
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.control.actions import Actions
-from tracking.envs.factory import training_task
+from tracking.envs.factory import training_loop
+from tracking.envs.loop import TaskLoop
 from tracking.perception.observer import observation_space
 from tracking.perception.settings import PerceptionConfig
 from tracking.tasks.privileged import privileged_terms
 from tracking.tasks.step import SUCCESS, Step
-from tracking.tasks.task import Task
 
 # isort: split
 from tf_agents.environments import PyEnvironment
@@ -43,14 +43,16 @@ class TaskEnv(PyEnvironment):
     """A task for TF-Agents. `help()` on an environment shows its task's spec sheet.
 
     A time step holds the shaped reward. `get_info()` has `unshaped_reward`, `success`, `partial`
-    (see `Task`), and each part of the shaped reward as `term_NAME`.
+    (see `TaskLoop`), and each part of the shaped reward as `term_NAME`.
     """
 
-    def __init__(self, task: Task, batched: bool = True) -> None:
+    def __init__(self, loop: TaskLoop, batched: bool = True) -> None:
         super().__init__()
-        self.task, self.__doc__ = task, task.spec_sheet()
+        self.loop = loop
+        self.task = loop.task
+        self.__doc__ = loop.task.spec_sheet()
         self._batched = batched
-        self._observation_spec, self._action_spec = specs(task.config, task.stack.actions)
+        self._observation_spec, self._action_spec = specs(loop.config, loop.stack.actions)
         self._info: dict[str, np.ndarray] = {}
 
     @property
@@ -59,7 +61,7 @@ class TaskEnv(PyEnvironment):
 
     @property
     def batch_size(self) -> int | None:
-        return self.task.world.batch_size if self._batched else None
+        return self.loop.world.batch_size if self._batched else None
 
     def observation_spec(self) -> Any:
         return self._observation_spec
@@ -74,16 +76,16 @@ class TaskEnv(PyEnvironment):
         if mode != "rgb_array":
             raise ValueError(f"The only mode is 'rgb_array', not {mode!r}.")
         self.current_time_step()  # It raises if there was no reset yet.
-        return self._batch_or_single(self.task.picture())
+        return self._batch_or_single(self.loop.picture())
 
     def close(self) -> None:
-        self.task.world.close()
+        self.loop.world.close()
 
     def _reset(self) -> TimeStep:
-        return self._time_step(self.task.reset())
+        return self._time_step(self.loop.reset())
 
     def _step(self, action: np.ndarray) -> TimeStep:
-        return self._time_step(self.task.step(action if self._batched else np.array([action])))
+        return self._time_step(self.loop.step(action if self._batched else np.array([action])))
 
     def _time_step(self, step: Step) -> TimeStep:
         self._info = {
@@ -121,7 +123,7 @@ def make_env(
 
     `actions` is "continuous", the default, or "discrete". `help()` on it tells the rest.
     """
-    chosen, _ = training_task(
+    loop, _ = training_loop(
         config,
         task=task,
         level=level,
@@ -134,7 +136,7 @@ def make_env(
         airsim=airsim,
         target=target,
     )
-    return TaskEnv(chosen, batched=batch_size is not None)
+    return TaskEnv(loop, batched=batch_size is not None)
 
 
 def sight_spec(config: Config, taught: bool) -> Sight:
@@ -149,9 +151,9 @@ class TrainingEnv(TaskEnv):
     """Its observation is a `Sight`. Once `advise` is set to None, the teacher's actions are 0."""
 
     def __init__(
-        self, task: Task, spec: Sight, advise: Callable[[Step], np.ndarray] | None
+        self, loop: TaskLoop, spec: Sight, advise: Callable[[Step], np.ndarray] | None
     ) -> None:
-        super().__init__(task)
+        super().__init__(loop)
         self._observation_spec, self.advise = spec, advise
 
     def _time_step(self, step: Step) -> TimeStep:

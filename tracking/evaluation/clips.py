@@ -12,6 +12,7 @@ from tracking.common.progress import announce_duration, progress_bar
 from tracking.config.rules import Rules, rules_of
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
+from tracking.envs.loop import TaskLoop
 from tracking.envs.scenes import evaluation_scene
 from tracking.pictures.chase import OVERSAMPLING
 from tracking.pictures.overview import USUAL_SIZE
@@ -107,15 +108,15 @@ def film(
     ):
         announce_duration(world, 1, config.rules.steps, progress)
         first_colour = start - 2 if "camera" in views else math.inf  # Noisy frames come late.
-        task = config.task_class(
+        loop = TaskLoop(
             config, world, lambda _: (scene, seed), colour=first_colour < 0, shaped=False
         )
-        panels = Panels(scene, task, seed, views, size, rules.brief)
+        panels = Panels(scene, loop.task, seed, views, size, rules.brief)
 
         def pictures() -> Iterator[np.ndarray]:
-            for number, step in enumerate(fly(pilot, task, [seed])):
+            for number, step in enumerate(fly(pilot, loop, [seed])):
                 panels.add(step)
-                task.colour = number >= first_colour
+                loop.colour = number >= first_colour
                 if number >= start:
                     yield (picture := panels.draw(step))
                 report(number, "")

@@ -17,6 +17,7 @@ from tracking.common.outputs import file_kind, output_path, save
 from tracking.config.merge import merge
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource, option_changes
+from tracking.envs.loop import TaskLoop
 from tracking.envs.scenes import evaluation_scene
 from tracking.pictures.panels import Panels
 from tracking.pilots.baselines import scripted
@@ -73,9 +74,9 @@ def doctor(
 def _check(config: Config, airsim: AirSims, path: Path, report: Callable[[str, str], None]) -> None:
     scene, size = evaluation_scene(config, 0), len(config.airsim.addresses)
     with contextlib.closing(open_world(config, size, airsim, report=report)) as world:
-        task = Follow(config, world, lambda member: (scene, 0), colour=True)
-        step = task.reset()
-        (panels := Panels(scene, task)).add(step)
+        loop = TaskLoop(config, world, lambda member: (scene, 0), colour=True)
+        step = loop.reset()
+        (panels := Panels(scene, loop.task)).add(step)
         picture = cv2.imencode(".png", cv2.cvtColor(panels.draw(step), cv2.COLOR_RGB2BGR))[1]
         save(path, picture.tobytes())
         if not step.visible.all():
@@ -83,10 +84,10 @@ def _check(config: Config, airsim: AirSims, path: Path, report: Callable[[str, s
             raise AirSimError(f"The target is not in the first frame. Look at {path}.", evidence)
         report("First frame", f"shows the target, see {path}")
 
-        task.colour = False
+        loop.colour = False
         began = time.perf_counter()
         for _ in range(TIMED_STEPS):
-            step = task.step(pid(step.observation, config))
+            step = loop.step(pid(step.observation, config))
         step_time = (time.perf_counter() - began) / TIMED_STEPS
     report("Speed", f"{size / step_time:.1f} steps/s")
     if step_time > config.control.step_seconds + MAX_OVERHEAD:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB
+from tracking.envs.loop import TaskLoop
 from tracking.pilots.pilot import MapPilot, Pilot, PrivilegedPilot, QPilot
 from tracking.tasks import TASKS
 from tracking.tasks.step import FLYING, Step
@@ -22,23 +23,23 @@ def episode_seed(config: Config, episode: int) -> int:
 
 
 def fly(
-    pilot: Pilot, task: Task, seeds: Sequence[int], on_step: OnStep | None = None
+    pilot: Pilot, loop: TaskLoop, seeds: Sequence[int], on_step: OnStep | None = None
 ) -> Iterator[Step]:
     """The start, then every step until each member has ended an episode."""
     pilot.reset(seeds)
-    step, flying = task.reset(), np.ones(len(seeds), bool)
+    step, flying = loop.reset(), np.ones(len(seeds), bool)
     if isinstance(pilot, MapPilot):
-        pilot.attach(task.perception)
+        pilot.attach(loop.perception)
     if isinstance(pilot, PrivilegedPilot):
-        pilot.show_scenes(task.scenes)
+        pilot.show_scenes(loop.task.scenes)
     while True:
         if on_step:
-            on_step(step, task)
+            on_step(step, loop.task)
         yield step
         flying &= step.end == FLYING
         if not flying.any():
             return
-        step = task.step(pilot.act(step.observation))
+        step = loop.step(pilot.act(step.observation))
 
 
 def fly_scenes(
@@ -57,12 +58,12 @@ def fly_scenes(
         seeds = [episode_seed(config, number) for number in numbers]
         starts = [(scenes[number], seed) for number, seed in zip(numbers, seeds, strict=True)]
         shaped = bool(on_step) or config.task not in TASKS  # A user's task may record that reward.
-        task = config.task_class(config, world, starts.__getitem__, shaped=shaped)
+        loop = TaskLoop(config, world, starts.__getitem__, shaped=shaped)
         flying = np.arange(size) < len(scenes) - start
         last, steps = start + flying.sum(), config.rules.steps
-        pairs = itertools.pairwise(fly(pilot, task, seeds, on_step))
+        pairs = itertools.pairwise(fly(pilot, loop, seeds, on_step))
         for age, (before, step) in enumerate(pairs, start=1):
-            row = record(before, step, task, pilot)
+            row = record(before, step, loop, pilot)
             if age == 1:
                 rows = np.empty((size, steps), row.dtype)
             rows[:, age - 1] = row
@@ -72,9 +73,11 @@ def fly_scenes(
             report(last - flying.sum() * (1 - age / steps), "")
 
 
-def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
+def record(before: Step, step: Step, loop: TaskLoop, pilot: Pilot) -> np.ndarray:
     """(B,) rows of steps.csv. docs/files.md gives their units."""
-    drone, limits = step.frames.drone, task.config.control
+    task = loop.task
+    drone = step.frames.drone
+    limits = loop.config.control
     columns = {
         "x": drone.position[:, 0],
         "y": drone.position[:, 1],
@@ -95,7 +98,7 @@ def record(before: Step, step: Step, task: Task, pilot: Pilot) -> np.ndarray:
     }
     if limits.safety_filter:
         columns["filtered"] = (abs(step.wanted - step.sticks).max(axis=1) > 0.01).astype(np.int8)
-    if CLIMB in task.stack.actions.controls.sticks:
+    if CLIMB in loop.stack.actions.controls.sticks:
         columns.setdefault("climb", step.sticks[:, CLIMB] * limits.max_climb)
     if isinstance(pilot, QPilot):
         values = pilot.action_values(before.observation)  # what the action was chosen by

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from tracking.config.merge import configure, merge
 from tracking.config.saved import check_honoured, flying_config, unhonoured
 from tracking.config.schema import Config
 from tracking.config.sources import ConfigSource, option_changes
+from tracking.envs.loop import TaskLoop
 from tracking.perception.observer import observation_space
 from tracking.pilots.baselines import BASELINES, baseline_config
 from tracking.pilots.exported import DESCRIPTION, Export, export_folder
@@ -31,7 +32,6 @@ from tracking.pilots.pilot import (
     restart,
 )
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
-from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
 
 AnyPolicy = PolicyName | Pilot | Callable[[Observation], np.ndarray]
@@ -46,7 +46,7 @@ class Policy:
     config: Config
     make_pilot: Callable[[Config], Pilot]
     run: Run | None = None
-    _attached: list[Task] = field(default_factory=list, init=False)  # at most one
+    _attached: list[TaskLoop] = field(default_factory=list, init=False)  # at most one
 
     def __repr__(self) -> str:
         return f"Policy({self.name!r})"
@@ -76,23 +76,23 @@ class Policy:
 
         A policy with memory then knows when an episode starts, and the planner has its maps.
         """
-        task = getattr(getattr(env, "unwrapped", env), "task", None)
-        if not isinstance(task, Task):
+        loop = getattr(getattr(env, "unwrapped", env), "loop", None)
+        if not isinstance(loop, TaskLoop):
             raise InputError("attach: give an environment from make_env or gymnasium.make.")
         timing_and_filter = "control.step_seconds", "control.safety_filter"
-        if key := unhonoured(self.config, cast(Config, task.config), *timing_and_filter):
+        if key := unhonoured(self.config, loop.config, *timing_and_filter):
             raise InputError(f"attach: the environment has another {key}. Give it policy.config.")
         if isinstance(self.pilot, PrivilegedPilot):
             raise InputError(f"{self.name}: plans whole flights. Give it to evaluate or watch.")
-        self._attached[:] = [task]
+        self._attached[:] = [loop]
         self.reset()
         if isinstance(self.pilot, MapPilot):
-            self.pilot.attach(task.perception)
+            self.pilot.attach(loop.perception)
 
     def act(self, observation: Observation) -> np.ndarray:
         """The action for one observation, or one for each of a batch."""
-        for task in self._attached:
-            restart(self.pilot, task.starting)
+        for loop in self._attached:
+            restart(self.pilot, loop.starting)
         parts = map_parts(lambda it, part: np.asarray(part, it.dtype), self._space, observation)
         name, example = next(iter(named_parts(self._space).items()))
         if named_parts(parts)[name].ndim > len(example.shape):

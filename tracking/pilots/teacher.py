@@ -5,10 +5,10 @@ import numpy as np
 from tracking.config.schema import Config, flatten
 from tracking.control.actions import CLIMB
 from tracking.control.stack import Stack
+from tracking.envs.loop import TaskLoop
 from tracking.pilots.loading import Policy, load
 from tracking.pilots.pilot import MapPilot, PrivilegedPilot, restart
 from tracking.tasks.step import Step
-from tracking.tasks.task import Task
 from unreal_blocks.inputs import InputError
 
 SHARED_LIMITS = "step_seconds", "height", "max_speed", "max_yaw_rate"
@@ -34,10 +34,12 @@ def load_teacher(student: Config, allow_code: bool) -> Policy:
 
 
 class Teacher:
-    def __init__(self, policy: Policy, task: Task) -> None:
-        self._pilot, self._student, size = policy.pilot, task.stack, task.world.batch_size
-        self._stack = Stack(policy.config, task.controls, task.follows, size)
-        task.colour |= self._stack.needs_colour
+    def __init__(self, policy: Policy, loop: TaskLoop) -> None:
+        self._pilot = policy.pilot
+        self._student = loop.stack
+        size = loop.world.batch_size
+        self._stack = Stack(policy.config, loop.task.controls, loop.task.follows, size)
+        loop.colour |= self._stack.needs_colour
         self._pilot.reset(range(size))
         if isinstance(self._pilot, MapPilot):
             self._pilot.attach(self._stack.perception)

@@ -35,7 +35,8 @@ class Step:
     bearing: np.ndarray  # (B,) rad; positive when the aim is to the right
     action: np.ndarray  # (B, ...) the pilot's, which led to this step
     wanted: np.ndarray  # (B, 4) forward, right, turn and climb, in shares of their limits
-    sticks: np.ndarray  # (B, 4) the same as flown, after the safety filter
+    wanted_before: np.ndarray  # (B, 4) the same, one step earlier
+    sticks: np.ndarray  # (B, 4) `wanted` as flown, after the safety filter
     frames: Frames
     truth: Truth
     cue: np.ndarray  # all that perception is told beyond the frames; see `Perception.update`
@@ -46,6 +47,8 @@ class Step:
     reward: np.ndarray = field(init=False)  # (B,) what logs and reports show
     reward_terms: dict[str, np.ndarray] = field(init=False, repr=False)  # (B,) each, weighted
     shaped_reward: np.ndarray = field(init=False, repr=False)  # (B,) their sum, to train on
+    # (B,) m to the ground or any body but the target, if a critic or `near_penalty` needs it
+    gap: np.ndarray = field(init=False, repr=False)
     privileged: np.ndarray = field(init=False, repr=False)  # (B, P) float32, if a critic wants it
 
     @property

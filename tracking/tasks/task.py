@@ -1,39 +1,27 @@
-"""What all tasks share: a batch of episodes, each flown from its start to an ending."""
+"""A task's rules: its aim, rewards, endings and scores. It steps no world."""
 
 import inspect
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
 
 from agents.settings import CodeName, Settings, Weight
-from tracking.common.plugins import import_named
 from tracking.control.actions import Controls
 from tracking.control.settings import StackConfig
-from tracking.control.stack import Stack
 from tracking.perception.observer import observation_table
+from tracking.perception.pipeline import Perception
 from tracking.perception.settings import Metres
 from tracking.tasks.failures import collision_cause
-from tracking.tasks.privileged import Privileged, Reality
 from tracking.tasks.scores import CURVES, Measures, successes
-from tracking.tasks.step import COLLISION, FLYING, SUCCESS, TIMEOUT, Outcome, Step
-from tracking.tasks.variety import vary
+from tracking.tasks.step import COLLISION, SUCCESS, TIMEOUT, Outcome, Step
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Placement, Scene
-from unreal_blocks.world import Truth, World
+from unreal_blocks.world import Truth
 
-NextScene = Callable[[int], tuple[Scene | None, int]]  # a member -> its next scene and seed
 Steps = Annotated[int, Meta(ge=1, le=100_000)]
-
-_EPISODE = [
-    ("age", np.int64),  # steps flown
-    ("limit", np.int64),  # steps
-    ("ended", bool),
-    ("wanted", float, 4),  # the last sticks
-]
 
 
 class TaskSettings(Settings, frozen=True):
@@ -47,15 +35,9 @@ class TaskSettings(Settings, frozen=True):
 
 
 class Task(ABC):
-    """A subclass declares what is its own, in the attributes and class methods below.
+    """The rules for a batch of episodes. `TaskLoop` flies them, and asks these about each step.
 
-    A member whose episode has ended restarts on its next step, as in TF-Agents. With `stagger`,
-    whole episodes start at evenly spread turns, so that they never end in waves. A member that is
-    out of turn flies a partial episode until its turn comes. `colour` adds the whole colour image
-    to each step's frames. With `skip_lone_clothes`, a scene's only person is left uncoloured.
-    With `privileged`, each step also has the vector of `privileged_terms`. With `varied`, each
-    episode draws its limits and its vehicle, as the configuration's `variety` says. Without
-    `shaped`, steps lack the reward that agents train on, and its terms.
+    A subclass declares what is its own, in the attributes and methods below.
     """
 
     name: ClassVar[str]  # of its table in the configuration
@@ -86,6 +68,32 @@ class Task(ABC):
     curves: ClassVar[dict[str, str]] = CURVES  # the log's columns to plot, with their titles
     chart: ClassVar[Literal["paths", "reward"]] = "paths"  # of an evaluation
 
+    def __init__(self, config: StackConfig, perception: Perception, batch_size: int) -> None:
+        self.config = config
+        self.rules: Any = getattr(config, self.name)
+        self.perception = perception
+        self.scenes: list[Scene | None] = [None] * batch_size  # being flown
+        self.goals = np.zeros((batch_size, 3))  # (B, 3) m, world; unless the task `follows`
+        self.state = np.zeros(batch_size, self.state_fields)
+
+    def start(self, member: int, scene: Scene | None) -> None:
+        """Begin a member's episode."""
+        self.scenes[member] = scene
+        if not self.follows:
+            self.goals[member] = self.goal(scene)
+
+    def aim(self, truth: Truth) -> np.ndarray:
+        """(B, 2) m, world: where the target or the goal truly is."""
+        if self.follows:
+            return truth.people[:, 0]
+        return self.goals[:, :2].copy()  # Earlier steps keep theirs.
+
+    def cue(self, truth: Truth, first: np.ndarray) -> np.ndarray:
+        """All that perception is told beyond the frames: the target's first box, or the goal."""
+        if self.follows:
+            return truth.target_box * first[:, None]
+        return self.goals.copy()
+
     @abstractmethod
     def judge(self, step: Step) -> Outcome:
         """The endings and the unshaped reward. Those of members in `step.first` are ignored."""
@@ -96,15 +104,17 @@ class Task(ABC):
 
     def reward_terms(self, step: Step) -> dict[str, np.ndarray]:
         """What agents train on: named, weighted terms, each (B,), which are summed."""
-        rules, change = self.rules, step.wanted - self._episodes["wanted"]
+        rules = self.rules
+        failed = step.terminal & (step.end != SUCCESS)
+        change = step.wanted - step.wanted_before
         terms = {
             "task": step.reward,
-            "failure": -rules.failure_penalty * (step.terminal & (step.end != SUCCESS)),
+            "failure": -rules.failure_penalty * failed,
             "jerk": -rules.jerk_penalty * np.square(change).sum(axis=1),
             "filter": -rules.filter_penalty * np.square(step.wanted - step.sticks).sum(axis=1),
         }
-        if self._reality and rules.near_penalty:  # Crashes alone are too rare to learn from.
-            intrusion = (1 - self._reality.gaps / rules.near_margin).clip(0, 1)
+        if rules.near_penalty:  # Crashes alone are too rare to learn from.
+            intrusion = (1 - step.gap / rules.near_margin).clip(0, 1)
             terms["near"] = -rules.near_penalty * intrusion**2
         return terms
 
@@ -115,6 +125,10 @@ class Task(ABC):
     def columns(self, step: Step) -> dict[str, np.ndarray]:
         """What steps.csv has for this task alone."""
         return {}
+
+    def spec_sheet(self) -> str:
+        """The class's docstring, with this configuration's observation."""
+        return f"{inspect.getdoc(self)}\n\n## Observation\n\n{observation_table(self.config)}"
 
     @classmethod
     def aim_name(cls) -> str:
@@ -155,185 +169,3 @@ class Task(ABC):
         if flight["end"][-1] == COLLISION:
             return collision_cause(flight, scene, config)
         return None if successes([flight])[0] else "timeout"
-
-    def __init__(
-        self,
-        config: StackConfig,
-        world: World,
-        next_scene: NextScene,
-        *,
-        stagger: bool = False,
-        colour: bool = False,
-        skip_lone_clothes: bool = False,
-        privileged: bool = False,
-        varied: bool = False,
-        shaped: bool = True,
-    ) -> None:
-        size, self.config, self.world = world.batch_size, config, world
-        self.rules: Any = getattr(config, self.name)
-        self._privileged = Privileged(config) if privileged else None
-        self._shaped, real = shaped, privileged or (shaped and self.rules.near_penalty)
-        self._reality = Reality(size, config.vehicle.radius) if real else None
-        needs = self._privileged.needs if self._privileged else ()
-        self.stack = Stack(config, self.controls, self.follows, size, needs)
-        self.perception = self.stack.perception
-        self.next_scene, self._stagger, self.colour = next_scene, stagger, colour
-        self.scenes: list[Scene | None] = [None] * size  # being flown
-        self.state, self.goals = np.zeros(size, self.state_fields), np.zeros((size, 3))
-        self._skip_lone_clothes, self._clothes = skip_lone_clothes, np.zeros(size, bool)
-        self._own_reward = import_named(self.rules.reward, f"{self.name}.reward")
-        self._episodes = np.zeros(size, _EPISODE)
-        self._clock = 0  # steps of the batch
-        self._usual_limits = config.limits(1)[0] if varied and config.variety.share else None
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The user's reward may be a lambda, which pickle cannot name. A copy imports it again."""
-        return vars(self) | {"_own_reward": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._own_reward = import_named(self.rules.reward, f"{self.name}.reward")
-
-    def spec_sheet(self) -> str:
-        """The class's docstring, with this configuration's observation."""
-        return f"{inspect.getdoc(self)}\n\n## Observation\n\n{observation_table(self.config)}"
-
-    def reset(self, members: np.ndarray | None = None) -> Step:
-        """Restart all members, or those marked in `members` (B,).
-
-        The others fly on at the next step as if nothing had happened. Their rows of this step mean
-        nothing, except for the frames.
-        """
-        size = self.world.batch_size
-        if members is None:
-            members, self._clock = np.ones(size, bool), 0
-        kept = [array[~members] for array in self._member_state()]
-        self._restart(members)
-        still, idle = np.zeros((size, 4)), np.zeros((size, *self.stack.actions.shape))
-        step = self._observe(members, idle, still, still, seconds=0.0)
-        for array, rows in zip(self._member_state(), kept, strict=True):
-            array[~members] = rows
-        return step
-
-    @property
-    def starting(self) -> np.ndarray:
-        """(B,) bool: the members whose latest step was an episode's first."""
-        return self._episodes["age"] == 0
-
-    def _member_state(self) -> list[np.ndarray]:
-        return [self._episodes, self.state, *self.stack.state()]
-
-    def step(self, actions: np.ndarray) -> Step:
-        actions, ended = np.array(actions), self._episodes["ended"].copy()
-        if actions.shape != (shape := (self.world.batch_size, *self.stack.actions.shape)):
-            raise InputError(f"The actions must have the shape {shape}, not {actions.shape}.")
-        wanted, sticks, command = self.stack.decide(actions, idle=ended)
-        self.world.step(command)
-        self._clock += 1
-        if ended.any():
-            self._restart(ended)
-        return self._observe(ended, actions, wanted, sticks, self.config.control.step_seconds)
-
-    def picture(self) -> np.ndarray:
-        """(B, H, W, 3) uint8 RGB: what the cameras see now."""
-        colour = self.world.sense(colour=True)[0].colour
-        assert colour is not None
-        return colour
-
-    def abandon(self) -> None:
-        """Someone else has used the world: every member restarts on its next step."""
-        self._episodes["ended"] = True
-
-    def _restart(self, chosen: np.ndarray) -> None:
-        members = chosen.nonzero()[0].tolist()
-        scenes, seeds = zip(*map(self.next_scene, members), strict=True)
-        self.world.reset(members, scenes, seeds)
-        steps, limits = self.rules.steps, self._episodes["limit"]
-        for member, scene in zip(members, scenes, strict=True):
-            turn = member * (steps + 1) // self.world.batch_size  # The restart takes a step too.
-            until_turn = (turn - self._clock - 1) % (steps + 1)
-            limits[member] = until_turn if self._stagger and until_turn else steps
-            self.scenes[member] = scene
-            alone = self._skip_lone_clothes and scene is not None and len(scene.people) < 2
-            self._clothes[member] = self.perception.reads_clothes and not alone
-            if self._reality:
-                self._reality.start(member, scene)
-            if not self.follows:
-                self.goals[member] = self.goal(scene)
-        if self._usual_limits is not None:
-            self._vary(members, scenes, seeds)
-
-    def _vary(self, members: list[int], scenes: Sequence[Any], seeds: Sequence[int]) -> None:
-        limits = self.perception.limits
-        for member, scene, seed in zip(members, scenes, seeds, strict=True):
-            limits[member] = self._usual_limits
-            vary(limits[member], self.config.variety, scene, seed)
-        self.world.refit(members, limits["vehicle"][members])
-        if not self.world.capabilities.repeatable:  # It keeps its own vehicle.
-            limits["vehicle"] = self.config.vehicle.model
-
-    def _aim_and_cue(self, truth: Truth, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The aim is the truth. The cue is all that perception is told beyond the frames."""
-        if self.follows:
-            return truth.people[:, 0], truth.target_box * first[:, None]
-        goals = self.goals.copy()  # Earlier steps keep theirs.
-        return goals[:, :2], goals
-
-    def _observe(
-        self,
-        first: np.ndarray,
-        action: np.ndarray,
-        wanted: np.ndarray,
-        sticks: np.ndarray,
-        seconds: float,  # since the last look
-    ) -> Step:
-        episodes, flown = self._episodes, ~first
-        colour = self.colour or self.stack.needs_colour
-        frames, truth = self.world.sense(colour, self._clothes)
-        self.perception.coloured[:] = True if colour else self._clothes
-        aim, cue = self._aim_and_cue(truth, first)
-        north, east = (aim - frames.drone.position[:, :2]).T
-        step = Step(
-            observation=self.stack.observe(frames, first, cue, seconds),
-            first=first,
-            partial=episodes["limit"] < self.rules.steps,
-            aim=aim,
-            distance=np.hypot(north, east),
-            bearing=(np.arctan2(east, north) - frames.drone.yaw + math.pi) % math.tau - math.pi,
-            action=action,
-            wanted=wanted,
-            sticks=sticks,
-            frames=frames,
-            truth=truth,
-            cue=cue,
-        )
-        end, reward, step.details = self.judge(step)
-        episodes["age"] = age = (episodes["age"] + 1) * flown
-        step.reward, step.terminal = reward * flown, (end != FLYING) & flown
-        timed_out = self.ending_at_time_limit() * (age >= episodes["limit"])
-        step.end = np.where(step.terminal, end, timed_out)
-        if self._reality:
-            self._reality.update(step, age * self.config.control.step_seconds, self.follows)
-            if self._privileged:
-                step.privileged = self._privileged.observe(self.perception, self._reality)
-        if self._shaped:
-            self._shape(step, flown)
-        episodes["ended"], episodes["wanted"] = step.end != FLYING, wanted
-        return step
-
-    def _shape(self, step: Step, flown: np.ndarray) -> None:
-        terms = self.reward_terms(step)
-        rewards = np.array(list(terms.values())) * flown
-        step.reward_terms = dict(zip(terms, rewards, strict=True))
-        step.shaped_reward = rewards.sum(0)
-        if self._own_reward:
-            step.shaped_reward = self._checked(self._own_reward(step)) * flown
-
-    def _checked(self, own_reward: Any) -> np.ndarray:
-        reward, size = np.asarray(own_reward, float), self.world.batch_size
-        if reward.shape != (size,) or not np.isfinite(reward).all():
-            raise InputError(
-                f"{self.name}.reward: {self.rules.reward} must return a finite number for each of "
-                f"the {size} worlds."
-            )
-        return reward

@@ -42,7 +42,7 @@ def _array(name: str, value: Any) -> np.ndarray:
 def numbers(name: str, value: Any, *shape: int, most: float = 1e6) -> np.ndarray:
     """A fresh array of this shape, in which nothing is farther from 0 than `most`."""
     try:
-        array = _array(name, value).astype(float)
+        array = _array(name, value).astype(float, order="C")  # Another order would compile anew.
     except BadInput:
         array = np.array(math.nan)
     if array.shape != shape or not all(abs(it) <= most for it in array.ravel().tolist()):

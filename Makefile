@@ -2,6 +2,7 @@
 BIN := .venv/bin
 PIP := bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 INSTALLED := .venv/.installed
+COMPILED := .venv/.compiled
 SUITABLE := import sys, venv, ensurepip; sys.exit(not (3, 10) <= sys.version_info < (3, 14))
 PYENV_ROOT ?= $(HOME)/.pyenv
 CANDIDATES := python3 python python3.13 python3.12 python3.11 python3.10 "$(PYENV_ROOT)"/versions/3.1[0-3]*/bin/python
@@ -10,10 +11,11 @@ PYTHON ?= $(shell for p in $(CANDIDATES); do \
 
 .PHONY: demo install notebook test test-airsim-client lint bench
 
-demo: install
+# It compiles only what it needs itself, and so starts sooner.
+demo: $(INSTALLED)
 	@$(BIN)/tracking-drone demo
 
-install: $(INSTALLED)
+install: $(COMPILED)
 
 notebook: install
 	$(BIN)/jupyter lab notebooks
@@ -25,7 +27,7 @@ test: install
 test-airsim-client: install .venv-airsim/.installed .venv-cosys/.installed
 	$(BIN)/python -m pytest -q -k official_client
 
-lint: install
+lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -40,6 +42,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@echo "Installing TensorFlow and the rest. This takes a few minutes, once."
 	.venv/$(PIP) -e ".[train,dev,notebook,onnx,cluster]"
 	.venv/$(PIP) --no-deps tf-agents
+	@touch $@
+
+$(COMPILED): $(INSTALLED)
+	@echo "Compiling what Follower, evaluate and train use. This takes about two minutes, once."
+	$(BIN)/python -m tracking.experiments.precompile
 	@touch $@
 
 # Its setup.py imports the package, hence the two steps.

@@ -1,4 +1,3 @@
-import gc
 import subprocess
 import sys
 
@@ -43,21 +42,16 @@ def test_equal_values_are_grouped_in_their_order():
     assert grouped(np.array([], int)).tolist() == []
 
 
-@pytest.mark.parametrize("collecting", [True, False])
-def test_compiling_leaves_the_garbage_collector_as_it_was(collecting):
-    (gc.enable if collecting else gc.disable)()
-    try:
-        assert kernel(lambda x: x + 1)(1) == 2
-        assert gc.isenabled() == collecting
-    finally:
-        gc.enable()
-
-
 @inline_kernel
 def same(array):
     return array
 
 
-def test_an_inline_kernel_may_not_return_an_array_that_its_caller_would_free():
-    with pytest.raises(TypeError, match="may return no array"):
-        kernel(lambda: same(np.ones(3))[0])()
+@kernel
+def ones_beside_zeros():
+    ones = same(np.ones(3))
+    return ones, np.zeros(3)  # These would take the place of the ones, had those been freed.
+
+
+def test_an_inline_kernel_keeps_alive_the_array_that_it_returns():
+    assert [it.tolist() for it in ones_beside_zeros()] == [[1, 1, 1], [0, 0, 0]]

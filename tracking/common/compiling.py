@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core import event
 
-COMPILING = "Compiling for this machine. That takes about half a minute, usually only once."
+COMPILING = "Compiling for this machine. That takes about a minute, usually only once."
 NOTICEABLE = 1.0  # s of compiling
 
 

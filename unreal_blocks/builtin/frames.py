@@ -26,8 +26,9 @@ def _first_person(view: View, shown: np.ndarray, box: np.ndarray) -> int:
 
 @kernel
 def _blacken(image: np.ndarray) -> None:
-    for index in range(image.size):
-        image.flat[index] = 0
+    values = image.reshape(-1)
+    for index in range(len(values)):
+        values[index] = 0
 
 
 @batch_kernel

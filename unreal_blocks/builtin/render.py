@@ -93,8 +93,9 @@ def _draw_ground(view: View, near: np.ndarray) -> None:
 
 @inline_kernel
 def _disown(owner: np.ndarray, top: int, bottom: int) -> None:
-    for pixel in range(top * owner.shape[1], bottom * owner.shape[1]):
-        owner.flat[pixel] = NOBODY
+    for row in range(top, bottom):
+        for column in range(owner.shape[1]):
+            owner[row, column] = NOBODY
 
 
 @kernel
@@ -192,8 +193,9 @@ def render_view(
     owner = np.empty_like(depth)
     _draw(view, bodies[count:], depth, owner[:0])  # Without owners, the image fits the L1 cache.
     left, top, right, bottom = _draw(view, bodies[:count], depth, owner)
-    for pixel in range(depth.size):  # While it divides, the processor has time to clear the mask.
-        depth.flat[pixel], people.flat[pixel] = np.float32(1) / depth.flat[pixel], False
+    depths, marks = depth.reshape(-1), people.reshape(-1)
+    for pixel in range(len(depths)):  # While it divides, the processor has time to clear the mask.
+        depths[pixel], marks[pixel] = np.float32(1) / depths[pixel], False
 
     shown, count = np.empty((max(right - left, 0) * max(bottom - top, 0), 3), np.int32), 0
     for band in range(left, right, GROUP):

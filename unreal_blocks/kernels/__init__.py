@@ -1,8 +1,8 @@
 """How the project compiles its hot loops."""
 
 import functools
-import gc
 import inspect
+import os
 import re
 import zlib
 from collections.abc import Callable
@@ -12,12 +12,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import overload
 
 from unreal_blocks.kernels.cache import cached
-from unreal_blocks.kernels.parts import call_as_part
 from unreal_blocks.kernels.threads import spread
 
 FEW_WORLDS = 4
+CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK", "0").strip() not in ("", "0")
 # Looser arithmetic would round differently in each caller, and so in each size of batch.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"nsz"}}
 _OWN_CHECKSUM = zlib.crc32(
@@ -29,16 +30,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a function that works on one world."""
-    return _kernel(function)
+    return _kernel(function, forceinline=False)
 
 
 def inline_kernel(function: Function) -> Function:
-    """Compile a function into its callers, so that their loops vectorise.
-
-    It counts no references, as each count is an atomic operation. So neither it nor what it calls
-    can make an array, return one, or loop over one except by index.
-    """
-    return _kernel(function, forceinline=True, _nrt=False)
+    """Compile a function into its callers, so that their loops vectorise."""
+    return _kernel(function, forceinline=True)
 
 
 def batch_kernel(function: Function) -> Function:
@@ -51,7 +48,8 @@ def batch_kernel(function: Function) -> Function:
     serial, parallel = _compiled(twin), _compiled(function, parallel=True)
 
     def run(worlds: np.ndarray, *others: Any) -> None:
-        if len(worlds) <= FEW_WORLDS:
+        # Numba's threads may swallow an IndexError.
+        if len(worlds) <= FEW_WORLDS or CHECKS_BOUNDS:
             serial(worlds, *others)
         else:
             spread(parallel, serial, worlds, *others)
@@ -59,9 +57,15 @@ def batch_kernel(function: Function) -> Function:
     return cast(Function, run)
 
 
-def _kernel(function: Function, **options: bool) -> Function:
+def _kernel(function: Function, forceinline: bool) -> Function:
+    """A function that both Python and other kernels can call."""
     run = functools.update_wrapper(_compiled(function), function)
-    call_as_part(run, function, **_OPTIONS, **options)
+
+    @overload(run, jit_options=_OPTIONS | {"forceinline": forceinline})
+    @functools.wraps(function)  # Numba wants the same parameters.
+    def inside_kernels(*_: Any, **__: Any) -> Function:
+        return function
+
     return cast(Function, run)
 
 
@@ -78,29 +82,12 @@ def _compiled(function: Function, **options: bool) -> Callable[..., Any]:
         elif isinstance(value, int | float | tuple | np.dtype):
             checksum = zlib.crc32(repr(value).encode(), checksum)
     name = re.sub("[<>]", "", function.__qualname__)  # No file's name has those.
+    if CHECKS_BOUNDS:  # Nor does that cache tell code with checks from code without.
+        name += "_checked"
     function.__qualname__ = f"{name}_{checksum:08x}"
 
     def make(cache: bool) -> Any:
         compiler = numba.njit(cache=cache, nogil=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
-        made = compiler(function)
-        made.compile = functools.partial(_without_pauses, made)
-        return made
+        return compiler(function)
 
     return cached(make, function.__qualname__)
-
-
-def _without_pauses(dispatcher: Any, signature: Any) -> Any:
-    """Compile. Numba makes millions of objects, which Python would keep searching for garbage."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return type(dispatcher).compile(dispatcher, signature)
-    finally:
-        if collecting:
-            gc.enable()
-
-
-# From 3.11, Python takes its stack from the system in 16 kB pieces, and gives each back at once.
-# Numba's deep calls spend a sixth of their time on that. A frame of 1 MB gets a piece of 2 MB,
-# in which they all fit.
-_without_pauses.__code__ = _without_pauses.__code__.replace(co_stacksize=2**17)

@@ -32,16 +32,17 @@ def cached(make: Callable[[bool], Any], name: str) -> Callable[..., Any]:
         try:
             result = used(*arguments)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
-            if used.stats.cache_path is None or not _is_about_a_file(error):
+            folder = _folder(used)
+            if folder is None or not _is_about_a_file(error):
                 raise
             # Kernels touch no files. So this came from the cache, and the kernel has not run.
-            _warn(f"{used.stats.cache_path}: {error}")
-            if len(used.overloads) == known:  # It could not read. Otherwise it could not write.
+            _warn(f"{folder}: {error}")
+            if len(used.signatures) == known:  # It could not read. Otherwise it could not write.
                 dispatcher = make(False)
-            known = len(dispatcher.overloads)
+            known = len(dispatcher.signatures)
             return run(*arguments)
-        if len(used.overloads) != known:
-            known = len(used.overloads)
+        if len(used.signatures) != known:
+            known = len(used.signatures)
             _seal(used, name)
         return result
 
@@ -60,15 +61,25 @@ def _opened(make: Callable[[bool], Any], name: str) -> Any:
     except RuntimeError:  # Numba has tried each of its places.
         _warn("no folder for it can be written to")
         return make(False)
-    folder = Path(dispatcher.stats.cache_path)
+    folder = _folder(dispatcher)
     try:
-        if not _is_sealed(folder, name):
+        if folder and not _is_sealed(folder, name):
             for file in _files(folder, name):
                 file.unlink(missing_ok=True)
     except OSError as error:
         _warn(str(error))
         return make(False)
     return dispatcher
+
+
+def _folder(dispatcher: Any) -> Path | None:
+    """Where Numba keeps this kernel's files, if anywhere.
+
+    Numba's manual gives no way to ask. If this public attribute goes, kernels still run and are
+    still kept, but without checksums.
+    """
+    path = getattr(getattr(dispatcher, "stats", None), "cache_path", None)
+    return None if path is None else Path(path)
 
 
 def _files(folder: Path, name: str) -> list[Path]:
@@ -93,9 +104,9 @@ def _is_sealed(folder: Path, name: str) -> bool:
 
 def _seal(dispatcher: Any, name: str) -> None:
     """Vouch for the files as Numba has just left them."""
-    if dispatcher.stats.cache_path is None:
+    folder = _folder(dispatcher)
+    if folder is None:
         return
-    folder = Path(dispatcher.stats.cache_path)
     try:
         if not _is_sealed(folder, name):
             seal = folder / f"{name}.crc"

@@ -7,6 +7,7 @@ Then it takes whatever the others have not begun, so that unequal cores finish t
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba.extending import intrinsic
 
 from unreal_blocks.kernels import kernel
@@ -18,7 +19,7 @@ def _count_one(_: Any, counts: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(counts)(context, builder, values[0]).data
-        one = context.get_constant(counts.dtype, 1)
+        one = ir.IntType(counts.dtype.bitwidth)(1)
         return builder.atomic_rmw("add", builder.gep(data, [values[1]]), one, "monotonic")
 
     return counts.dtype(counts, index), generate

@@ -3,7 +3,7 @@
 Image rows are too short for LLVM's loop vectoriser, whose set-up and remainders then cost more
 than the work. Lanes take + - * / < > `max` and `min` with each other and with plain numbers,
 and `math.sqrt`. A comparison gives a mask, for & and `where`.
-All of this exists only inside kernels.
+`load`, `store` and `gather` move them from and to arrays. All of this exists only inside kernels.
 """
 
 import math
@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from unreal_blocks.kernels import inline_kernel
+from unreal_blocks.kernels import CHECKS_BOUNDS, inline_kernel
 
 WIDTH = 8
 Lanes = Any
@@ -94,7 +93,7 @@ def count_up(_: Any) -> Any:
 def _call(builder: Any, name: str, result: Any, *operands: Any, **options: Any) -> Any:
     """One of LLVM's own functions."""
     kind = ir.FunctionType(result, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    function = builder.module.declare_intrinsic(f"llvm.{name}", fnty=kind)
     return builder.call(function, operands, **options)
 
 
@@ -145,17 +144,21 @@ def floor(_: Any, lanes: Any) -> Any:
     return _FLOATS(lanes), _emitter(emit)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
+def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    """A pointer to the array's first element."""
     if (kind.dtype, kind.layout) != (types.float32, "C"):
         raise TypeError("Lanes need a C-contiguous float32 array.")
-    data = context.make_array(kind)(context, builder, values[0]).data
+    return context.make_array(kind)(context, builder, array).data
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = _data(context, builder, signature.args[0], values[0])
     return builder.bitcast(builder.gep(data, [values[1]]), _REGISTER.as_pointer())
 
 
 @intrinsic
-def load(_: Any, array: Any, start: Any) -> Any:
-    """array.flat[start : start + WIDTH], with no bounds check."""
+def _load(_: Any, array: Any, start: Any) -> Any:
+    """array.flat[start : start + WIDTH]"""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=4)
@@ -164,8 +167,8 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
-def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
-    """array.flat[start : start + WIDTH] = lanes, with no bounds check."""
+def _store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """array.flat[start : start + WIDTH] = lanes"""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         # The fence stops LLVM from making this a masked store, five times slower on AMD's Zen 3.
@@ -176,13 +179,11 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def gather(_: Any, array: Any, indices: Any) -> Any:
+def _gather(_: Any, array: Any, indices: Any) -> Any:
     """array.flat[indices]. The indices are lanes of whole numbers, so at most 2**24."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if (array.dtype, array.layout) != (types.float32, "C"):
-            raise TypeError("Lanes need a C-contiguous float32 array.")
-        data = context.make_array(array)(context, builder, values[0]).data
+        data = _data(context, builder, array, values[0])
         whole = builder.fptosi(values[1], ir.VectorType(ir.IntType(32), WIDTH))
         found = _REGISTER(ir.Undefined)
         for lane in map(ir.IntType(32), range(WIDTH)):
@@ -193,13 +194,39 @@ def gather(_: Any, array: Any, indices: Any) -> Any:
     return _FLOATS(array, _FLOATS), generate
 
 
+@inline_kernel
+def _checked_load(array: np.ndarray, start: int) -> Lanes:
+    if not 0 <= start <= array.size - WIDTH:
+        raise IndexError("lanes are loaded from out of bounds")
+    return _load(array, start)
+
+
+@inline_kernel
+def _checked_store(array: np.ndarray, start: int, lanes: Lanes) -> None:
+    if not 0 <= start <= array.size - WIDTH:
+        raise IndexError("lanes are stored out of bounds")
+    _store(array, start, lanes)
+
+
+@inline_kernel
+def _checked_gather(array: np.ndarray, indices: Lanes) -> Lanes:
+    if bits_of((indices > -1) & (indices < array.size)) != 2**WIDTH - 1:  # NaN is neither.
+        raise IndexError("lanes are gathered from out of bounds")
+    return _gather(array, indices)
+
+
+load = _checked_load if CHECKS_BOUNDS else _load
+store = _checked_store if CHECKS_BOUNDS else _store
+gather = _checked_gather if CHECKS_BOUNDS else _gather
+
+
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Begin to fetch array.flat[index] into the cache, even if that is out of bounds."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data, number = context.make_array(array)(context, builder, values[0]).data, ir.IntType(32)
-        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        address = builder.bitcast(builder.gep(data, [values[1]]), ir.IntType(8).as_pointer())
         hints = number(0), number(2), number(1)  # read, L2, data
         _call(builder, "prefetch.p0", ir.VoidType(), address, *hints)
 

@@ -99,8 +99,10 @@ def _describe(config: Config, saved: Source, weights_file: Path, state_size: int
         memory = {"dtype": "float32", "shape": ["batch", state_size]}
         inputs[STATE] = memory | {"meaning": f"the last {NEXT_STATE}; 0 at an episode's start"}
         outputs[NEXT_STATE] = memory | {"meaning": "its memory, for the next step"}
-    table = config.to_table()
-    del table["teacher"], table["privileged_terms"]  # They stay in the run.
+    table = config.to_table("export")
+    for key in "teacher", "privileged_terms":  # They stay in the run.
+        table["chosen"].pop(key, None)
+        del table["resolved"][key]
     return {
         "format": FORMAT,
         "source": {
@@ -109,8 +111,8 @@ def _describe(config: Config, saved: Source, weights_file: Path, state_size: int
             "epoch": load_arrays(weights_file)[1],
             "task": config.task,
             "agent": config.agent,
-            "seed": saved.table.get("seed"),
-            "trained_in_airsim": bool(saved.table.get("airsim.addresses")),
+            "seed": saved.get("seed"),
+            "trained_in_airsim": bool(saved.get("airsim.addresses")),
             "tracking_drone": importlib.metadata.version("tracking-drone"),
         },
         "inputs": inputs,

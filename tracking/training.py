@@ -19,7 +19,7 @@ from tracking.config.merge import configure
 from tracking.config.rules import rules_of
 from tracking.config.saved import resumed_config, training_config
 from tracking.config.schema import Config
-from tracking.config.sources import RUN_MARK, AirSims, ConfigSource, option_changes
+from tracking.config.sources import AirSims, ConfigSource, option_changes
 from tracking.envs.loop import TaskLoop
 from tracking.envs.scenes import RandomScenes, Scenes, split_scenes
 from tracking.pilots import loading
@@ -104,7 +104,7 @@ def train(
     ):
         announce(f"{settings.agent.upper()} trains by the {rules_of(settings)}.", progress)
         announce_duration(world, *_workload(settings, run, len(validation)), progress)
-        text = f"{settings.to_toml()}\n{RUN_MARK}{world.backend} backend.\n"
+        text = settings.to_toml("train", world.backend)
         if not resume:
             run.start(text)
         if settings.scenes.path and not own_scenes.is_dir():

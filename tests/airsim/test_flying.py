@@ -120,7 +120,7 @@ def test_fine_tuning_is_one_call(tmp_path):
     before, after = load_arrays(base.best_file)[0], load_arrays(tuned.latest_file)[0]
     assert 0 < max(abs(after[name] - before[name]).max() for name in before) < 0.01
     assert tuned.read_log()["steps"].tolist() == [32, 64]
-    assert "airsim-stand-in backend" in tuned.config_file.read_text()
+    assert 'backend = "airsim-stand-in"' in tuned.config_file.read_text()
     assert tracking.evaluate(tuned, episodes=1).summary["backend"] == "builtin"
 
 

@@ -13,6 +13,7 @@ from agents.runs.run import Run
 from tracking.common import compiling, progress
 from tracking.common.outputs import output_path, release_unused
 from tracking.pictures.plots import training_curves
+from unreal_blocks.inputs import read_toml
 
 
 @pytest.fixture(scope="module")
@@ -44,11 +45,12 @@ def test_it_prints_nothing_but_progress_on_standard_error(demo):
 
 
 def test_a_run_keeps_its_whole_configuration(demo):
-    text = (demo[0] / "dqn" / "config.toml").read_text()
+    stored = read_toml(demo[0] / "dqn" / "config.toml", 4)
 
-    assert text.startswith("format = 3")
-    assert 'agent = "dqn"' in text
-    assert "double = true" in text
+    assert (stored["format"], stored["written_by"], stored["backend"]) == (4, "train", "builtin")
+    assert stored["chosen"]["agent"] == stored["resolved"]["agent"] == "dqn"
+    assert stored["resolved"]["dqn"]["double"]
+    assert "double" not in stored["chosen"].get("dqn", {})
 
 
 def test_a_moved_run_gives_the_same_score(demo, command, tmp_path):

@@ -28,6 +28,7 @@ def test_a_saved_configuration_loads_the_same(tmp_path):
     (tmp_path / "config.toml").write_text(config.to_toml(), encoding="utf-8")
 
     assert configure(tmp_path / "config.toml") == config
+    assert configure(tmp_path / "config.toml").chosen == config.chosen
 
 
 def test_every_level_belongs_to_one_task():
@@ -78,9 +79,13 @@ def test_a_named_configuration_takes_each_of_its_agents(name):
             "[control]\nheight = [1, 200]",
             "control.height[1]: Expected `float` <= 100.0, found 200. Give metres",
         ),
+        ("chosen = ['seed']", "chosen: unknown key"),
+        ("format = 4\nwritten_by = 'train'", "Object missing required field `chosen`"),
+        ("format = 2\nexplicit = 3", "explicit: Expected `array`"),
+        ("format = 2\ndefaults_of = ['follow', 'a2c']", "agent: Expected one of"),
         ("ppo = 3", "ppo: Expected `object`"),
         ("seed = 2026-01-01", "seed: Expected `int`"),
-        ("format = 4", "format: 4 is newer"),
+        ("format = 5", "format: 5 is newer"),
     ],
 )
 def test_a_bad_file_is_named_with_its_key(tmp_path, text, message):

@@ -30,9 +30,10 @@ def in_an_empty_folder(monkeypatch, tmp_path):
 
 def test_the_configuration_page_lists_every_key_with_its_default():
     Path("listed.toml").write_text(blocks("configuration.md", "toml")[0], "utf-8")
-    Path("defaults.toml").write_text(Config().to_toml(), "utf-8")
+    Path("defaults.toml").write_text(configure().to_toml(), "utf-8")
+    defaults = read_toml(Path("defaults.toml"), FORMAT)["resolved"]
 
-    assert read_toml(Path("listed.toml"), FORMAT) == read_toml(Path("defaults.toml"), FORMAT)
+    assert read_toml(Path("listed.toml"), FORMAT) == defaults | {"format": FORMAT}
     assert configure("listed.toml") == Config()
 
 

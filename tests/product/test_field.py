@@ -58,8 +58,12 @@ def test_another_vehicle_takes_nothing_from_px4(preset):
 
 
 def test_editing_the_hardware_in_a_runs_file_changes_all_that_it_brings():
-    edited = configure(configure("wild").to_table() | {"hardware": "field"})
-    back = configure(edited.to_table() | {"hardware": "ideal"})
+    table = configure("wild").to_table()
+    table["chosen"]["hardware"] = "field"
+    edited = configure(table)
+    table = edited.to_table()
+    table["chosen"]["hardware"] = "ideal"
+    back = configure(table)
 
     assert rules_of(edited).name == "changed field rules (follow.judge_height=False)"
     assert not differences(back, configure("wild"))
@@ -145,8 +149,7 @@ def test_what_a_policys_maker_chose_is_inherited_as_ever():
 
 def test_a_file_from_before_there_was_a_choice_of_hardware():
     table = configure("wild", noisy=0.5).to_table()
-    del table["hardware"]
-    table |= {"defaults_of": table["defaults_of"][:7]}
+    del table["chosen"]["hardware"], table["resolved"]["hardware"]
 
     assert not differences(configure(table), configure("wild", noisy=0.5))
     assert configure([table, "field"]).sensor == configure("field", noisy=0.5).sensor

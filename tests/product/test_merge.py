@@ -6,13 +6,17 @@ import shutil
 
 import pytest
 from helpers import DATA
+from msgspec.structs import replace
 
 import tracking
+from agents.runs.run import Run
 from tracking.config.merge import configure
-from tracking.config.saved import training_config
-from tracking.config.schema import flatten, in_effect
+from tracking.config.rules import rules_of_run
+from tracking.config.saved import flying_config, resumed_config, training_config
+from tracking.config.schema import in_effect
 from tracking.config.sources import read_sources, saved_source
 from tracking.control.settings import ControlSettings
+from tracking.tasks.follow import Follow
 from unreal_blocks.inputs import InputError
 
 STORED = DATA / "format-1" / "ppo"
@@ -23,7 +27,7 @@ def saved(config):
 
 
 @pytest.mark.parametrize(
-    "carry", [lambda it: it, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))]
+    "carry", [lambda it: it, copy.copy, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))]
 )
 @pytest.mark.parametrize(
     "changes", [{"scenes.test_levels": ["corridors"]}, {"control.safety_filter": False}]
@@ -199,26 +203,90 @@ def test_a_limit_applies_only_where_it_matters(command):
     ids=str,
 )
 def test_editing_a_choice_in_a_whole_configuration_brings_its_defaults(made_with, edit):
-    edited = flatten(configure(made_with)) | edit
+    edited = configure(made_with).to_table()
+    edited["chosen"] |= edit
 
     assert in_effect(configure(edited)) == in_effect(configure([made_with, edit]))
 
 
-def test_a_config_made_by_hand_gets_the_defaults_of_its_choices():
-    assert configure(tracking.Config(observation="pixels")).terms[:2] == ("depth", "people")
-    assert in_effect(configure(tracking.Config(task="escape"))) == in_effect(
-        configure(task="escape")
-    )
+@pytest.mark.parametrize(
+    "by_hand",
+    [
+        tracking.Config(observation="pixels"),
+        replace(configure(), seed=3),
+        {"control": ControlSettings(height=4)},
+    ],
+)
+def test_settings_that_cannot_say_what_was_set_are_refused(by_hand):
+    with pytest.raises(InputError, match="Give a dict of those"):
+        tracking.load("pretrained", by_hand)
 
 
-def test_a_table_of_settings_in_a_dict_changes_only_what_was_changed_in_it():
-    control = tracking.load("pretrained", {"control": ControlSettings(height=4)}).config.control
+def test_what_is_stored_as_chosen_is_what_was_set_and_no_more():
+    table = configure({"ppo.clip": 0.2, "vehicle": "px4"}, task="escape", steps=9).to_table()
 
-    assert (control.height, control.safety_filter) == (4, True)
+    assert table["chosen"] == {
+        "task": "escape",
+        "escape": {"steps": 9},
+        "ppo": {"clip": 0.2},
+        "vehicle": {"preset": "px4"},
+    }
+    assert table["resolved"]["control"]["height"] == 1.5
+
+
+def test_a_default_of_its_day_stays_with_a_run_and_never_becomes_a_choice(monkeypatch):
+    table = configure(seed=4).to_table()
+    monkeypatch.setitem(Follow.defaults, "ppo", {"ppo.clip": 0.3, "camera.fov": 80.0})
+    repeated = configure(table)
+
+    assert (configure().ppo.clip, repeated.ppo.clip) == (0.3, 0.2)
+    assert repeated.chosen == {"seed": 4}
+    assert flying_config(saved(configure()), table, False).camera.fov == 80
+
+
+def test_a_fine_tuned_run_repeats_with_its_rate_though_nobody_chose_it():
+    tuned = training_config(saved(configure()), None, False)
+
+    assert tuned.chosen == {}
+    assert training_config(None, tuned.to_table("train"), False).ppo.learning_rate == 5e-5
+
+
+def test_a_setting_that_is_newer_than_a_run_takes_its_default(tmp_path):
+    config = configure(agent="sac")  # Its default of `unknown_places` is not the schema's.
+    text = config.to_toml("train")
+    for line in "unknown_places = false\n", "discrete_turn = 0.5\n":
+        assert line in text
+        text = text.replace(line, "")
+    (tmp_path / "config.toml").write_text(text)
+
+    assert resumed_config(Run(tmp_path), None, False) == config
+
+
+@pytest.mark.parametrize("part", ["[chosen]\n", "[resolved]\n"])
+@pytest.mark.parametrize(
+    ("key", "value", "said"),
+    [
+        ("task", '"evil:f"', "--allow-code"),
+        ("follow.reward", '"evil:f"', "--allow-code"),
+        ("airsim.addresses", '["127.0.0.1:1"]', "Say where with --airsim"),
+    ],
+)
+def test_neither_table_of_a_copied_run_is_trusted(tmp_path, part, key, value, said):
+    text = 'format = 4\nwritten_by = "train"\n[chosen]\n[resolved]\n'
+    (file := tmp_path / "config.toml").write_text(text.replace(part, f"{part}{key} = {value}\n"))
+
+    with pytest.raises(InputError, match=said):
+        configure(file)
+    assert rules_of_run(Run(tmp_path))  # It would fail to import `evil`.
+
+
+def test_resuming_by_rules_that_the_task_cannot_take_is_bad_input():
+    with pytest.raises(InputError, match="jog is for --task follow"):
+        resumed_config(Run(STORED.with_name("escape")), "wild", False)
 
 
 def test_a_baselines_config_sets_nothing():
-    assert tracking.load("hover").config.explicit == ()
+    assert tracking.load("hover").config.chosen == {}
 
 
 def test_fine_tuning_keeps_the_order_of_the_inputs():

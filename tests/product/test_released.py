@@ -11,6 +11,8 @@ from helpers import DATA
 import tracking
 from agents.runs.run import Run, load_arrays
 from tracking.config.rules import rules_of, rules_of_run
+from tracking.config.schema import differences, flatten
+from unreal_blocks.inputs import read_toml
 from unreal_blocks.vehicle import VehicleSettings
 
 STORED, STORED_2 = DATA / "format-1", DATA / "format-2"
@@ -90,6 +92,45 @@ def test_a_run_of_format_2_resumes(tmp_path):
     assert run.log_file.read_text().startswith(log)
     assert len(run.read_log()["steps"]) == len(log.splitlines())
     assert tracking.configure(run.config_file).vehicle == VehicleSettings()
+    assert read_toml(run.config_file, 4)["chosen"] == {
+        "agent": "ppo",
+        "scenes": {"training": 8, "validation": 2},
+        "training": {"epochs": 33, "epoch_steps": 8192},
+    }
+
+
+def test_format_2_chose_what_it_lists():
+    file = STORED_2 / "wild/config.toml"
+    listed = read_toml(file, 2)["explicit"]
+
+    assert tracking.configure(file).chosen.keys() == {*listed, "control.climbs"}
+
+
+def test_format_1_chose_what_is_no_default_and_keeps_what_it_had_no_key_for():
+    config = tracking.configure(STORED / "dqn/config.toml")
+
+    assert config.chosen.items() >= {("agent", "dqn"), ("dqn.layers", (32,))}
+    assert not config.chosen.keys() & {"seed", "camera.fov", "dqn.mirror", "terms"}
+    assert (config.dqn.mirror, config.follow.near_penalty) == (False, 0)
+
+
+@pytest.mark.parametrize("file", sorted(DATA.glob("format-*/*/config.toml")))
+def test_the_conversion_keeps_every_value_and_happens_once(tmp_path, file):
+    old = flatten(read_toml(file, 2))
+    for key in "format", "explicit", "defaults_of", "vehicle.acceleration":
+        old.pop(key, None)
+    config = tracking.configure(file)
+    (new := tmp_path / "new.toml").write_text(config.to_toml("train"))
+
+    assert flatten(read_toml(new, 4)["resolved"]).items() >= old.items()
+    assert tracking.configure(new).to_toml("train") == new.read_text()
+
+
+@pytest.mark.parametrize("edit", [{"observation": "pixels"}, {"agent": "mb-dqn"}], ids=str)
+def test_a_choice_that_was_edited_in_format_2_brings_its_defaults(edit):
+    edited = read_toml(STORED_2 / "ppo/config.toml", 2) | edit
+
+    assert not differences(tracking.configure(edited), tracking.configure(edit))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tracking.config.schema import Config, Hardware, flatten
+from tracking.config.schema import Config, Hardware, build, flatten
 from tracking.control.settings import ControlSettings
 from unreal_blocks.sensors.noise import NOISY, STEREO
 from unreal_blocks.vehicle import PRESETS
@@ -63,3 +63,8 @@ def defaults_for(config: Config) -> dict[str, Any]:
         usual = changes.get(key := f"{task.name}.{name}", getattr(task.Settings(), name))
         changes[key] = max(round(usual * stretch), 1)
     return changes
+
+
+def default_values(config: Config) -> dict[str, Any]:
+    """Every key's default, under `config`'s choices."""
+    return flatten(build([("defaults", {"task": config.task} | defaults_for(config))]))

@@ -1,18 +1,14 @@
 """The one merge: the defaults, then what a policy saved, then what the user set."""
 
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
 from typing import Any
-
-import msgspec
 
 from tracking.common.plugins import is_code_name
 from tracking.config.checks import check_consistent
-from tracking.config.defaults import HARDWARE, defaults_for
-from tracking.config.schema import CHOICES, Choices, Config, flatten, schema_for
+from tracking.config.defaults import HARDWARE, default_values, defaults_for
+from tracking.config.schema import CHOICES, Config, Layer, build, flatten, full_key
 from tracking.config.sources import Changes, ConfigSource, Source, option_changes, read_sources
-from tracking.tasks import TASKS, find_task
-from unreal_blocks.inputs import InputError, convert
+from unreal_blocks.inputs import InputError
 
 
 def configure(source: ConfigSource = None, *, allow_code: bool = False, **options: Any) -> Config:
@@ -32,87 +28,76 @@ def merge(
     user: ConfigSource = None,
     allow_code: bool = False,
 ) -> Config:
-    """`defaults` are a command's own. The result has not been through `check_consistent`."""
-    sources = [*filter(None, [saved]), *read_sources(user)]
+    """From the weakest to the strongest, the layers are:
+
+    1. the defaults of the task, the agent and the other `CHOICES`;
+    2. the resolved settings of the first source that has any, which is `saved` if that is given;
+    3. `defaults`, which are a command's own;
+    4. what the maker of `saved` chose, and then what each of `user` chose.
+
+    The result has not been through `check_consistent`.
+    """
+    sources = list(read_sources([saved, user]))
     _check_trust(sources, allow_code)
-    layers = [Source("defaults", flatten(defaults or {})), *map(_set_by_its_maker, sources)]
-    chosen = _apply(layers)
-    if hardware := HARDWARE[chosen.hardware]:  # It names a vehicle, which has defaults in turn.
-        chosen = _apply([Source("defaults", hardware), *layers])
-    layers = [_for_observation(it, chosen.observation) for it in layers]
-    config = _apply([Source("defaults", defaults_for(chosen)), *layers])
-    explicit = {_resolve(key, config.task_class.name) for it in layers[1:] for key in it.table}
-    choices = Choices(*attrgetter(*CHOICES)(config))
-    return msgspec.structs.replace(config, explicit=tuple(sorted(explicit)), defaults_of=choices)
+    stored = next((it for it in sources if it.resolved), Source("", {}, {}))
+    commands_own = ("defaults", flatten(defaults or {}))
 
-
-def _for_observation(source: Source, observation: str) -> Source:
-    """Terms belong to the observation that is named beside them."""
-    named = str(source.table.get("observation", observation)).lower()
-    return source if named == observation else source.without("terms")
-
-
-def _set_by_its_maker(source: Source) -> Source:
-    """Of a whole configuration: the keys that it lists as explicit, and any that is no default."""
-    if not source.is_whole:
-        return source
-    whole = _apply([source])
-    values, choices = flatten(whole), dict(zip(CHOICES, whole.defaults_of, strict=True))
-    if "defaults_of" not in source.table:
-        choices = {key: values[key] for key in CHOICES}
-    if choices["task"] not in TASKS:  # Only the task in use has been trusted.
-        choices["task"] = whole.task
-    chosen = _apply([Source(source.name, choices)])
-    usual = flatten(type(whole)()) | flatten(
-        _apply([Source("", {"task": chosen.task} | defaults_for(chosen))])
+    choices = _choices(stored, [commands_own, *((it.name, it.chosen) for it in sources)])
+    chosen = [(it.name, _chosen_for(it, choices.observation)) for it in sources]
+    config = build(
+        [
+            ("defaults", defaults_for(choices)),
+            (stored.name, _still_holding(stored, choices)),
+            commands_own,
+            *chosen,
+        ]
     )
-    usual |= {"task": Config().task, "explicit": whole.explicit, "defaults_of": whole.defaults_of}
-    keys = (key for key in source.table if key in whole.explicit or values[key] != usual[key])
-    return source._replace(table={key: values[key] for key in keys})
+    return config.with_chosen({full_key(key, config.task_class) for _, it in chosen for key in it})
 
 
-def _apply(layers: Sequence[Source]) -> Config:
-    """The schema's defaults, with each layer checked and applied in turn."""
-    tasks = [Config().task, *(it.table["task"] for it in layers if "task" in it.table)]
-    task_class = find_task(str(tasks[-1]))
-    config = schema_for(task_class)()
-    for layer in filter(lambda layer: layer.table, layers):
-        table = msgspec.to_builtins(config)
-        for key, value in layer.table.items():
-            _put(table, _resolve(key, task_class.name), value)
-        config = convert(table, type(config), layer.name)
-    return config
+def _stored_choices(stored: Source) -> dict[str, Any]:
+    return {key: value for key, value in stored.resolved.items() if key in CHOICES}
 
 
-def _resolve(key: str, task: str) -> str:
-    return {"steps": f"{task}.steps", "vehicle": "vehicle.preset"}.get(key, key)
+def _choices(stored: Source, changes: Sequence[Layer]) -> Config:
+    """A configuration in which the `CHOICES` are final, though their defaults are not applied."""
+    earlier = _stored_choices(stored)
+    hardware = build([(stored.name, earlier), *changes]).hardware
+    if hardware != earlier.get("hardware", Config().hardware):
+        earlier.pop("vehicle.preset", None)  # The new hardware names its own.
+    return build([("defaults", HARDWARE[hardware]), (stored.name, earlier), *changes])
 
 
-def _put(table: dict[str, Any], key: str, value: Any) -> None:
-    name, dot, rest = key.partition(".")
-    if dot and not isinstance(table.get(name), dict):
-        table[name] = {}
-    if dot:
-        _put(table[name], rest, value)
-    else:
-        table[name] = value
+def _still_holding(stored: Source, choices: Config) -> dict[str, Any]:
+    """The resolved settings, without those for which a new choice brings another default."""
+    if not stored.resolved:
+        return {}
+    before = default_values(build([(stored.name, _stored_choices(stored))]))
+    now = default_values(choices)
+    return {key: it for key, it in stored.resolved.items() if before.get(key) == now.get(key)}
+
+
+def _chosen_for(source: Source, observation: str) -> dict[str, Any]:
+    """Terms belong to the observation that is named beside them."""
+    if str(source.chosen.get("observation", observation)).lower() == observation:
+        return source.chosen
+    return source.without("terms").chosen
 
 
 def _check_trust(sources: Sequence[Source], allow_code: bool) -> None:
     """A run may be a stranger's, and must not make us import code or connect somewhere."""
-    own = {name for it in sources if not it.foreign for name in code_in(it.table.items())}
+    own = {name for it in sources if not it.foreign for name in code_in(it.items())}
     for index, source in enumerate(sources):
         if not source.foreign:
             continue
-        later = [it for it in sources[index + 1 :] if not it.is_whole]
-        overridden = {key for it in later for key in it.table}
-        if source.table.get("airsim.addresses") and "airsim.addresses" not in overridden:
+        overridden = {key for later in sources[index + 1 :] for key in later.chosen}
+        # A task and terms are imported to read the file. A reward or a network only if it is used.
+        used = [(key, it) for key, it in source.items() if "." not in key or key not in overridden]
+        if any(key == "airsim.addresses" and value for key, value in used):
             raise InputError(
                 f"{source.name}: this run was trained in AirSim. Say where with --airsim, or add "
                 "--set airsim.addresses=[] for the built-in world."
             )
-        # A task and terms are imported to read the file. A reward or a network only if it is used.
-        used = [it for it in source.table.items() if "." not in it[0] or it[0] not in overridden]
         if not allow_code and (names := sorted(code_in(used) - own)):
             raise InputError(
                 f"{source.name} names Python code to import: {', '.join(names)}. "

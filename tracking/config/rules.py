@@ -70,8 +70,9 @@ def rules_of_run(run: Run) -> Rules | None:
     if not run.config_file.exists():
         return None
     saved = run_source(run).without("terms", "extra_terms", "privileged_terms")
-    if (task := str(saved.table.get("task", Config().task))) not in TASKS:
-        return Rules(task, {}, bool(saved.table.get("control.safety_filter")))
+    for key, value in saved.items():
+        if key == "task" and str(value) not in TASKS:
+            return Rules(str(value), {}, bool(saved.get("control.safety_filter")))
     return rules_of(merge(saved=saved._replace(foreign=False)))
 
 

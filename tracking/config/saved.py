@@ -7,9 +7,9 @@ from agents.runs.run import Run
 from tracking.config.checks import check_band, check_consistent, check_trainable
 from tracking.config.merge import merge
 from tracking.config.schema import FAMILIES, Config, differences, flatten
-from tracking.config.sources import RUN_MARK, ConfigSource, Source, run_source
+from tracking.config.sources import ConfigSource, Source, run_source
 from tracking.perception.terms import terms_of
-from unreal_blocks.inputs import InputError, read_text
+from unreal_blocks.inputs import InputError
 from unreal_blocks.sensors.noise import FAULTS
 
 # A test shares no seed or scene with training, and nobody connects to an address because a file
@@ -38,7 +38,8 @@ MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses
 
 def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config:
     """A policy's settings, with the user's changes."""
-    rewards = [key for key in saved.table if key.endswith(".reward")]  # Only training needs them.
+    # Only training needs a reward.
+    rewards = [key for key, _ in saved.items() if key.endswith(".reward")]
     saved = saved.without(*NOT_INHERITED, *rewards)
     config = merge(saved=saved, user=user, allow_code=allow_code)
     check_honoured(merge(saved=saved, allow_code=True), config)
@@ -122,14 +123,14 @@ def training_config(saved: Source | None, user: ConfigSource, allow_code: bool) 
 def resumed_config(run: Run, user: ConfigSource, allow_code: bool) -> Config:
     if not run.config_file.is_file():
         raise InputError(f"{run.folder}: holds no run to resume. Start one without --resume.")
-    if RUN_MARK not in read_text(run.config_file) and not run.checkpoint_folder.is_dir():
+    saved = run_source(run)
+    if saved.written_by != "train" and not run.checkpoint_folder.is_dir():
         raise InputError(
             f"{run.config_file}: `train` did not write it, and resuming would overwrite it. "
             "Give it to --config, with a new folder as --out."
         )
-    saved = run_source(run)
     kept = saved.without("airsim.addresses", "training.minutes")  # A time cap is for one sitting.
-    config = merge(saved=kept, user=user, allow_code=allow_code)
+    config = check_consistent(merge(saved=kept, user=user, allow_code=allow_code))
     before = merge(saved=saved._replace(foreign=False))
     if (copies := before.capabilities.copies) != config.capabilities.copies:
         raise InputError(f"airsim: this run has {copies or 0} of them. Give --airsim that often.")
@@ -144,4 +145,4 @@ def resumed_config(run: Run, user: ConfigSource, allow_code: bool) -> Config:
     if config.teacher and (share := before.ppo.imitation) < 1:  # It hands over in the same epoch.
         share = min(share * before.training.epochs / config.training.epochs, 1)
         config = merge(user=[config, {"ppo.imitation": share}], allow_code=True)
-    return check_consistent(config)
+    return config

@@ -1,8 +1,8 @@
 """The parts' own settings, composed into one configuration. See docs/configuration.md."""
 
 import functools
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal, cast
 
 import msgspec
 import tomli_w
@@ -25,14 +25,14 @@ from tracking.tasks.goals import GoalSettings
 from tracking.tasks.task import Task
 from unreal_blocks.airsim.settings import AirSimSettings
 from unreal_blocks.builtin.paints import Wardrobe
-from unreal_blocks.inputs import InputError
+from unreal_blocks.inputs import InputError, convert
 from unreal_blocks.sensors.noise import Sensor
-from unreal_blocks.vehicle import Preset
 from unreal_blocks.world import Capabilities
 
-FORMAT = 3
+FORMAT = 4
 Agent = Literal["ppo", "sac", "dqn", "nature-dqn", "dueling-dqn", "mb-dqn", "rq-dqn"]
 Hardware = Literal["ideal", "field", "narrow-field"]
+Writer = Literal["configure", "train", "export"]
 FAMILIES = "ppo", "dqn", "sac"  # the tables of agents' settings
 # The keys that defaults depend on.
 CHOICES = (
@@ -45,20 +45,20 @@ CHOICES = (
     "vehicle.preset",
     "hardware",
 )
-Seconds = Annotated[float, Meta(gt=0)]
+
+_HOW_TO_EDIT = "# To change a setting, put it under [chosen], which wins over [resolved].\n"
+
+Layer = tuple[str, Mapping[str, Any]]  # a name for errors, and settings by dotted keys
 
 
-class Choices(NamedTuple):
-    """The values of `CHOICES`. A file that was written before a choice existed has its default."""
+class Stored(Settings, frozen=True, omit_defaults=True):
+    """A `Config` as a run, an export or `to_toml` holds it."""
 
-    task: str
-    agent: Agent
-    observation: Literal["vector", "pixels"]
-    step_seconds: Seconds
-    noisy: bool | Share
-    climbs: bool
-    vehicle: Preset
-    hardware: Hardware = "ideal"
+    format: int
+    written_by: Writer
+    chosen: dict[str, Any]  # what its maker set
+    resolved: dict[str, Any]  # every setting, as it came out then
+    backend: str = ""  # that a run was trained on
 
 
 class SceneSettings(Settings, frozen=True):
@@ -74,16 +74,15 @@ class SceneSettings(Settings, frozen=True):
             msgspec.structs.force_setattr(self, key, tuple(map(str.lower, getattr(self, key))))
 
 
-class Config(StackConfig, frozen=True):
+class Config(StackConfig, frozen=True, dict=True):
+    """Every setting, resolved. `tracking.configure` makes one, and records what was `chosen`."""
+
     task: str = "follow"  # one of ours, or module:name
     agent: Agent = "ppo"
     teacher: str = ""  # a policy that PPO imitates at first
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
     hardware: Hardware = "ideal"  # It sets the defaults of the vehicle, camera and sensor.
-    explicit: tuple[str, ...] = ()  # the keys that its maker set
-    # The `CHOICES` that its other values are the defaults of. They differ once a choice is edited.
-    defaults_of: Choices = Choices("follow", "ppo", "vector", 0.25, False, False, "airsim")
     scenes: SceneSettings = SceneSettings()
     sensor: Sensor = Sensor()
     follow: FollowSettings = FollowSettings()
@@ -138,22 +137,45 @@ class Config(StackConfig, frozen=True):
         """Of the world that `open_world` gives for it."""
         return self.airsim.capabilities if self.airsim.addresses else Capabilities()
 
-    def to_table(self) -> dict[str, Any]:
-        """As files hold it."""
-        return {"format": FORMAT, "task": self.task, "agent": self.agent} | msgspec.to_builtins(
-            self
-        )
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """What its maker set, by dotted keys. It is no setting, so `==` ignores it."""
+        if "_chosen" not in vars(self):
+            raise InputError(
+                "configuration: this Config was built or changed by hand, so it does not know what "
+                "you set. Give a dict of those keys, or the result of tracking.configure."
+            )
+        return dict(vars(self)["_chosen"])
 
-    def to_toml(self) -> str:
-        return tomli_w.dumps(self.to_table())
+    def with_chosen(self, keys: Iterable[str]) -> "Config":
+        """The same settings, of which the maker set these keys."""
+        values = flatten(self)
+        config = msgspec.structs.replace(self)
+        vars(config)["_chosen"] = {key: values[key] for key in sorted(keys)}
+        return config
+
+    def to_table(self, written_by: Writer = "configure", backend: str = "") -> dict[str, Any]:
+        """As files hold it. See `Stored`."""
+        resolved = {"task": self.task, "agent": self.agent} | msgspec.to_builtins(self)
+        stored = Stored(FORMAT, written_by, nested(self.chosen), resolved, backend)
+        return msgspec.to_builtins(stored)
+
+    def to_toml(self, written_by: Writer = "configure", backend: str = "") -> str:
+        return _HOW_TO_EDIT + tomli_w.dumps(self.to_table(written_by, backend))
+
+    def __copy__(self) -> "Config":
+        """msgspec's own copy would lose `chosen`."""
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle cannot name the class that is made for a user's own task."""
-        return _rebuilt, (self.task, msgspec.to_builtins(self))
+        return _rebuilt, (self.task, msgspec.to_builtins(self), vars(self))
 
 
-def _rebuilt(task: str, table: dict[str, Any]) -> Config:
-    return msgspec.convert(table, schema_for(find_task(task)))
+def _rebuilt(task: str, table: dict[str, Any], attributes: dict[str, Any]) -> Config:
+    config = msgspec.convert(table, schema_for(find_task(task)))
+    vars(config).update(attributes)
+    return config
 
 
 @functools.cache
@@ -176,10 +198,49 @@ def flatten(table: Config | Mapping[str, Any], prefix: str = "") -> dict[str, An
     return flat
 
 
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """The inverse of `flatten`."""
+    table: dict[str, Any] = {}
+    for key, value in flat.items():
+        _put(table, key, value)
+    return table
+
+
+def _put(table: dict[str, Any], key: str, value: Any) -> None:
+    name, dot, rest = key.partition(".")
+    if not dot:
+        table[name] = value
+        return
+    if not isinstance(table.get(name), dict):
+        table[name] = {}
+    _put(table[name], rest, value)
+
+
+def full_key(key: str, task: type[Task]) -> str:
+    """Two keys have a short name."""
+    return {"steps": f"{task.name}.steps", "vehicle": "vehicle.preset"}.get(key, key)
+
+
+def build(layers: Sequence[Layer]) -> Config:
+    """The schema's defaults, with each layer checked and applied in turn."""
+    task_name = Config().task
+    for _, settings in layers:
+        task_name = settings.get("task", task_name)
+    task = find_task(str(task_name))
+    config = schema_for(task)()
+    for name, settings in layers:
+        if settings:
+            table = msgspec.to_builtins(config)
+            for key, value in settings.items():
+                _put(table, full_key(key, task), value)
+            config = convert(table, type(config), name)
+    return config
+
+
 def in_effect(config: Config) -> dict[str, Any]:
     """`flatten`, without what makes no difference: other tasks', agents' and observations' keys."""
     tables = {*TASKS, *FAMILIES} - {config.task_class.name, config.family}
-    unread = ["explicit", "defaults_of", *(f"{table}." for table in tables)]
+    unread = [f"{table}." for table in tables]
     if config.observation != "pixels":
         unread += ["pixels.", f"{config.family}.convolutions"]
     unread += ["variety.max_speed", "variety.standoff"] * (not config.variety.share)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from tracking.config.checks import check_trainable
 from tracking.config.merge import configure, merge
@@ -67,10 +67,8 @@ def make_plan(
         raise InputError(f"sweep: no combination reads {min(unread)}. Add the --agent that does.")
     _check_distinct(chosen)
     combinations = _with_one_budget(dict(chosen))
-    budget = next(iter(combinations.values())).training
-    return Plan(
-        combinations, replace(merge(user=sources[0], allow_code=allow_code), training=budget)
-    )
+    budget = {"training": asdict(next(iter(combinations.values())).training)}
+    return Plan(combinations, merge(user=[sources[0], budget], allow_code=allow_code))
 
 
 def _check_size(bases: int, sweep: Sweep, seeds: int) -> None:

@@ -15,7 +15,7 @@ from tracking.common.outputs import save
 from tracking.common.progress import announce_duration
 from tracking.config.merge import code_in, configure, merge
 from tracking.config.schema import Config, differences, flatten, in_effect
-from tracking.config.sources import AirSims, run_source
+from tracking.config.sources import AirSims, config_source, run_source
 from tracking.envs.scenes import read_scenes
 from tracking.evaluation.evaluate import check_episodes, evaluate
 from tracking.experiments.plan import folder_name
@@ -50,7 +50,7 @@ class Trial:
         saved = run_source(self.run)
         # Reading it imports its task and its terms, so those are compared as text first.
         ours = code_in(flatten(self._config).items())
-        changed = [key for key, it in saved.table.items() if code_in([(key, it)]) - ours]
+        changed = [key for key, it in saved.items() if code_in([(key, it)]) - ours]
         changed = changed or list(differences(merge(saved=saved, allow_code=True), self._config))
         copies = self._scenes and self.run.folder / "scenes"
         if not changed and _contents(self._scenes) != _contents(copies):
@@ -128,8 +128,7 @@ class Benchmark:
         shared = f"{self.config.task_class.name}.", "sensor.", "scenes.clothes"
         rules = {key: it for key, it in flatten(self.config).items() if key.startswith(shared)}
         if isinstance(policy, str):  # The filter is part of a pilot, and not of the test.
-            unfiltered = flatten(self.config)
-            del unfiltered["control.safety_filter"]
+            unfiltered = config_source(self.config).without("control.safety_filter")
             loaded = load(policy, unfiltered, **self.options)
         else:  # Its code is the user's own: `is_trained` has checked that.
             loaded = load(policy, **self.options, allow_code=True)

@@ -69,8 +69,8 @@ def is_figure(path: Path) -> bool:
 
 def _curves_of(run: Run) -> dict[str, str]:
     """The log's columns that its task draws. A user's own task is not imported for that."""
-    saved = run_source(run).table if run.config_file.exists() else {}
-    return TASKS.get(str(saved.get("task")), Task).curves
+    name = run_source(run).get("task") if run.config_file.exists() else None
+    return TASKS.get(str(name), Task).curves
 
 
 def curve_panels(count: int) -> tuple[Figure, Any]:

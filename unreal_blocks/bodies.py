@@ -82,6 +82,11 @@ def underside_of(bodies: Any) -> Any:
     return -bodies["z"] - bodies["half_height"]
 
 
+def headroom_of(bodies: np.ndarray) -> np.ndarray:
+    """(N,) m from the ground beneath each body's centre up to it. Under ground, there is none."""
+    return np.maximum(underside_of(bodies) - grounds_under(bodies), 0.0)
+
+
 def size_of(body: Body) -> np.ndarray:
     return 2 * np.array([body["half_length"], body["half_width"], body["half_height"]])
 
@@ -224,6 +229,21 @@ def ground_at(bodies: np.ndarray, north: float, east: float) -> float:
         if bodies[index].footing == WALKABLE:
             height = max(height, _top(bodies[index], north, east))
     return height
+
+
+@kernel
+def grounds_under(bodies: np.ndarray) -> np.ndarray:
+    """(N,) m: the ground's height at each body's centre."""
+    walkable = np.empty(len(bodies), bodies.dtype)
+    count = 0
+    for index in range(len(bodies)):
+        if bodies[index].footing == WALKABLE:
+            walkable[count] = bodies[index]
+            count += 1
+    grounds = np.zeros(len(bodies))
+    for index in range(len(bodies)):
+        grounds[index] = ground_at(walkable[:count], bodies[index].x, bodies[index].y)
+    return grounds
 
 
 @kernel

@@ -5,20 +5,34 @@ import csv
 import numpy as np
 import pytest
 from helpers import SCENE_FILE, scene_of, standing
+from PIL import Image
 from simulators import Simulator
 
 import tracking
+from tracking.config.merge import configure
+from tracking.control.settings import Variety
 from tracking.pictures.maps import GROUND, OVERHEAD, SOLID, kinds_of, outlines
+from tracking.tasks.variety import LOW_ENOUGH, vary
 from unreal_blocks.bodies import layout_of
+from unreal_blocks.builtin.paints import LEAVES, choose_paints
 from unreal_blocks.scene import Goal, Obstacle, Person, save_scene
 
 RAMP = Obstacle("ramp", (40, 10, 2), (20, 0), walkable=True)  # 5%, from x = 0
 WALKER = Person(((4, 0), (39, 0)), 1.4, True)
+DECK = Obstacle("box", (60, 60, 2), (0, 0), walkable=True)
 
 
 def saved(scene, folder):
     save_scene(scene, file := folder / "site.toml")
     return file
+
+
+def first_picture(scene, folder, view, pilot="hover", **options):
+    """Its map has 20 pixels to the metre, with the drone at (260, 260)."""
+    file, out = saved(scene, folder), folder / "clip.gif"
+    tracking.watch(pilot, scenes=file, view=view, size=520, steps=1, out=out, **options)
+    with Image.open(out) as clip:
+        return np.array(clip.convert("RGB")).astype(int)
 
 
 def test_steps_csv_counts_heights_from_the_ground(tmp_path):
@@ -115,3 +129,25 @@ def test_airsim_refuses_what_it_cannot_show(tmp_path, things, changes, words):
     file = saved(scene_of(standing(4, 0), *things), tmp_path)
     with Simulator().serving(0) as address, pytest.raises(ValueError, match=words):
         tracking.evaluate("hover", changes, scenes=file, airsim=address, steps=2)
+
+
+def test_the_chase_view_takes_no_building_on_a_deck_for_a_ceiling(tmp_path):
+    building = Obstacle("box", (12, 12, 6), (14, 0), elevation=2)
+    without = first_picture(scene_of(DECK, standing(4, 0)), tmp_path, "chase")
+    built = first_picture(scene_of(DECK, building, standing(4, 0)), tmp_path, "chase")
+
+    assert (abs(built - without).max(axis=2) > 25).mean() > 0.05
+
+
+@pytest.mark.parametrize(("elevation", "is_overhead"), [(2, False), (4.5, True)])
+def test_only_what_is_overhead_of_its_own_ground_is_a_tree_or_keeps_a_band_low(
+    elevation, is_overhead
+):
+    ball = Obstacle("sphere", (2, 2, 2), (9, 9), elevation=elevation)
+    scene, limits = scene_of(DECK, ball, standing(4, 0)), configure("field").limits(50)
+    for seed, told in enumerate(limits):
+        vary(told, Variety(share=1), scene, seed)
+    paints = choose_paints(0, layout_of(scene).clothes, layout_of(scene).bodies)
+
+    assert (limits["low"].max() <= LOW_ENOUGH) == is_overhead
+    assert (paints[-1, 0].tolist() in LEAVES.tolist()) == is_overhead

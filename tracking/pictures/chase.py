@@ -17,8 +17,8 @@ from unreal_blocks.bodies import (
     distance_to,
     ground_at,
     ground_of,
+    headroom_of,
     layout_of,
-    underside_of,
 )
 from unreal_blocks.builtin.frames import shade
 from unreal_blocks.builtin.paints import choose_paints
@@ -54,7 +54,7 @@ class Chase:
         self._layout = layout_of(scene)
         bodies = self._layout.bodies
         self._kept = np.minimum(bodies["half_length"], bodies["half_width"]) < CEILING / 2
-        self._kept |= (underside_of(bodies) < DOORWAY) | (bodies["footing"] == WALKABLE)
+        self._kept |= headroom_of(bodies) < DOORWAY
         paints = choose_paints(seed, self._layout.clothes, bodies, config.scenes.clothes)
         if goal:
             paints[-1] = np.divide(GOAL, 255)

@@ -4,7 +4,7 @@ import numpy as np
 
 from tracking.control.settings import Variety
 from tracking.perception.limits import Limits
-from unreal_blocks.bodies import DOORWAY, layout_of, underside_of
+from unreal_blocks.bodies import DOORWAY, headroom_of, layout_of
 from unreal_blocks.scene import Scene
 from unreal_blocks.vehicle import LIMIT_FIELDS, PRESETS, Vehicle, VehicleSettings
 
@@ -25,7 +25,7 @@ def vary(limits: Limits, variety: Variety, scene: Scene | None, seed: int) -> No
     if standoff:
         limits["standoff"] = random.uniform(*variety.standoff)
     if heights:
-        covered = bodies is not None and (underside_of(bodies) > DOORWAY).any()
+        covered = bodies is not None and (headroom_of(bodies) > DOORWAY).any()
         low, high = np.sort(random.uniform(limits["low"], limits["high"], 2))
         low = min(low, max(LOW_ENOUGH, limits["low"])) if covered else low
         fixed = low if covered else random.choice([high, np.clip(3, limits["low"], limits["high"])])

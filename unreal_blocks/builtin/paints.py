@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from unreal_blocks.bodies import CONE, DOORWAY, SPHERE, WALKABLE, underside_of
+from unreal_blocks.bodies import CONE, DOORWAY, SPHERE, WALKABLE, headroom_of
 from unreal_blocks.builtin.solids import PAINTS
 
 Wardrobe = Literal["bright", "real"]
@@ -43,7 +43,7 @@ def choose_paints(
     """(bodies, paints, 3). Clothes that are NaN in `stated` (people, 2, 3) are drawn."""
     random, people = np.random.default_rng(seed), len(stated)
     paints, turns = np.zeros((len(bodies), PAINTS, 3)), np.arange(len(bodies))
-    crowns = (bodies["kind"] == SPHERE) & (underside_of(bodies) > DOORWAY)  # of trees
+    crowns = (bodies["kind"] == SPHERE) & (headroom_of(bodies) > DOORWAY)  # of trees
     leaves, blocks = LEAVES[turns % len(LEAVES)], BLOCKS[turns % len(BLOCKS)]
     paints[:, 0] = np.where(crowns[:, None], leaves, blocks)
     if (walkable := bodies["footing"] == WALKABLE).any():

@@ -11,8 +11,10 @@ from simulators import Simulator
 import tracking
 from tracking.config.merge import configure
 from tracking.control.settings import Variety
+from tracking.envs.loop import TaskLoop
 from tracking.pictures.maps import GROUND, OVERHEAD, SOLID, kinds_of, outlines
 from tracking.tasks.variety import LOW_ENOUGH, vary
+from tracking.worlds import open_world
 from unreal_blocks.bodies import layout_of
 from unreal_blocks.builtin.paints import LEAVES, choose_paints
 from unreal_blocks.scene import Goal, Obstacle, Person, save_scene
@@ -151,3 +153,19 @@ def test_only_what_is_overhead_of_its_own_ground_is_a_tree_or_keeps_a_band_low(
 
     assert (limits["low"].max() <= LOW_ENOUGH) == is_overhead
     assert (paints[-1, 0].tolist() in LEAVES.tolist()) == is_overhead
+
+
+@pytest.mark.parametrize(
+    ("ground", "gap", "sectors"),
+    [
+        (DECK, 2.5, []),
+        (Obstacle("box", (20, 4, 6), (0, 4), walkable=True), 1.5, [3]),  # a cliff to the right
+    ],
+)
+def test_the_critic_sees_a_cliff_as_an_obstacle_but_not_the_floor(ground, gap, sectors):
+    config = configure({"privileged_terms": ["true_obstacles"]})
+    scene = scene_of(ground, standing(4, 0))
+    step = TaskLoop(config, open_world(config, 1), lambda _: (scene, 0), privileged=True).reset()
+
+    assert step.gap == pytest.approx([gap])
+    assert np.flatnonzero(step.privileged[0] > 0.01).tolist() == sectors

@@ -19,7 +19,7 @@ from tracking.perception.pipeline import Perception
 from tracking.perception.settings import PerceptionConfig
 from tracking.perception.terms import Term, around, find_term, vector_functions
 from tracking.tasks.step import Step
-from unreal_blocks.bodies import BODY, Body, distance_to, layout_of, move, stand
+from unreal_blocks.bodies import BODY, WALKABLE, Body, distance_to, layout_of, move, stand
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import batch_kernel, kernel
 from unreal_blocks.kernels.tables import store
@@ -29,6 +29,7 @@ FORESIGHT = 0.0, 1.0, 2.5  # s ahead at which the target's place is told
 SECTORS = 12
 NEAR = 5.0  # m: obstacles that are farther do not count
 SOON = 1.0  # s ahead at which those that move count too
+PROBE = 0.01  # m to the side at which a gap is measured again, to find its direction
 
 
 class Reality:
@@ -56,7 +57,7 @@ class Reality:
         size, drone = len(seconds), step.frames.drone
         self.aim = np.empty((size, len(FORESIGHT), 2), np.float32)
         self.around = np.zeros((size, SECTORS), np.float32)
-        self.gaps = -drone.position[:, 2] - self._radius
+        self.gaps = -drone.position[:, 2] - self._radius  # Raised ground is among the bodies.
         scenes = self._bodies, self._counts, self._routes, seconds, follows, self._radius
         _describe(*scenes, step.aim, drone.position, drone.yaw, self.aim, self.around, self.gaps)
 
@@ -68,12 +69,12 @@ def _mark(out: np.ndarray, body: Body, position: np.ndarray, yaw: float, radius:
     if (body.x - x) ** 2 + (body.y - y) ** 2 > (body.radius + NEAR) ** 2:
         return np.inf
     gap = distance_to(body, (x, y, z))
-    north, east = (
-        gap - distance_to(body, (x + 0.01, y, z)),
-        gap - distance_to(body, (x, y + 0.01, z)),
-    )
+    north = gap - distance_to(body, (x + PROBE, y, z))
+    east = gap - distance_to(body, (x, y + PROBE, z))
     place = (math.atan2(east, north) - yaw) / math.tau % 1 * SECTORS
     near = closeness(gap - radius) - closeness(NEAR - radius)
+    if body.footing == WALKABLE:  # Level ground beneath lies in no direction, and a wall in one.
+        near *= math.hypot(north, east) / PROBE
     for sector in int(place), int(place) + 1:
         share = min(2 * (1 - abs(place - sector)), 1.0)
         out[sector % SECTORS] = max(out[sector % SECTORS], near * share)

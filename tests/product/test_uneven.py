@@ -12,7 +12,10 @@ import tracking
 from tracking.config.merge import configure
 from tracking.control.settings import Variety
 from tracking.envs.loop import TaskLoop
-from tracking.pictures.maps import GROUND, OVERHEAD, SOLID, kinds_of, outlines
+from tracking.pictures import maps
+from tracking.pictures.failures import failure_map
+from tracking.pictures.maps import GOAL, GROUND, OVERHEAD, SOLID, kinds_of, outlines
+from tracking.pictures.paths import flights_chart
 from tracking.tasks.variety import LOW_ENOUGH, vary
 from tracking.worlds import open_world
 from unreal_blocks.bodies import layout_of
@@ -133,6 +136,20 @@ def test_airsim_refuses_what_it_cannot_show(tmp_path, things, changes, words):
         tracking.evaluate("hover", changes, scenes=file, airsim=address, steps=2)
 
 
+def test_a_clips_map_shows_the_field_of_view_over_raised_ground(tmp_path):
+    image = first_picture(scene_of(DECK, standing(4, 0)), tmp_path, "map")
+    ahead, behind = image[140, 290], image[380, 290]
+
+    assert behind[0] - ahead[0] > 15  # less red
+
+
+def test_a_clips_map_shows_a_goal_on_raised_ground(tmp_path):
+    scene = scene_of(DECK, height=1.5, goal=Goal((6, 0)))
+    image = first_picture(scene, tmp_path, "map", "blind", task="reach")
+
+    assert image[140, 274] == pytest.approx(GOAL, abs=25)
+
+
 def test_the_chase_view_takes_no_building_on_a_deck_for_a_ceiling(tmp_path):
     building = Obstacle("box", (12, 12, 6), (14, 0), elevation=2)
     without = first_picture(scene_of(DECK, standing(4, 0)), tmp_path, "chase")
@@ -169,3 +186,27 @@ def test_the_critic_sees_a_cliff_as_an_obstacle_but_not_the_floor(ground, gap, s
 
     assert step.gap == pytest.approx([gap])
     assert np.flatnonzero(step.privileged[0] > 0.01).tolist() == sectors
+
+
+@pytest.mark.parametrize("height", [0.1, 3, 12])
+def test_contours_stand_out_from_ground_of_any_height(height):
+    kind = maps.ground_kind(height)
+
+    assert np.subtract(kind.colour, maps.edge_of(kind)).min() > 20
+
+
+def test_figures_of_a_crash_on_a_wide_hill_mark_its_contour_and_give_the_altitude(tmp_path):
+    scene = scene_of(Obstacle("cone", (120, 120, 18), (20, 0), walkable=True), standing(14, 0))
+    config = configure({"control.height": 14.0})  # above 0; the ground starts at 12 m
+
+    def ahead(observation):
+        return np.tile([0.5, 0, 0], (len(observation), 1))
+
+    result = tracking.evaluate(ahead, config, scenes=saved(scene, tmp_path), steps=60)
+    (flight,), (cause,) = result.flights, result.causes
+    (axes,) = failure_map(flight, scene, config, 20, "site", cause).axes
+    gaps = np.hypot(*(axes.patches[-1].get_xy() - (flight["y"][-1], flight["x"][-1])).T)
+    chart = flights_chart("", ["site"], [scene], [flight], [cause], config)
+
+    assert gaps.min() < 0.5
+    assert chart.axes[2].get_ylabel() == "Altitude (m)"

@@ -10,7 +10,7 @@ from tracking.pictures.paths import draw_flight
 from tracking.pictures.plots import add_legend, add_title
 from tracking.tasks.failures import culprit
 from tracking.tasks.scores import CAUSES
-from unreal_blocks.bodies import layout_of
+from unreal_blocks.bodies import WALKABLE, Body, layout_of, underside_of
 from unreal_blocks.scene import Scene
 
 
@@ -27,7 +27,7 @@ def failure_map(
     title = f"{name}\n{CAUSES.get(cause, cause)} after {ending:g} s"
     title += f", {flight['height'][-1]:.1f} m high"
     if scene is not None and (index := culprit(flight, scene, config, cause)) is not None:
-        outline = outline_of(layout_of(scene).bodies_at(ending)[index])
+        outline = _outline_near(layout_of(scene).bodies_at(ending)[index], flight["ground"][-1])
         (edge,) = axes.fill(*outline.T[::-1], fill=False, color=tint(ALARM), lw=1.5)
         entries["the cause"], title = edge, f"{title}\nThe cause is {_described(scene, index)}"
     add_title(figure, str(rules_of(config)))
@@ -36,6 +36,14 @@ def failure_map(
     axes.set_title(title, fontsize="medium", parse_math=False)
     add_legend(figure, list(entries.values()), list(entries))
     return figure
+
+
+def _outline_near(body: Body, ground: float) -> np.ndarray:
+    """A hill's foot may be far off the map, so it gets its contour at the drone's `ground` (m)."""
+    if body["footing"] != WALKABLE:
+        return outline_of(body)
+    share = (ground - underside_of(body)) / (2 * body["half_height"])
+    return outline_of(body, float(np.clip(share, 0, 1)))
 
 
 def _described(scene: Scene, index: int) -> str:

@@ -18,7 +18,7 @@ from unreal_blocks.bodies import (
     RAMP,
     WALKABLE,
     Body,
-    ground_at,
+    grounds_under,
     underside_of,
 )
 
@@ -28,7 +28,7 @@ ALARM = 215, 25, 30
 MARGIN = 4.0  # m that a map shows round a flight
 EARTH = (248, 243, 228), (196, 168, 118)  # of the lowest ground and the highest
 SHADES, DARKENING = 16, 4.0  # between those two; and m in which it gets most of the way
-CONTOUR, CONTOUR_LINE = 0.5, (190, 172, 140)  # m of height between two lines, and their colour
+CONTOUR, CONTOUR_LINE = 0.5, (156, 132, 94)  # m of height between two lines, and their colour
 MOST_CONTOURS = 40  # of one solid; a higher one has them farther apart
 
 _SQUARE = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
@@ -61,8 +61,7 @@ def ground_kind(height: float) -> Kind:
 
 def kinds_of(bodies: np.ndarray, height: float, radius: float) -> list[Kind]:
     """Of each body, for a drone of this radius at this height (m) above the ground."""
-    walkable = bodies[bodies["footing"] == WALKABLE]
-    grounds = [ground_at(walkable, body["x"], body["y"]) for body in bodies]
+    grounds = grounds_under(bodies)
     return [_kind_of(*pair, height, radius) for pair in zip(bodies, grounds, strict=True)]
 
 
@@ -102,20 +101,38 @@ def _contours(body: Body) -> Iterator[tuple[float, np.ndarray]]:
         yield level + step / 2, outline_of(body, max(level - bottom, 0.0) / height)
 
 
-def outlines(
-    bodies: np.ndarray, height: float, radius: float
-) -> Iterator[tuple[Kind, list[np.ndarray]]]:
-    """Each kind that is there, with its bodies' outlines, in the order in which to draw them."""
-    bodies = bodies[bodies["z"] < bodies["half_height"]]  # Absent people are underground.
+def ground_outlines(bodies: np.ndarray) -> Iterator[tuple[Kind, list[np.ndarray]]]:
+    """Each shade of the ground with its contours, from the lowest up."""
+    bodies = _above_zero(bodies)
     layers = [it for body in bodies[bodies["footing"] == WALKABLE] for it in _contours(body)]
     found: dict[Kind, list[np.ndarray]] = {}
     for top, outline in sorted(layers, key=lambda it: it[0]):
         found.setdefault(ground_kind(max(top, 0.0)), []).append(outline)
     yield from found.items()
+
+
+def body_outlines(
+    bodies: np.ndarray, height: float, radius: float
+) -> Iterator[tuple[Kind, list[np.ndarray]]]:
+    """Each kind but the ground, with its bodies' outlines, in the order in which to draw them."""
+    bodies = _above_zero(bodies)
     kinds = kinds_of(bodies, height, radius)
     for kind in KINDS[1:]:
         if kind in kinds:
             yield kind, [outline_of(it) for it in bodies[[kind == own for own in kinds]]]
+
+
+def outlines(
+    bodies: np.ndarray, height: float, radius: float
+) -> Iterator[tuple[Kind, list[np.ndarray]]]:
+    """The ground's, and then those of all that is on it."""
+    yield from ground_outlines(bodies)
+    yield from body_outlines(bodies, height, radius)
+
+
+def _above_zero(bodies: np.ndarray) -> np.ndarray:
+    """That leaves out absent people, who wait underground."""
+    return bodies[bodies["z"] < bodies["half_height"]]
 
 
 def edge_of(kind: Kind) -> Colour:

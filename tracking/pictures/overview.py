@@ -48,14 +48,17 @@ class Overview:
         self._image = image = np.full((self._size, self._size, 3), PAPER, np.uint8)
         drone, radius = step.frames.drone, self._task.config.vehicle.radius
         here = drone.position[0, :2]
-        sweep = drone.yaw[0] + math.radians(step.frames.camera.fov) * np.linspace(-0.5, 0.5, 12)
-        fan = np.vstack([here, here + 8 * np.column_stack([np.cos(sweep), np.sin(sweep)])])
-        cv2.fillConvexPoly(image, self._pixels(fan), VIEW, cv2.LINE_AA, _FRACTION)
-        if self._goal:
-            self._discs(step.aim[0], self._goal.radius, GOAL)
         bodies = self._layout.bodies_at(seconds)[self._first :]
         gaps = np.hypot(bodies["x"] - here[0], bodies["y"] - here[1]) - bodies["radius"]
-        for kind, shapes in maps.outlines(bodies[gaps < METRES], step.height[0], radius):
+        bodies = bodies[gaps < METRES]
+        for kind, shapes in maps.ground_outlines(bodies):
+            self._fill(kind, [*map(self._pixels, shapes)])
+        sweep = drone.yaw[0] + math.radians(step.frames.camera.fov) * np.linspace(-0.5, 0.5, 12)
+        fan = np.vstack([here, here + 8 * np.column_stack([np.cos(sweep), np.sin(sweep)])])
+        self._shine(self._pixels(fan))
+        if self._goal:
+            self._discs(step.aim[0], self._goal.radius, GOAL)
+        for kind, shapes in maps.body_outlines(bodies, step.height[0], radius):
             self._fill(kind, [*map(self._pixels, shapes)])
         if self._remembers:
             self._discs(self._task.perception.obstacles(0)[:, :2], 0.08, INK)
@@ -75,6 +78,13 @@ class Overview:
         size = int(radius / METRES * self._size * 2**_FRACTION)
         for centre in self._pixels(points).tolist():
             cv2.circle(self._image, centre, size, colour, -1, cv2.LINE_AA, _FRACTION)
+
+    def _shine(self, shape: np.ndarray) -> None:
+        """Tint it as a filter would, so that paper turns to VIEW and contours show through."""
+        light = np.full_like(self._image, 255)
+        colour = (255 * np.divide(VIEW, PAPER)).round().tolist()
+        cv2.fillConvexPoly(light, shape, colour, cv2.LINE_AA, _FRACTION)
+        cv2.multiply(self._image, light, self._image, 1 / 255)
 
     def _fill(self, kind: maps.Kind, shapes: list[np.ndarray]) -> None:
         image, filled = self._image, self._image.copy()

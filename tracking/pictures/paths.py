@@ -85,13 +85,18 @@ def _hidden(rows: np.ndarray) -> np.ndarray:
 def _draw_over_time(panels: Sequence[Any], flight: np.ndarray, config: Config) -> dict[str, Any]:
     times, entries = config.control.step_seconds * np.arange(1, len(flight) + 1), {}
     ground = flight["ground"]
-    curves = {"Distance (m)": flight["distance"], "Height (m)": ground + flight["height"]}
-    curves["Tilt (degrees)"] = tilts_of(flight)
+    curves = {
+        "Distance (m)": flight["distance"],
+        "Altitude (m)" if ground.any() else "Height (m)": ground + flight["height"],
+        "Tilt (degrees)": tilts_of(flight),
+    }
     for axes, (label, values) in zip(panels, curves.items(), strict=True):
         axes.plot(times, values, color=tint(DRONE), lw=1.1)
         style(axes, "", "Time (s)" if axes is panels[-1] else "", whole=False)
         axes.set(ylabel=label, ylim=(0, max(1.2 * values.max(), 1)))
-    if ground.any():  # The height is drawn over a profile of the ground beneath.
+    if (
+        ground.any()
+    ):  # The altitude counts from 0, and is drawn over a profile of the ground beneath.
         panels[1].fill_between(times, ground, color=tint(GROUND.colour), lw=0)
     if config.task_class.follows:
         entries["standoff"] = panels[0].axhline(config.standoff, color="grey", ls="--", lw=1)

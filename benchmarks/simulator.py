@@ -34,7 +34,7 @@ def widened(scene: Any, times: int, random: Any) -> Any:
     """With `times` as many bystanders, or else obstacles, as densely, in a larger field."""
     from msgspec.structs import replace
 
-    from unreal_blocks.levels.fields import HALF_FIELD, scatter
+    from unreal_blocks.levels.parts.fields import HALF_FIELD, scatter
 
     if len(scene.people) > 1:  # Copies of the bystanders walk in the squares round the field.
         shifts = [it for it in itertools.product((-1, 0, 1, 2), (-1, 0, 1)) if any(it)][: times - 1]

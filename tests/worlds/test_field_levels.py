@@ -148,7 +148,7 @@ def test_the_drone_can_be_placed_otherwise(level, placement):
 )
 def test_a_placement_that_cannot_be_names_its_setting(placement, setting, monkeypatch):
     # With more tries, a target at the very foot of the hills would be level with a far drone.
-    monkeypatch.setattr("unreal_blocks.levels.starts.TRIES", 3)
+    monkeypatch.setattr("unreal_blocks.levels.parts.starts.TRIES", 3)
 
     with pytest.raises(InputError, match=setting):
         draw_scene("hills", placement=placement)

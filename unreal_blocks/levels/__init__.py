@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from unreal_blocks.bodies import touched_at_start
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels.awkward import draw_corridors, draw_forest, draw_pacing
-from unreal_blocks.levels.fields import draw_field
+from unreal_blocks.levels.classic import draw_field
 from unreal_blocks.levels.outdoors import draw_hills, draw_market, draw_woods
 from unreal_blocks.levels.rooms import draw_furnished_room, draw_room_with_exit
 from unreal_blocks.levels.team import draw_team

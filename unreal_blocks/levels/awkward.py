@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unreal_blocks.levels.fields import Field, scatter, wall
+from unreal_blocks.levels.parts.fields import Field, scatter, wall
 from unreal_blocks.scene import Obstacle, Person, Scene
 
 HALF_FIELD = 13.0  # m

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from unreal_blocks.levels.fields import Field, rounded, strew, trees
-from unreal_blocks.levels.runners import Gait, runner
-from unreal_blocks.levels.starts import ground_among, start_behind
+from unreal_blocks.levels.parts.fields import Field, rounded, strew, trees
+from unreal_blocks.levels.parts.runners import Gait, runner
+from unreal_blocks.levels.parts.starts import ground_among, start_behind
 from unreal_blocks.scene import Obstacle, Scene
 
 # How often these stop, and how they corner, is fitted with benchmarks/levels.py.

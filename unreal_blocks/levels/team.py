@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from unreal_blocks.kernels import kernel
-from unreal_blocks.levels.fields import WALK_SECONDS
+from unreal_blocks.levels.parts.fields import WALK_SECONDS
 from unreal_blocks.scene import Drone, Person, Scene
 
 PLAYERS, HALF_PITCH = 16, 9.0  # and m

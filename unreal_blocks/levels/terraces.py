@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unreal_blocks.levels.fields import CLEARANCE, Field, rounded, strew
 from unreal_blocks.levels.outdoors import STRANGERS_GAP, STROLL
-from unreal_blocks.levels.starts import start_behind
+from unreal_blocks.levels.parts.fields import CLEARANCE, Field, rounded, strew
+from unreal_blocks.levels.parts.starts import start_behind
 from unreal_blocks.scene import Obstacle, Person, Point, Scene
 
 HALF_SQUARE = 21.0  # m from the origin to the terraces' outer edges

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unreal_blocks.levels.fields import (
+from unreal_blocks.levels.parts.fields import (
     HALF_FIELD,
     WALL,
     Field,
@@ -20,8 +20,8 @@ from unreal_blocks.levels.fields import (
     trees,
     wall,
 )
-from unreal_blocks.levels.runners import Gait, runner
-from unreal_blocks.levels.starts import start_behind
+from unreal_blocks.levels.parts.runners import Gait, runner
+from unreal_blocks.levels.parts.starts import start_behind
 from unreal_blocks.scene import Obstacle, Person, Point, Scene
 
 CEILING = 4.0  # m high

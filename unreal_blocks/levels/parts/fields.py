@@ -1,4 +1,4 @@
-"""The levels of the Follow task: people who walk among obstacles. See docs/benchmark.md."""
+"""A field of scattered obstacles, and people who walk among them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,16 +16,6 @@ WALK_SECONDS = 125.0  # a whole episode; after that the walker retraces the rout
 Goals = Callable[[Point], Point]  # where to go next from a place
 Ground = Callable[[Point], float]  # its height (m) at a place
 Range = tuple[float, float]  # the least and the greatest
-
-
-def draw_field(
-    random: np.random.Generator, distance: float, obstacles: int, bystanders: int
-) -> Scene:
-    scattered = scatter(obstacles, random)
-    field = Field(scattered, random)
-
-    drone, target = field.drone_and_target(distance)
-    return field.with_bystanders(Scene(drone, (target,), scattered), bystanders, gap=6)
 
 
 def rounded(place: complex) -> Point:

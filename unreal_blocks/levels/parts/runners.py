@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unreal_blocks.kernels import kernel
-from unreal_blocks.levels.fields import WALK_SECONDS, Field, Goals, Range
+from unreal_blocks.levels.parts.fields import WALK_SECONDS, Field, Goals, Range
 from unreal_blocks.scene import Person
 
 SPEEDING_UP, BRAKING = 2.0, 2.5  # m/s^2 of a runner

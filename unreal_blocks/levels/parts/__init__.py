@@ -1,0 +1,1 @@
+"""What the levels are made from: obstacles, walkers, runners and starts."""

@@ -6,7 +6,7 @@ import pytest
 
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels import draw_scene, draw_scenes
-from unreal_blocks.levels.routing import find_corners, shortest_way
+from unreal_blocks.levels.parts.routing import find_corners, shortest_way
 from unreal_blocks.scene import load_scene, save_scene
 
 

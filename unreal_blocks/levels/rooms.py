@@ -6,7 +6,7 @@ so `distance` is unused. `contents` says how many of each thing a room holds.
 
 import numpy as np
 
-from unreal_blocks.levels.parts.furnishing import HEIGHT, WALL, Room
+from unreal_blocks.levels.furnishing import HEIGHT, WALL, Room
 from unreal_blocks.scene import Drone, Goal, Scene
 
 

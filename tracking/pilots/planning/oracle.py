@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
-from unreal_blocks.levels.furnishing import way_to
 
 from agents.parts import Observation
 from tracking.config.schema import Config
@@ -18,6 +17,7 @@ from tracking.pilots.pilot import PrivilegedPilot
 from tracking.tasks.goals import GoalTask, goal_of, goal_point
 from unreal_blocks.bodies import layout_of
 from unreal_blocks.builtin.flight import DRONE, at_rest, fly, state_of
+from unreal_blocks.levels.furnishing import way_to
 from unreal_blocks.scene import Scene
 
 BEAMS = (16, 100, 600, 2500)  # flights kept alive at once; a wider search follows one that fails

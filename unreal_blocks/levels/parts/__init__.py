@@ -1,1 +1,1 @@
-"""What the levels are made from: obstacles, walkers, runners and starts."""
+"""What the levels are made from: obstacles, routes, runners and starts."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from unreal_blocks.levels.routing import find_corners, footprints_of, is_clear, shortest_way
+from unreal_blocks.levels.parts.routing import find_corners, footprints_of, is_clear, shortest_way
 from unreal_blocks.scene import Drone, Obstacle, Person, Point, Scene, Shape
 
 HALF_FIELD = 20.0  # m

@@ -10,7 +10,7 @@ import numpy as np
 from unreal_blocks.bodies import ground_of
 from unreal_blocks.inputs import InputError
 from unreal_blocks.levels.parts.fields import CLEARANCE, Ground, rounded
-from unreal_blocks.levels.routing import footprints_of, is_clear
+from unreal_blocks.levels.parts.routing import footprints_of, is_clear
 from unreal_blocks.scene import Drone, Obstacle, Person, Scene
 
 TRIES = 200  # routes, until one has room for the drone behind its start

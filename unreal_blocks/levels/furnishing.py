@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from unreal_blocks.bodies import PERSON_SIZE
-from unreal_blocks.levels.routing import find_corners, footprints_of, is_clear, shortest_way
+from unreal_blocks.levels.parts.routing import find_corners, footprints_of, is_clear, shortest_way
 from unreal_blocks.scene import Drone, Goal, Obstacle, Person, Point, Scene, Shape
 
 HEIGHT = 1.5  # m at which the drone starts

@@ -1,6 +1,6 @@
 """Follow a person with a RealSense that is bolted to a PX4 drone, and YOLO.
 
-Change the four constants to describe your drone, and call `main` with your link to its autopilot.
+Change the constants to describe your drone, and call `main` with your link to its autopilot.
 That needs two methods:
 
     messages()  The messages that have come since the last call, each as a dict of arguments for
@@ -18,7 +18,7 @@ import tracking
 
 MOUNT = tracking.Mount(position=(0.2, 0.0, 0.0), pitch=-10)  # m ahead, and degrees up
 VEHICLE = {"preset": "px4", "radius": 0.35}
-DEPTH_RANGE = 10.0  # m
+MIN_RANGE, DEPTH_RANGE = 0.3, 10.0  # m
 LATENCY = 0.08  # s from exposure to arrival, for frames that the camera has not dated
 PATIENCE = 200  # ms to wait for a frame
 
@@ -33,7 +33,12 @@ def follow(camera, detect, autopilot, clock=time.time):
     fov = math.degrees(2 * math.atan(lens.width / 2 / lens.fx))
     # It takes seconds to load, so it is made before there is a target.
     follower = tracking.Follower(
-        "pretrained", fov=fov, mount=MOUNT, vehicle=VEHICLE, depth_range=DEPTH_RANGE
+        "pretrained",
+        fov=fov,
+        mount=MOUNT,
+        vehicle=VEHICLE,
+        depth_range=DEPTH_RANGE,
+        min_range=MIN_RANGE,
     )
     align = rs.align(rs.stream.color)  # Depth gets the colour image's pixels.
     while True:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tracking.config.merge import configure as configure
     from tracking.config.schema import Config as Config
     from tracking.deploy.follower import Follower as Follower
-    from tracking.deploy.mount import Mount as Mount
+    from tracking.deploy.sensing.mount import Mount as Mount
     from tracking.envs.tf_env import make_env as make_env
     from tracking.evaluation.clips import watch as watch
     from tracking.evaluation.diagnosis import doctor as doctor
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "Config": "config.schema",
     "Follower": "deploy.follower",
-    "Mount": "deploy.mount",
+    "Mount": "deploy.sensing.mount",
     "compare": "experiments.comparison",
     "configure": "config.merge",
     "demo": "experiments.demo",

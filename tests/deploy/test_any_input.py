@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import array_shapes, arrays, scalar_dtypes
 
 import tracking
 from tracking.deploy.flight import DEFECT
-from tracking.deploy.model import STOP
+from tracking.deploy.sensing.model import STOP
 from unreal_blocks.levels import draw_scene
 
 NAMES = [*IMAGES, *POSE, "boxes", "time", "taken", "age"]

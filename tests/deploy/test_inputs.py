@@ -10,7 +10,7 @@ from flights import IMAGES, POSE, WALKER, after, boxes, fly, frozen, moved, rays
 from helpers import box, python, scene_of, standing, world_of
 
 import tracking
-from tracking.deploy.model import STOP
+from tracking.deploy.sensing.model import STOP
 from unreal_blocks.scene import Person
 
 
@@ -226,3 +226,12 @@ print(flight.statuses[-1][:7], made)
     result = python("-c", code, Path(__file__).parent, Path(__file__).parents[1])
 
     assert result.stdout == "stopped []\n", result.stderr
+
+
+def test_a_camera_that_is_blind_along_its_rim_sets_off():
+    def change(it, t):
+        depth = np.zeros_like(it.depth)
+        depth[3:-3, 3:-5] = it.depth[3:-3, 3:-5]
+        return {"depth": depth}
+
+    assert fly(change, scene_of(WALKER)).gaps[-1] == pytest.approx(4, abs=0.5)

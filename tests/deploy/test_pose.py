@@ -10,10 +10,10 @@ from helpers import scene_of
 from scipy.spatial.transform import Rotation
 
 import tracking
-from tracking.deploy.history import History, Sample
-from tracking.deploy.inputs import attitude_of
-from tracking.deploy.model import STOP
-from tracking.deploy.mount import Pose
+from tracking.deploy.sensing.history import History, Sample
+from tracking.deploy.sensing.inputs import attitude_of
+from tracking.deploy.sensing.model import STOP
+from tracking.deploy.sensing.mount import Pose
 from unreal_blocks.levels import draw_scene
 
 EPOCH = 1.8e9  # s

@@ -9,8 +9,8 @@ from helpers import box, scene_of, standing, world_of
 
 import tracking
 from tracking.deploy.events import Event, Report, fault
-from tracking.deploy.model import STOP
 from tracking.deploy.pursuit import Pursuit
+from tracking.deploy.sensing.model import STOP
 from tracking.deploy.states import StateMachine
 from unreal_blocks.scene import Person
 

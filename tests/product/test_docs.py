@@ -72,15 +72,7 @@ def causes_in_the_yard(config, **options):
     return tracking.evaluate("pretrained", config, scenes="yard.toml", **options).causes
 
 
-LOSES_THEM = pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="On the jogger's fifth pass `pretrained` stays above the carport's roof, which hides "
-    "them from 100 s on. It does not find them again: lost_behind_obstacle.",
-)
-
-
-@pytest.mark.parametrize("config", [pytest.param(None, marks=LOSES_THEM), "my-drone.toml"])
+@pytest.mark.parametrize("config", [None, "my-drone.toml"])
 def test_the_described_drone_follows_the_jogger_through_the_carport(config):
     assert causes_in_the_yard(config) == [None]
 

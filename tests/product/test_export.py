@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import msgspec
 import numpy as np
@@ -22,7 +23,7 @@ import tracking
 from agents import lite
 from agents.errors import ExportError, RunError
 from agents.parts import map_parts, named_parts
-from tracking.deploy.model import STOP
+from tracking.deploy.sensing.model import STOP
 from tracking.perception.observer import observation_space
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Person
@@ -188,15 +189,17 @@ def test_the_follower_filters_and_reads_colour_and_age_as_evaluation_does():
     task = task_of(draw_scene("crowd", index=2), **msgspec.to_builtins(policy.config))
     step, filtered, seen = task.reset(), 0, False
     follower = tracking.Follower("pretrained", step.truth.target_box[0])
+    task.world.step = mock.Mock(wraps=task.world.step)
     for _ in range(300):
         before, step = step, task.step(action := policy.act(step.observation))
-        flown = policy.config.action_space.to_command(step.sticks, before.frames.drone)
+        (flown,) = task.world.step.call_args.args
         given = inputs(before, colour=before.frames.colour[0], age=before.frames.age[0])
         filtered += not np.allclose(step.sticks, policy.config.action_space.to_sticks(action))
         seen |= before.frames.people.any()
         expected = (*flown.velocity[0], flown.yaw_rate[0]) if seen else STOP
 
-        assert follower.step(**given) == expected
+        # The first mask is blank, so it waits a step. Its guess at the thrust soon forgets that.
+        assert follower.step(**given) == pytest.approx(expected, abs=1e-6)
     assert filtered
 
 

@@ -65,7 +65,7 @@ def test_editing_the_hardware_in_a_runs_file_changes_all_that_it_brings():
     table["chosen"]["hardware"] = "ideal"
     back = configure(table)
 
-    assert rules_of(edited).name == "changed field rules (follow.judge_height=False)"
+    assert rules_of(edited).name == "changed field rules (follow.judge_height=false)"
     assert not differences(back, configure("wild"))
 
 
@@ -117,7 +117,7 @@ def test_a_changed_part_is_named_and_a_level_is_pointed_out_once():
     level = configure("field").scenes.levels[0]
 
     assert rules_of(configure(["field", {"camera.bolted": False}])).name == (
-        "changed field rules (camera.bolted=False)"
+        "changed field rules (camera.bolted=false)"
     )
     assert rules_of(configure(["wild", {"sensor.holes": 0.2}])).name == (
         "changed wild rules (sensor.holes=0.2)"

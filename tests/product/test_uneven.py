@@ -23,6 +23,7 @@ from unreal_blocks.builtin.paints import LEAVES, choose_paints
 from unreal_blocks.scene import Goal, Obstacle, Person, save_scene
 
 RAMP = Obstacle("ramp", (40, 10, 2), (20, 0), walkable=True)  # 5%, from x = 0
+BLIND = {"perception.reach": 1}  # It sees no ground, and so holds its height above 0.
 WALKER = Person(((4, 0), (39, 0)), 1.4, True)
 DECK = Obstacle("box", (60, 60, 2), (0, 0), walkable=True)
 
@@ -41,7 +42,7 @@ def first_picture(scene, folder, view, pilot="hover", **options):
 
 
 def test_steps_csv_counts_heights_from_the_ground(tmp_path):
-    file, config = saved(scene_of(RAMP, WALKER), tmp_path), {"vehicle": "px4"}
+    file, config = saved(scene_of(RAMP, WALKER), tmp_path), BLIND | {"vehicle": "px4"}
     result = tracking.evaluate("pid", config, scenes=file, steps=40, out=tmp_path / "out")
     with (tmp_path / "out" / "steps.csv").open() as table:
         *_, last = rows = list(csv.DictReader(table))
@@ -59,13 +60,13 @@ def test_steps_csv_counts_heights_from_the_ground(tmp_path):
 @pytest.mark.parametrize(("steps", "cause"), [(60, None), (100, "off_height")])
 def test_a_flights_median_height_must_lie_in_the_band(tmp_path, steps, cause):
     """`pid` stays 3 m above 0, so it is under 2.4 m above the ramp from x = 12, after 34 steps."""
-    file, config = saved(scene_of(RAMP, WALKER), tmp_path), {"follow.judge_height": True}
+    file, config = saved(scene_of(RAMP, WALKER), tmp_path), BLIND | {"follow.judge_height": True}
     result = tracking.evaluate("pid", config, scenes=file, steps=steps)
 
     assert (np.median(result.flights[0]["height"]) < 2.4) == bool(cause)
     assert result.causes == [cause]
     assert (result.summary["success"], result.summary["off_height"]) == (not cause, bool(cause))
-    assert tracking.evaluate("pid", scenes=file, steps=steps).causes == [None]
+    assert tracking.evaluate("pid", BLIND, scenes=file, steps=steps).causes == [None]
 
 
 def test_flying_into_a_hill_is_pictured(tmp_path):
@@ -75,7 +76,9 @@ def test_flying_into_a_hill_is_pictured(tmp_path):
     def ahead(observation):
         return np.tile([0.5, 0, 0], (len(observation), 1))
 
-    result = tracking.evaluate(ahead, scenes=file, steps=60, failures=True, out=tmp_path / "out")
+    result = tracking.evaluate(
+        ahead, BLIND, scenes=file, steps=60, failures=True, out=tmp_path / "out"
+    )
 
     assert result.causes == ["hit_in_view"]
     assert result.flights[0]["height"][-1] == pytest.approx(0.58, abs=0.15)  # 0.5 / cos(atan(0.6))
@@ -197,7 +200,7 @@ def test_contours_stand_out_from_ground_of_any_height(height):
 
 def test_figures_of_a_crash_on_a_wide_hill_mark_its_contour_and_give_the_altitude(tmp_path):
     scene = scene_of(Obstacle("cone", (120, 120, 18), (20, 0), walkable=True), standing(14, 0))
-    config = configure({"control.height": 14.0})  # above 0; the ground starts at 12 m
+    config = configure(BLIND | {"control.height": 14.0})  # above 0; the ground starts at 12 m
 
     def ahead(observation):
         return np.tile([0.5, 0, 0], (len(observation), 1))

@@ -147,7 +147,7 @@ def test_people_who_stand_shoulder_to_shoulder_stay_two(form):
     stack.observe(dataclasses.replace(frames, **form(frames, truth)), ONE, truth.target_box)
     track = stack.perception.tracks[0]
 
-    assert stack.perception.memories["person_count"] == 2
+    assert stack.perception.crowds["person_count"] == 2
     assert (track["x"], track["y"]) == pytest.approx((4, -0.3), abs=0.12)
 
 
@@ -184,6 +184,6 @@ def test_a_detectors_box_round_a_pair_gives_two_people(side, repeats):
     )
     track = stack.perception.tracks[0]
 
-    assert stack.perception.memories["person_count"] == 2
+    assert stack.perception.crowds["person_count"] == 2
     assert (track["x"], track["y"]) == pytest.approx((4, side), abs=0.15)
     assert track["box"][2] - track["box"][0] < 0.7 * (both[2] - both[0])

@@ -29,7 +29,7 @@ def rows(observation, member):
 
 def perceived(env, member):
     seen = env.unwrapped.task.perception
-    movers = seen.movers[member, : seen.memories["mover_count"][member]]
+    movers = seen.movers[member, : seen.motions["mover_count"][member]]
     return [seen.tracks[member].tobytes(), movers["place"], movers["velocity"]]
 
 
@@ -71,7 +71,7 @@ def test_a_van_is_seen_to_move_though_another_member_restarts_at_every_step(seco
         task.step(np.zeros((2, 3)))
         task.reset(np.array([False, True]))
 
-    things = task.perception.movers[0, : task.perception.memories["thing_count"][0]]
+    things = task.perception.movers[0, : task.perception.motions["thing_count"][0]]
     assert len(things) > 3
     assert np.median(abs(things["velocity"] - 2.5j)) < 0.8
 
@@ -101,6 +101,6 @@ def test_a_scripted_pilot_flies_a_member_as_it_would_alone(pilot):
             observation, *_ = env.step(policy.act(observation))
             if size > 1 and step % 7 == 0:
                 observation, _ = env.reset(options={"reset_mask": np.arange(size) == 0})
-        return env.unwrapped.task.perception.memories["position"]
+        return env.unwrapped.task.perception.drones["position"]
 
     np.testing.assert_equal(places(SIZE, 0)[-1], places(1, SIZE - 1)[0])

@@ -1,12 +1,13 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import box, scene_of, stack_of, standing, task_of, world_of
 
 from tracking.config.merge import configure
 from tracking.config.schema import Config
-from tracking.perception.maps import occupancy
 from tracking.perception.observation import UNKNOWN
-from unreal_blocks.bodies import distance_to, layout_of
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Goal, Obstacle
 
@@ -61,42 +62,6 @@ def test_wild_sticks_seldom_crash_in_dense_clutter():
     assert crashed(FILTERED) <= 2
 
 
-def test_no_place_is_mapped_as_free_that_lies_inside_an_obstacle():
-    scenes = draw_scenes(["dense"], 12, "test")
-    task = task_of(*scenes, **FILTERED)
-    last = flown(task, [[0.8, 0, 0.25]] * 80)[-1]  # Far enough for the map to wrap round.
-    for member, scene in enumerate(scenes):
-        middle = np.round(last.frames.drone.position[member, :2] * occupancy.PER_METRE)
-        free = np.argwhere(task.perception.memories["cells"][member, :, None] >> np.arange(64) & 1)
-        places = (middle + (free - middle + 32) % 64 - 32) / occupancy.PER_METRE
-        tall = [it for it in layout_of(scene).bodies if it["kind"] < 2 and it["half_height"] > 1.75]
-        for body in tall:
-            (core := body.copy())["half_length"] -= 0.15
-            core["half_width"] -= 0.15
-            assert all(distance_to(core, (x, y, -3.0)) > 0 for x, y in places)
-        assert len(free) > 100
-
-
-@pytest.mark.parametrize("place", [(0, 0), (-10.6, 10.7), (21.3, -0.1), (-500.2, 64.0)])
-def test_the_edge_is_every_unseen_cell_nearby_that_has_a_free_neighbour(place):
-    random, position = np.random.default_rng(0), np.array([*place, -3.0])
-    free = random.random((64, 64)) < 0.08
-    points = position[:, None] + random.uniform(-3, 3, (3, 20))
-    cells = np.packbits(free, axis=1, bitorder="little").view(np.int64)[:, 0].copy()
-    count = occupancy.find_edge(edge := np.zeros((2, 128)), cells, cells, points, position, 3.0)
-
-    taken = np.zeros_like(free)
-    taken[tuple(np.round(points[:2] * 3).astype(int) % 64)] = True
-    beside = sum(np.roll(free & ~taken, step, axis) for step in (-1, 1) for axis in (0, 1))
-    around = np.argwhere(np.ones((25, 25))) - 12 + np.round(position[:2] * 3).astype(int)
-    expected = around[((beside > 0) & ~free & ~taken)[tuple(around.T % 64)]]
-    gaps = np.linalg.norm(expected / 3 - place, axis=1)
-    found = set(map(tuple, np.round(edge[:, :count].T * 3)))
-
-    assert count > 30
-    assert {*map(tuple, expected[gaps < 3])} <= found <= {*map(tuple, expected[gaps < 3.3])}
-
-
 def test_what_gives_no_return_is_not_mapped_as_free():
     frames, truth = world_of(scene_of(box(2.7, 0, 0.4, 20))).sense()
     frames.depth[:] = 0
@@ -118,3 +83,52 @@ def test_the_filter_guards_unseen_space_whatever_the_policy_observes(more):
 def test_the_filter_is_refused_where_it_cannot_work(more):
     with pytest.raises(ValueError, match="safety_filter"):
         configure(FILTERED | more)
+
+
+RANDOM_PILOT = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "random_pilot.py"))
+
+
+@pytest.mark.parametrize(("depth", "flights"), [("exact", 144), ("stereo", 72)])
+def test_a_pilot_at_full_stick_hits_nothing_that_stands(depth, flights):
+    batches = RANDOM_PILOT["batches"](depth, flights, 24, 1)
+    hits, speeds = zip(*(RANDOM_PILOT["fly"](*it, 1) for it in batches), strict=True)
+
+    assert [hit for batch in hits for hit in batch] == []
+    assert np.mean(speeds) > 2
+
+
+def test_the_random_pilots_hits_are_counted():
+    settings, scenes = next(RANDOM_PILOT["batches"]("exact", 24, 24, 1))
+    hits, _ = RANDOM_PILOT["fly"](settings, scenes, 1, is_filtered=False)
+
+    assert len(hits) > 12
+
+
+@pytest.mark.parametrize("radius", [0.1, 0.15, 0.3])
+@pytest.mark.parametrize("speed", [3, 4.5, 6])
+def test_a_small_fast_drone_slips_no_pole_between_its_checks(radius, speed):
+    poles = [Obstacle("cylinder", (0.15, 0.15, 9), (14 + n / 8, 0)) for n in range(8)]
+    settings = {"vehicle": {"preset": "px4", "radius": radius}, "control.max_speed": speed}
+    task = task_of(*(scene_of(standing(4, 3), it) for it in poles), **FILTERED | settings)
+
+    assert not any(step.truth.collided.any() for step in flown(task, [[1.0, 0, 0]] * 30))
+
+
+def test_rising_ground_does_not_push_it_into_a_roof():
+    ramp = Obstacle("ramp", (40, 20, 4), (24, 0), walkable=True)
+    scene = scene_of(standing(4, 0), ramp, box(24, 0, 40, 20, 0.3, elevation=4.6))
+
+    assert any(it.truth.collided for it in flown(task_of(scene, **ENDLESS), [[0.5, 0, 0]] * 80))
+    assert not any(
+        it.truth.collided for it in flown(task_of(scene, **FILTERED), [[0.5, 0, 0]] * 80)
+    )
+
+
+@pytest.mark.parametrize("margin", [0.1, 0.6])
+def test_the_margin_is_a_setting(margin):
+    task = task_of(
+        scene_of(standing(4, 3), box(10.1, 0, 0.2, 40)), **FILTERED | {"control.margin": margin}
+    )
+    north = [it.frames.drone.position[0, 0] for it in flown(task, [[1.0, 0, 0]] * 40)]
+
+    assert margin < 10 - 0.5 - max(north) < margin + 0.35  # A voxel is 0.25 m wide.

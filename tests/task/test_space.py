@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from helpers import box, scene_of, standing, task_of
 
-from tracking.perception.maps.space import _sampled_pixels
-from unreal_blocks.bodies import distance_to, layout_of
-from unreal_blocks.kernels.rays import view_of
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Obstacle, Person
+from unreal_blocks.sensors.noise import STEREO
 
 FREE = {"control.height": [1, 4.5], "control.max_climb": 2, "follow.lost_steps": 1000}
 SAFE = {"control.safety_filter": True, "follow.lost_steps": 1000}
@@ -54,30 +52,14 @@ def test_the_climb_is_the_pilots_within_the_band(vehicle):
     assert flight[-1] - flight[-5] == pytest.approx(0.5, abs=0.02)
 
 
-@pytest.mark.parametrize("level", ["park", "indoor"])
-def test_every_solid_layer_of_the_map_lies_on_something(level):
-    scenes = draw_scenes([level], 3, "test")
-    task = task_of(*scenes, **FREE | SAFE)
-    flown(task, [[0.3, 0, 0.2, -0.2]] * 30)
-    for scene, pillars, memory in zip(
-        scenes, task.perception.pillars, task.perception.memories, strict=True
-    ):
-        obstacles = layout_of(scene).bodies[1:]
-        assert memory["pillar_count"] > 20
-        for x, y, layers in pillars[: memory["pillar_count"] : 9].tolist():
-            for layer in np.flatnonzero(layers >> np.arange(32) & 1)[::3]:
-                point = x, y, -0.2 * (layer + 0.5)
-                assert min(distance_to(it, point) for it in obstacles) < 0.5
-
-
 def test_it_knows_the_roof_over_it_and_the_table_under_it():
     roof, table = box(9, 0, 8, 8, 0.3, elevation=3.5), box(9, 0, 8, 8, 0.9)
     task = task_of(scene_of(FAR, roof, table, height=2.2), **FREE)
     flown(task, [[0.4, 0, 0, 0]] * 34)
-    memory = task.perception.memories[0]
+    room = task.perception.headrooms[0]
 
-    assert memory["position"][0] == pytest.approx(9, abs=1)
-    assert (memory["ceiling"], memory["floor"]) == pytest.approx((3.5, 0.9), abs=0.21)
+    assert task.perception.drones["position"][0, 0] == pytest.approx(9, abs=1)
+    assert (-room["ceiling"], -room["floor"]) == pytest.approx((3.5, 0.9), abs=0.21)
 
 
 @pytest.mark.parametrize(
@@ -162,7 +144,7 @@ def test_a_van_that_crosses_in_view_is_not_hit(rules, speed):
 def test_a_vans_velocity_is_measured():
     van = Obstacle("box", (5, 2, 3), heading=90, route=((6, -7), (6, 40)), speed=2.5)
     flown(task := task_of(scene_of(FAR, van), **SAFE), [[0, 0, 0]] * 8)
-    movers = task.perception.movers[0, : task.perception.memories[0]["thing_count"]]
+    movers = task.perception.movers[0, : task.perception.motions[0]["thing_count"]]
 
     assert len(movers) > 3
     assert np.median(abs(movers["velocity"] - 2.5j)) < 0.8
@@ -174,7 +156,7 @@ def test_a_van_is_kept_in_mind_for_3_s_once_it_is_behind_the_drone():
     task.reset()
     for _ in range(30):
         task.step(np.zeros((1, 3)))
-        movers = task.perception.movers[0, : task.perception.memories[0]["thing_count"]]
+        movers = task.perception.movers[0, : task.perception.motions[0]["thing_count"]]
         counts.append((movers["place"].real < -1).sum())
 
     assert counts[19] > 0
@@ -185,37 +167,25 @@ def test_it_stays_over_heads_while_a_runner_is_hidden_but_not_while_they_are_see
     def height_after(*things):
         runner = Person(((3, 0), (19, 0), (19, 30)), 4, True)
         task = task_of(scene_of(runner, *things), **FREE | SAFE)
-        return heights(flown(task, [[0, 0, 0, 0]] * 24 + [[0, 0, 0, -1]] * 8))[-1]
+        return heights(flown(task, [[0.25, 0, 0, 0]] * 24 + [[0.25, 0, 0, -1]] * 8))[-1]
 
     assert height_after() < 1.5
     assert height_after(box(17, 12, 1, 20)) > 2.3
 
 
-def share_of_steps_with_false_movers(noisy):
+def share_of_steps_with_false_movers(sensor):
     scenes = draw_scenes(["dense", "forest", "park"], 24, "test")
-    task, moving = task_of(*scenes, noisy=noisy, **FREE | SAFE), []
+    task, moving = task_of(*scenes, **FREE | SAFE | sensor), []
     task.reset()
     for action in np.random.default_rng(0).uniform(-0.5, 1, (15, 24, 4)).repeat(6, axis=0):
         task.step(action)
-        moving.append(task.perception.memories["thing_count"] > 0)
+        moving.append(task.perception.motions["thing_count"] > 0)
     return np.mean(moving)
 
 
-FALSE_MOVERS = pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="With noise it has a false mover in 1.9% of steps, all in `forest`: one pair of frames "
-    "is enough to make a standing tree a mover for 3 s.",
-)
-
-
-@pytest.mark.parametrize("noisy", [False, pytest.param(True, marks=FALSE_MOVERS)])
-def test_what_stands_still_is_hardly_ever_taken_to_move(noisy):
-    assert share_of_steps_with_false_movers(noisy) < 0.01
-
-
-def test_with_noise_what_stands_still_is_seldom_taken_to_move():
-    assert share_of_steps_with_false_movers(noisy=True) < 0.02
+@pytest.mark.parametrize("sensor", [{}, {"noisy": True}, {"sensor": STEREO}])
+def test_what_stands_still_is_hardly_ever_taken_to_move(sensor):
+    assert share_of_steps_with_false_movers(sensor) < 0.01
 
 
 @pytest.mark.parametrize("rules", [{}, {"control.climbs": True}])
@@ -238,20 +208,15 @@ def test_beyond_the_visible_range_a_target_does_not_count_as_seen():
     ]
 
 
-@pytest.mark.parametrize(
-    ("width", "height", "stride"), [(8, 8, 1), (85, 61, 1), (131, 97, 3), (640, 360, 8)]
-)
-def test_the_map_samples_a_staggered_grid_of_the_pixels_that_may_be_obstacles(
-    width, height, stride
-):
-    depth = np.random.default_rng(0).uniform(0, 12, (height, width)).astype(np.float32)
-    focal = 42.0 * stride
-    view = view_of(np.array([0, 0, -3.0]), np.eye(3), focal, depth)
-    rows, columns = np.indices(depth.shape)
-    line, offset = np.divmod(rows - stride // 2, 2 * stride)
-    tried = (offset == 0) & (columns % (2 * stride) == line % 2 * stride)
-    up = 3 - depth * (rows + 0.5 - height / 2) / focal
-    near = depth * np.hypot(1, (columns + 0.5 - width / 2) / focal) < 10
-    expected = np.argwhere(tried & near & (up > 0.4) & (up < 6))
+def test_the_filter_does_not_sink_a_drone_that_flies_along_the_edge_of_its_view():
+    task = task_of(scene_of(FAR), vehicle="px4", **FREE | SAFE | {"control.max_speed": 6})
 
-    assert _sampled_pixels(view, depth, 6.0, 10.0).tolist() == expected.tolist()
+    assert heights(flown(task, [[0.7, 0.7, 0, 0]] * 60)).min() > 2.8
+
+
+def test_a_drone_that_has_turned_on_the_spot_can_set_off():
+    actions = [[0, 0, 1, 0]] * 8 + [[0, 0, 0, 0]] * 4 + [[1, 0, 0, 0]] * 16
+
+    assert (
+        flown(task_of(scene_of(FAR), **FREE | SAFE), actions)[-1].frames.drone.position[0, 0] < -5
+    )

@@ -16,7 +16,13 @@ MOST_SHOWN = 3  # changes in a line of text
 
 # With the task's own table, these keys say what is flown and how it is scored.
 _KEYS = "camera.", "control.", "vehicle.", "sensor.", "scenes.clothes"
-_PILOTS_OWN = "control.safety_filter", "control.climbs", "control.discrete_turn"
+_PILOTS_OWN = (
+    "control.safety_filter",
+    "control.margin",
+    "control.lag_margin",
+    "control.climbs",
+    "control.discrete_turn",
+)
 
 
 class Rules(NamedTuple):
@@ -138,4 +144,6 @@ def _rule_values(config: Config) -> dict[str, Any]:
 def _shown(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_shown, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
     return f"{value:g}" if isinstance(value, float) else str(value)

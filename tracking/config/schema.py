@@ -108,6 +108,10 @@ class Config(StackConfig, frozen=True, dict=True):
         return getattr(self, self.task_class.name)
 
     @property
+    def min_range(self) -> float:
+        return self.sensor.min_range
+
+    @property
     def standoff(self) -> float:
         return getattr(self.rules, "standoff", super().standoff)
 

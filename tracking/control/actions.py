@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.networks.mirror import Mirror, permuted, signed
-from tracking.control.height import climb_to, lift
+from tracking.control.height import climb_within
 from tracking.control.settings import StackConfig
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
@@ -83,12 +83,19 @@ class Actions:
         return permuted(twins.argmax(1)) if (twins.sum(1) == 1).all() else None
 
     def to_command(
-        self, sticks: np.ndarray, drone: DroneState, limits: np.ndarray | None = None
+        self,
+        sticks: np.ndarray,
+        drone: DroneState,
+        limits: np.ndarray | None = None,
+        ground: np.ndarray | float = 0.0,
     ) -> Command:
-        """`limits` (B,) are each drone's own, if they are not the configuration's."""
+        """`limits` (B,) are each drone's own, if they are not the configuration's.
+
+        `ground` (B,) is the z (m) of the ground beneath each.
+        """
         limits = self._config.limits(len(sticks)) if limits is None else limits
-        climb = self._limits.max_climb * sticks[:, CLIMB]
-        velocity = _velocity(sticks, climb, drone.position, drone.velocity, drone.yaw, limits)
+        climb, heights = self._limits.max_climb * sticks[:, CLIMB], ground - drone.position[:, 2]
+        velocity = _velocity(sticks, climb, heights, drone.velocity, drone.yaw, limits)
         if self.free:
             velocity[:, 2] = -climb
         return Command(velocity, math.radians(self._limits.max_yaw_rate) * sticks[:, TURN])
@@ -107,20 +114,19 @@ def _limited(sticks: np.ndarray) -> np.ndarray:
 def _velocity(
     sticks: np.ndarray,
     climbs: np.ndarray,
-    position: np.ndarray,
+    heights: np.ndarray,
     velocity: np.ndarray,
     yaw: np.ndarray,
     limits: np.ndarray,
 ) -> np.ndarray:
     """(B, 3) m/s, world: the move that the sticks ask for, kept within the band of heights."""
     wanted = np.empty((len(sticks), 3))
-    for i, told in enumerate(limits):
-        forward, right = told.max_speed * sticks[i, FORWARD], told.max_speed * sticks[i, RIGHT]
-        cos, sin, vehicle = math.cos(yaw[i]), math.sin(yaw[i]), vehicle_of(told.vehicle)
+    for i, own in enumerate(limits):
+        forward, right = own.max_speed * sticks[i, FORWARD], own.max_speed * sticks[i, RIGHT]
+        cos, sin = math.cos(yaw[i]), math.sin(yaw[i])
         north, east = forward * cos - right * sin, forward * sin + right * cos
         change = math.sqrt((north - velocity[i, 0]) ** 2 + (east - velocity[i, 1]) ** 2)
-        most = climb_to(vehicle, told.high + position[i, 2], -velocity[i, 2])
-        least = climb_to(vehicle, told.low + position[i, 2], -velocity[i, 2])
-        climb = max(min(climbs[i], most - lift(vehicle, change)), least)
+        vehicle = vehicle_of(own.vehicle)
+        climb = climb_within(own, vehicle, climbs[i], heights[i], -velocity[i, 2], change)
         wanted[i, 0], wanted[i, 1], wanted[i, 2] = north, east, -climb
     return wanted

@@ -1,5 +1,6 @@
 """The height law: the climb that brings a drone to a height, or keeps it within a band."""
 
+from tracking.perception.limits import Limits
 from unreal_blocks.kernels import inline_kernel
 from unreal_blocks.vehicle import AIRSIM, Vehicle, unasked_climb
 
@@ -22,3 +23,16 @@ def lift(vehicle: Vehicle, change: float) -> float:
     """m/s by which the drone climbs unasked, when it is told to change its velocity by so much."""
     thrust = min(vehicle.gain * change, vehicle.acceleration)
     return LIFT * unasked_climb(vehicle, (change, 0.0), (thrust, 0.0))
+
+
+@inline_kernel
+def climb_within(
+    limits: Limits, vehicle: Vehicle, wanted: float, height: float, climb_rate: float, change: float
+) -> float:
+    """m/s: the `wanted` climb, cut so that the drone stays within its band of heights.
+
+    `change` (m/s) is the change of velocity that it is told to make at the same time.
+    """
+    most = climb_to(vehicle, limits.high - height, climb_rate) - lift(vehicle, change)
+    least = climb_to(vehicle, limits.low - height, climb_rate)
+    return max(min(wanted, most), least)

@@ -27,6 +27,8 @@ class ControlSettings(Settings, frozen=True):
     climbs: bool = False  # whether an action has a climb; a band of heights needs one
     discrete_turn: Positive = 0.5  # share of `max_yaw_rate` in a discrete turn
     safety_filter: bool = False  # whether commands are bent away from obstacles and the unseen
+    margin: Annotated[float, Meta(ge=0, le=1, description="metres")] = 0.1  # that the filter keeps
+    lag_margin: Share = 0.2  # by which the filter lets the drone be slower than its vehicle says
 
     def __post_init__(self) -> None:
         low, high = self.band
@@ -73,5 +75,5 @@ class StackConfig(PerceptionConfig, frozen=True):
 
     def limits(self, count: int) -> np.ndarray:
         """(count,) LIMITS."""
-        told = self.control.max_speed, *self.control.band, self.standoff, self.vehicle.model
-        return np.array([told], LIMITS).repeat(count)
+        values = self.control.max_speed, *self.control.band, self.standoff, self.vehicle.model
+        return np.array([values], LIMITS).repeat(count)

@@ -7,18 +7,18 @@ import numpy as np
 
 from agents.policy import Policy
 from tracking.config.schema import Config
-from tracking.deploy.camera import Frame
 from tracking.deploy.events import Event, Report, Spoils
 from tracking.deploy.intake import Call, Intake
-from tracking.deploy.model import STOP, Velocity
 from tracking.deploy.moment import Moment, Monitor
+from tracking.deploy.monitors.altitude import Abyss, Altitude
 from tracking.deploy.monitors.brakes import Brakes
 from tracking.deploy.monitors.camera import CameraPoseCheck, DepthCheck, Horizon, RangeCheck
-from tracking.deploy.monitors.ground import Ground
 from tracking.deploy.monitors.pose import Freshness, Odometry
 from tracking.deploy.monitors.target import Detector, Target
-from tracking.deploy.mount import Pose
 from tracking.deploy.pursuit import Pursuit
+from tracking.deploy.sensing.camera import Frame
+from tracking.deploy.sensing.model import STOP, Velocity
+from tracking.deploy.sensing.mount import Pose
 from tracking.deploy.states import FLYING, State, StateMachine
 from tracking.deploy.stopping import Stop
 
@@ -40,7 +40,7 @@ class Flight:
         earlier: "Flight | None",
     ) -> None:
         self.intake, self.machine = intake, StateMachine()
-        self.ground: Ground = Ground(first_box, earlier.ground if earlier else None)
+        self.altitude: Altitude = Altitude(earlier.altitude if earlier else None)
         self._command: Velocity = earlier._command if earlier else STOP
         if earlier:
             intake.inherit(earlier.intake)
@@ -51,16 +51,16 @@ class Flight:
             Freshness(),
             CameraPoseCheck(),
             DepthCheck(),
-            self.ground,
             *([Horizon()] if config.control.safety_filter else []),
             brakes,
             RangeCheck(),
         ]
         patience = config.rules.lost_steps * config.control.step_seconds
         self.target = Target(patience, is_chosen=first_box is not None)
-        self._result_monitors: list[Monitor] = [Detector(), self.target]
+        self._result_monitors: list[Monitor] = [self.altitude, Abyss(), Detector(), self.target]
         self._stop: Stop | None = None
-        self._origin = np.zeros(3)  # m, in the autopilot's axes: a point of the ground
+        # m, in the autopilot's axes: the map's 0, where it first looks for the ground
+        self._origin = np.array([0.0, 0.0, self.altitude.ground])
         self._offset = np.zeros(3)  # m from the reckoned position to the last one that it trusted
         self._defect: Exception | None = None
 
@@ -85,7 +85,7 @@ class Flight:
 
     def _step(self, call: Call) -> Velocity:
         moment, reports = self.intake.take(call, self._command)
-        moment.ground, moment.sighting = self.ground.level, self.pursuit.sighting
+        moment.ground, moment.sighting = self.altitude.ground, self.pursuit.sighting
         for monitor in self._input_monitors:
             reports += monitor.watch(moment)
         spoiled = Spoils.BOTH if self.machine.state is State.HALTED else Spoils.NOTHING
@@ -104,11 +104,9 @@ class Flight:
             return
         if pursuit.sighting is None:
             self._origin[:2] = TILE * np.round(drone.position[:2] / TILE)
-        self.ground.follow(pursuit.waited(now))
-        self._origin[2] = self.ground.level
-        moment.sighting = pursuit.observe(frame.for_perception(drone, self._origin), now)
+        frames = frame.for_perception(drone, self._origin)
+        moment.sighting = pursuit.observe(frames, now, self._origin[2])
         moment.is_observed = True
-        self.ground.see_target(frame, moment.sighting.box)
 
     def _command_of_state(self, moment: Moment, trusted: Pose | None) -> Velocity:
         state, clock, reckoning = self.machine.state, moment.clock, self.intake.reckoning
@@ -119,9 +117,9 @@ class Flight:
             self._stop = None
             return proposed
 
-        self.pursuit.pause()
         position = reckoning.position + self._offset - self._origin
         velocity = trusted.velocity if trusted else reckoning.velocity
         self._stop = self._stop or Stop(self.pursuit, reckoning, position, velocity)
         command = self._stop.command(position, velocity, trusted is not None, clock)
+        self.pursuit.overrule(command)
         return command._replace(yaw_rate=proposed.yaw_rate) if state is State.DOUBTING else command

@@ -12,14 +12,14 @@ from tracking.common.compiling import announce_compiling
 from tracking.config.saved import told_ranges
 from tracking.config.schema import Config
 from tracking.config.sources import Changes
-from tracking.deploy.camera import Shot, UserCamera
-from tracking.deploy.clock import Clock
 from tracking.deploy.flight import Flight
-from tracking.deploy.inputs import first_box_of
 from tracking.deploy.intake import Call, Intake, Reading
-from tracking.deploy.model import Reckoning, Velocity
 from tracking.deploy.monitors.brakes import Brakes
-from tracking.deploy.mount import Mount, rotation
+from tracking.deploy.sensing.camera import Shot, UserCamera
+from tracking.deploy.sensing.clock import Clock
+from tracking.deploy.sensing.inputs import first_box_of
+from tracking.deploy.sensing.model import Reckoning, Velocity
+from tracking.deploy.sensing.mount import Mount, rotation
 from tracking.pilots.exported import Export, export_folder
 from tracking.tasks.follow import Follow
 from unreal_blocks.inputs import InputError
@@ -37,6 +37,7 @@ class Follower:
     `fov` is the camera's horizontal field of view in degrees, if it is not the policy's.
     `mount` is where the camera sits on the drone. With it, `step` needs no camera pose.
     `depth_range` is the distance in metres beyond which the camera gives no return, if any.
+    `min_range` is the distance within which it gives none.
     `person_class` is the class of a person, in boxes that have one.
     `vehicle` is "airsim", "px4" or "arducopter", or a dict of the keys in the table `[vehicle]`.
     `max_speed` (m/s), `heights` (m: one, or the lowest and highest) and `standoff` (m) are its
@@ -52,6 +53,7 @@ class Follower:
         *,
         mount: Mount | None = None,
         depth_range: float | None = None,
+        min_range: float | None = None,
         person_class: int = 0,
         vehicle: str | Changes | None = None,
         max_speed: float | None = None,
@@ -65,7 +67,7 @@ class Follower:
         if not issubclass(saved.task_class, Follow):
             raise InputError(f"{export}: is a policy for {saved.task}. Fly it with evaluate.")
         given = {"vehicle": vehicle, "control.max_speed": max_speed, "control.height": heights}
-        given |= {f"{saved.task_class.name}.standoff": standoff}
+        given |= {f"{saved.task_class.name}.standoff": standoff, "sensor.min_range": min_range}
         changes = _modest_limits(saved) | {key: it for key, it in given.items() if it is not None}
         self.config = config = opened.config(changes, allow_code)
         self._policy = opened.policy(config)

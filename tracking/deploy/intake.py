@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracking.deploy.camera import Shot, UserCamera
-from tracking.deploy.clock import Clock
 from tracking.deploy.events import Report, Spoils, fault
-from tracking.deploy.inputs import BadInput, numbers, seconds_of
-from tracking.deploy.model import Reckoning, Velocity
 from tracking.deploy.moment import Moment
-from tracking.deploy.pose import PoseHistory
+from tracking.deploy.sensing.camera import Shot, UserCamera
+from tracking.deploy.sensing.clock import Clock
+from tracking.deploy.sensing.inputs import BadInput, numbers, seconds_of
+from tracking.deploy.sensing.model import Reckoning, Velocity
+from tracking.deploy.sensing.pose import PoseHistory
 
 PARTS = "time", "position", "attitude", "pose", "frame"  # Each needs those before it.
 MAX_LEAD = 0.25  # s by which a pose may be dated after the call that takes it in

@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tracking.deploy.camera import Frame
-from tracking.deploy.clock import Clock
 from tracking.deploy.events import Report
-from tracking.deploy.model import Velocity
-from tracking.deploy.mount import Pose
-from tracking.deploy.pose import PoseHistory
+from tracking.deploy.sensing.camera import Frame
+from tracking.deploy.sensing.clock import Clock
+from tracking.deploy.sensing.model import Velocity
+from tracking.deploy.sensing.mount import Pose
+from tracking.deploy.sensing.pose import PoseHistory
 
 
 class Sighting(NamedTuple):
@@ -24,6 +24,9 @@ class Sighting(NamedTuple):
     has_depth: bool  # whether the target was placed by depth, and not by their box alone
     distance: float  # m over the ground
     had_colour: bool
+    has_ground: bool  # whether the map has found any
+    ground: float  # m: its z beneath the drone, in the autopilot's axes
+    lowest_ground: float  # the same for the lowest in view
     command: Velocity | None  # the policy's, after the safety filter; None if it gave NaN
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from agents.policy import Policy
 from tracking.config.schema import Config
 from tracking.control.stack import Stack
-from tracking.deploy.model import Velocity
 from tracking.deploy.moment import Sighting
+from tracking.deploy.sensing.model import Velocity
 from tracking.pilots.pilot import PolicyPilot
 from unreal_blocks.world import Frames
 
@@ -37,25 +37,30 @@ class Pursuit:
     def wants_frame(self, now: float) -> bool:
         return self.waited(now) >= self._least_wait
 
-    def observe(self, frames: Frames, now: float) -> Sighting:
+    def observe(self, frames: Frames, now: float, origin: float) -> Sighting:
+        """`origin` (m) is the autopilot's z of the frames' 0."""
         stack, is_first = self.stack, self.sighting is None
         seconds, self._observed = None if is_first else self.waited(now), now
         observation = stack.observe(frames, np.array([is_first]), self._first_box, seconds)
-        track = stack.perception.tracks[0]
+        track, ground = stack.perception.tracks[0], stack.perception.grounds[0]
         self.sighting = Sighting(
             found=track["detections"] > 0,
             unseen=track["unseen"],
-            in_doubt=stack.perception.memories[0]["in_doubt"],
+            in_doubt=stack.perception.crowds[0]["in_doubt"],
             box=track["box"].copy(),
             has_depth=track["pixels"] > 0,
             distance=math.dist((track["x"], track["y"]), frames.position[0, :2]),
             had_colour=frames.colour is not None,
+            has_ground=ground["is_found"] or ground["beneath"] != 0,
+            ground=origin + ground["beneath"],
+            lowest_ground=origin + ground["lowest"],
             command=self._command_for(self._pilot.act(observation)),
         )
         return self.sighting
 
-    def pause(self) -> None:
+    def overrule(self, flown: Velocity) -> None:
         """The policy's command was not flown, so it must not remember it as its last move."""
+        self.stack.perception.drones["command"] = flown.north, flown.east
         self._pilot.reset(())
         self.stack.perception.sticks[:] = 0
 

@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from tracking.control.safety import MARGIN
-from tracking.deploy.clock import Clock
-from tracking.deploy.model import Model, Velocity
 from tracking.deploy.pursuit import Pursuit
+from tracking.deploy.sensing.clock import Clock
+from tracking.deploy.sensing.model import Model, Velocity
 from unreal_blocks.bodies import PERSON_SIZE
 
+MARGIN = 0.25  # m that it keeps over heads, and under a ceiling
 GAIN = 2.0  # m/s of opposite command per m/s of speed
 BRISK = 0.3  # s between commands, beyond which that gain must fall, or the drone would swing
 SMOOTH = 5.0  # m/s^3: a vehicle whose jerk is limited to this gets half the gain
@@ -32,7 +32,7 @@ class Stop:
     It brakes once and climbs once, each for a bounded time. So whatever the readings say, its
     commands end as all zeros. It never commands a descent.
 
-    `position` (3,) m counts from the ground, as the map does. `velocity` (3,) is in m/s.
+    `position` (3,) m is in the map's axes. `velocity` (3,) is in m/s.
     """
 
     def __init__(
@@ -44,20 +44,24 @@ class Stop:
         self._gain = GAIN / (1 + SMOOTH / vehicle.jerk)
         # Braking with a gain g lifts a vehicle 1 + g times as far as coasting does.
         if coasting_lift := vehicle.climb_coupling * speed**2 / 2:
-            room = min(MOST_LIFT, self._highest() + position[2])
+            room = min(MOST_LIFT, self._highest() - self._height(position))
             self._gain = min(self._gain, max(room / coasting_lift - 1, 0.0))
         hardest = min(speed, 2 * self._limits["max_speed"]) / vehicle.acceleration
         self._braking_left = hardest + OVERTIME  # s
         self._over_heads = PERSON_SIZE[2] + vehicle.radius  # m
-        self._climb_left = self._over_heads + MARGIN + position[2]  # m
+        self._climb_left = self._over_heads + MARGIN - self._height(position)  # m
 
     def command(
         self, position: np.ndarray, velocity: np.ndarray, is_measured: bool, clock: Clock
     ) -> Velocity:
         """Unless `is_measured`, the position and the velocity are only reckoned."""
         level = self._brake(position, complex(*velocity[:2]), clock)
-        climb = self._climb(-position[2], clock.seconds) if is_measured else 0.0
+        climb = self._climb(self._height(position), clock.seconds) if is_measured else 0.0
         return Velocity(level.real, level.imag, 0.0 - climb, 0.0)
+
+    def _height(self, position: np.ndarray) -> float:
+        """m above the ground."""
+        return float(self._pursuit.stack.perception.grounds[0]["beneath"] - position[2])
 
     def _highest(self) -> float:
         """m up to which the map lets the drone rise."""
@@ -77,7 +81,7 @@ class Stop:
         if self._pursuit.sighting is None:  # There is no map yet.
             return wanted
         waited = self._pursuit.waited(clock.now)
-        return self._pursuit.stack.filtered(wanted, position, velocity, waited)
+        return self._pursuit.stack.filtered(wanted, position, velocity, thrust, waited)
 
     def _climb(self, height: float, seconds: float) -> float:
         """m/s upward. It stays where it is if it has not flown yet, or could not clear heads."""

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tracking.perception.maps.headroom import OFFSETS
-from tracking.perception.maps.occupancy import EDGE_RANGE
+from tracking.perception.drone import Drone
+from tracking.perception.map.headroom import OFFSETS
+from tracking.perception.map.surroundings import FRONTIER_RANGE, Surroundings
 from tracking.perception.people.track import Track
 from tracking.perception.people.trail import CRUMBS
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import WIDTH, load, store, where
 from unreal_blocks.scene import DRONE_RADIUS
+from unreal_blocks.vehicle import vehicle_of
 
 METRES, METRES_PER_SECOND, SECONDS = 4.0, 2.0, 5.0  # what reads as 1
 LIMIT = 5.0  # Every feature is clipped to this.
@@ -20,7 +22,7 @@ CLOSE = 3.0  # m: the gap at which closeness has fallen to a quarter
 CLOSENESS = f"closeness: ({CLOSE:g} m / ({CLOSE:g} m + gap))^2"
 PROBES = 16  # directions in which it tells of unseen places
 TRAIL_PLACES, TRAIL_STRIDE = 3, 1.5  # of the target's trail that are told, and m between them
-_PROBE_RANGE = EDGE_RANGE - DRONE_RADIUS
+_PROBE_RANGE = FRONTIER_RANGE - DRONE_RADIUS
 
 _METRES, _SPEED = f"{METRES:g} m", f"{METRES_PER_SECOND:g} m/s"
 # In order: each one's size, its meaning, and what a value of 1 stands for. Pairs are in the drone's
@@ -86,30 +88,23 @@ def closeness(gap: float) -> float:
 
 
 @kernel
-def describe_motion(
-    out: np.ndarray,
-    track: Track,
-    age: float,
-    position: np.ndarray,
-    velocity: np.ndarray,
-    acceleration: np.ndarray,
-    yaw: float,
-    yaw_rate: float,
-    height: float,
-) -> None:
-    """The features before NEAREST. The track is as it was `age` seconds ago."""
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    north, east = track.x + track.vx * age - position[0], track.y + track.vy * age - position[1]
+def describe_motion(out: np.ndarray, track: Track, drone: Drone, usual_z: float) -> None:
+    """The features before NEAREST. The track is as it was when the frame was taken."""
+    cos, sin = math.cos(drone.yaw), math.sin(drone.yaw)
+    north = track.x + track.vx * drone.age - drone.position[0]
+    east = track.y + track.vy * drone.age - drone.position[1]
     distance = max(math.hypot(north, east), 1e-6)
-    out[SEEN], out[HIDDEN_FOR] = track.box[2] > 0, track.unseen / SECONDS
+    out[SEEN] = track.box[2] > 0
+    out[HIDDEN_FOR] = track.unseen / SECONDS
     out[DISTANCE] = distance / METRES
     put_pair(out, DIRECTION, north / distance, east / distance, cos, sin)
     put_pair(out, TARGET, north / METRES, east / METRES, cos, sin)
     cos, sin = cos / METRES_PER_SECOND, sin / METRES_PER_SECOND
     put_pair(out, TARGET_VELOCITY, track.vx, track.vy, cos, sin)
-    put_pair(out, VELOCITY, velocity[0], velocity[1], cos, sin)
-    put_pair(out, ACCELERATION, acceleration[0], acceleration[1], cos, sin)
-    out[YAW_RATE], out[HEIGHT] = yaw_rate, -position[2] - height
+    put_pair(out, VELOCITY, drone.velocity[0], drone.velocity[1], cos, sin)
+    put_pair(out, ACCELERATION, drone.acceleration[0], drone.acceleration[1], cos, sin)
+    out[YAW_RATE] = drone.yaw_rate
+    out[HEIGHT] = usual_z - drone.position[2]
     for index in range(NEAREST):
         out[index] = min(max(out[index], -LIMIT), LIMIT)
 
@@ -134,14 +129,10 @@ def _free_travel(
 
 @kernel
 def describe_obstacles(
-    out: np.ndarray,
-    points: np.ndarray,
-    position: np.ndarray,
-    yaw: float,
-    radius: float,
-    headings: np.ndarray,
+    out: np.ndarray, around: Surroundings, drone: Drone, radius: float, headings: np.ndarray
 ) -> None:
     """NEAREST and RING."""
+    points, position, yaw = around.obstacles[:, : around.obstacle_count], drone.position, drone.yaw
     nearest, towards_north, towards_east = np.inf, 0.0, 0.0
     for index in range(points.shape[1]):
         north, east = points[0, index] - position[0], points[1, index] - position[1]
@@ -156,44 +147,42 @@ def describe_obstacles(
 
 
 @kernel
-def describe_unknown(
-    out: np.ndarray, edge: np.ndarray, position: np.ndarray, yaw: float, radius: float
-) -> None:
+def describe_unknown(out: np.ndarray, around: Surroundings, drone: Drone, radius: float) -> None:
     """UNKNOWN."""
-    for probe, travel in enumerate(_free_travel(edge, position, yaw, radius, _PROBES)):
+    points = around.frontier[:, : around.frontier_count]
+    for probe, travel in enumerate(
+        _free_travel(points, drone.position, drone.yaw, radius, _PROBES)
+    ):
         out[UNKNOWN + probe] = min(max(1 - travel / _PROBE_RANGE, 0.0), 1.0)
 
 
 @kernel
-def describe_trails(memories: np.ndarray) -> np.ndarray:
+def describe_trails(crowds: np.ndarray, drones: np.ndarray) -> np.ndarray:
     """(B, 2 * TRAIL_PLACES + 2) float32: places where the target was seen, then their course."""
-    out = np.empty((len(memories), 2 * TRAIL_PLACES + 2), np.float32)
-    for i, memory in enumerate(memories):
-        trail, crumb, back = memory.trail, CRUMBS - 1, 0.0
-        cos, sin = math.cos(memory.yaw) / METRES, math.sin(memory.yaw) / METRES
+    out = np.empty((len(drones), 2 * TRAIL_PLACES + 2), np.float32)
+    for i, drone in enumerate(drones):
+        north, east = crowds[i].trail[0], crowds[i].trail[1]
+        cos, sin = math.cos(drone.yaw) / METRES, math.sin(drone.yaw) / METRES
+        crumb, back = CRUMBS - 1, 0.0
         for place in range(TRAIL_PLACES):
             while crumb and back < place * TRAIL_STRIDE:
+                back += math.hypot(north[crumb] - north[crumb - 1], east[crumb] - east[crumb - 1])
                 crumb -= 1
-                north, east = (
-                    trail[0, crumb + 1] - trail[0, crumb],
-                    trail[1, crumb + 1] - trail[1, crumb],
-                )
-                back += math.sqrt(north**2 + east**2)
-            north, east = trail[0, crumb] - memory.position[0], trail[1, crumb] - memory.position[1]
-            put_pair(out[i], 2 * place, north, east, cos, sin)
-        course = memory.course * METRES / METRES_PER_SECOND
+            away = north[crumb] - drone.position[0], east[crumb] - drone.position[1]
+            put_pair(out[i], 2 * place, away[0], away[1], cos, sin)
+        course = crowds[i].course * METRES / METRES_PER_SECOND
         put_pair(out[i], 2 * TRAIL_PLACES, course.real, course.imag, cos, sin)
     return out
 
 
 @kernel
-def describe_headroom(rooms: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def describe_headroom(rooms: np.ndarray, drones: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """(B, 3 + len(OFFSETS)) float32: the ceiling, the floor and the overhang, then the ways."""
     out = np.empty((len(rooms), 3 + len(OFFSETS)), np.float32)
     for i, room in enumerate(rooms):
-        height, radius = -room.position[2], limits[i].vehicle[0]
-        gaps = room.ceiling - height, height - room.floor, room.overhang - height
-        for index, gap in enumerate(gaps):
+        z = drones[i].position[2]
+        radius = vehicle_of(limits[i].vehicle).radius
+        for index, gap in enumerate((z - room.ceiling, room.floor - z, z - room.overhang)):
             out[i, index] = max(1 - (gap - radius) / 2, 0.0)
         for index, free in enumerate(room.way):
             out[i, 3 + index] = closeness(free - radius)

@@ -1,63 +1,42 @@
-"""Perception over a batch: frames -> people -> the target's track, and depth -> maps."""
+"""Perception over a batch: frames -> people -> the target's track, and depth -> the map."""
 
 import dataclasses
 import functools
-import math
 from collections.abc import Collection
 
 import numpy as np
 
-from tracking.perception.bystanders import describe_bystanders
+from tracking.perception.drone import DRONE
 from tracking.perception.images import pixels
 from tracking.perception.images.masks import people_in_boxes
-from tracking.perception.maps import movers, space
-from tracking.perception.maps.earlier import EarlierFrames
-from tracking.perception.maps.obstacles import FLOOR, PAD
-from tracking.perception.maps.sky import with_sky
-from tracking.perception.memory import MEMORY, Inputs, update
+from tracking.perception.images.pooling import pooled_depth
+from tracking.perception.map.grid import GRID, RANGE
+from tracking.perception.map.ground import GROUND
+from tracking.perception.map.headroom import HEADROOM
+from tracking.perception.map.surroundings import SURROUNDINGS
+from tracking.perception.movers.bystanders import describe_bystanders
+from tracking.perception.movers.state import CAPACITY, MOVER, SCENE_MOTION
 from tracking.perception.observation import RING, UNKNOWN, directions
+from tracking.perception.people.crowd import CROWD
 from tracking.perception.people.everyone import KEPT, PERSON
 from tracking.perception.people.track import TRACK
 from tracking.perception.settings import PerceptionConfig
-from unreal_blocks.kernels import kernel
+from tracking.perception.update import Inputs, Options, Parts, update
 from unreal_blocks.world import Frames
 
-# In m down from the drone's top and from its underside:
-HELD_BAND = -0.5, 0.2  # of a height that is held, from which the drone strays
-FREE_BAND = -0.1, 0.1  # of wherever the drone is, in a task whose pilot sets the height
-STRAYING = 0.7  # m from a held height, beyond which the drone is not there yet
-
 # The parts of perception. Each runs only if something needs it.
-MAPS = "maps"  # the target's track and the obstacles, and from them `features`
-FREE_SPACE = "free space"  # the map of it, even if the policy is not told
+MAPS = "maps"  # the target's track and the map, and from them `features`
 TARGET, GOAL = "target", "goal"  # The aim is a person in the frames, or else a given place.
 BYSTANDERS, COLOUR = "bystanders", "colour"
-SPACE = "space"  # obstacles at all heights, and not only at the drone's
-MOTION = "motion"  # the velocities of people and things that are in the way
-
-
-@kernel
-def _bands(position: np.ndarray, limits: np.ndarray, free: bool, spatial: bool) -> np.ndarray:
-    """(B, 2): each drone's `Band`. If it is not where its limits want it, also the way there."""
-    bands = np.empty((len(position), 2))
-    for i, z in enumerate(position[:, 2]):
-        low, high, radius = limits[i].low, limits[i].high, limits[i].vehicle[0]
-        if spatial:
-            top, bottom = min(z, -low) - PAD, min(max(z, -high) + PAD, -FLOOR - radius)
-        elif free:
-            top, bottom = z + FREE_BAND[0], z + FREE_BAND[1]
-        else:
-            away = z + low if abs(z + low) > STRAYING else 0.0
-            top, bottom = HELD_BAND[0] - low + min(away, 0.0), HELD_BAND[1] - low
-            bottom = max(bottom, min(bottom + away, -FLOOR - radius))
-        bands[i, 0], bands[i, 1] = top - radius, bottom + radius
-    return bands
+SPACE = "space"  # the map at all heights, and not only at the drone's
+SAFETY = "safety"  # what the safety filter needs: more layers of the map, and the movers
 
 
 class Perception:
     """What each member knows from its frames so far. Observation terms read it.
 
-    `limits` (B,) are what each drone is told. With `free`, its pilot may leave their heights.
+    `limits` (B,) are each drone's own. With `free`, its pilot may leave their heights.
+    `margin` (m) is the safety filter's.
     """
 
     frames: Frames  # the latest, while the terms are worked out
@@ -70,31 +49,59 @@ class Perception:
         config: PerceptionConfig,
         limits: np.ndarray,
         needs: Collection[str],
+        *,
         free: bool,
         step_seconds: float,
+        margin: float,
     ) -> None:
-        self.config, self.needs, self.limits, self._free = config, needs, limits, free
-        batch_size = len(limits)
-        self.pillars = np.zeros((batch_size, space.CAPACITY * (SPACE in needs)), space.PILLAR)
-        self.movers = np.zeros((batch_size, movers.CAPACITY * (MOTION in needs)), movers.MOVER)
-        self._earlier = EarlierFrames(batch_size)
-        self.coloured = np.ones(batch_size, bool)  # the members whose colour image is filled in
-        self.tracks = np.zeros(batch_size, TRACK)  # of the target, or the goal
-        self.sticks = np.zeros((batch_size, 4))  # as last flown; see `Actions.to_sticks`
-        self.memories = np.zeros(batch_size, MEMORY)
-        self.people, self._step_seconds = np.zeros((batch_size, KEPT), PERSON), step_seconds
-        self._headings = directions(config.perception.sectors)
+        size = len(limits)
+        self.config, self.needs, self.limits = config, needs, limits
         self.reads_clothes = TARGET in needs and config.perception.clothes
+        self.coloured = np.ones(size, bool)  # the members whose colour image is filled in
+        self.sticks = np.zeros((size, 4))  # as last flown; see `Actions.to_sticks`
+        self.drones = np.zeros(size, DRONE)
+        self.tracks = np.zeros(size, TRACK)  # of the target, or the goal
+        self.crowds = np.zeros(size, CROWD)
+        self.people = np.zeros((size, KEPT), PERSON)
+        self.grounds = np.zeros(size, GROUND)
+        self.grids = np.zeros(size if self._maps else 0, GRID)
+        self.surroundings = np.zeros(size, SURROUNDINGS)
+        self.headrooms = np.zeros(size, HEADROOM)
+        self.motions = np.zeros(size, SCENE_MOTION)
+        self.movers = np.zeros((size, CAPACITY), MOVER)
+        self._earlier_depth = np.empty((size, 0, 0), np.float32)
+        self._headings = directions(config.perception.sectors)
+        self._options = Options(
+            tracks_people=TARGET in needs or BYSTANDERS in needs,
+            follows=TARGET in needs,
+            searches=config.perception.search,
+            maps_heights=SPACE in needs,
+            is_free=free,
+            is_filtered=SAFETY in needs,
+            margin=float(margin),
+            min_range=float(config.min_range),
+            reach=float(min(config.perception.reach, RANGE)),
+            step_seconds=float(step_seconds),
+        )
+
+    @property
+    def _maps(self) -> bool:
+        return MAPS in self.needs or BYSTANDERS in self.needs
+
+    @property
+    def heights(self) -> np.ndarray:
+        """(B,) m above the ground that each drone has found beneath it."""
+        return np.asarray(self.grounds["beneath"] - self.drones["position"][:, 2])
 
     def state(self) -> list[np.ndarray]:
         """All that an update of 0 seconds changes, as arrays over the batch."""
-        maps = self.memories, self.pillars, self.movers
-        return [self.tracks, self.people, self.sticks, self.limits, *maps]
+        return [self.sticks, self.limits, *(it for it in self.parts if len(it))]
 
     def obstacles(self, member: int) -> np.ndarray:
-        """(N, 3) m, world: the points that one member remembers."""
-        memory = self.memories[member]
-        return memory["points"][:, : memory["point_count"]].T.copy()
+        """(N, 3) m, world: points of the obstacles in one member's way, put at its own height."""
+        around = self.surroundings[member]
+        points = around["obstacles"][:, : around["obstacle_count"]].T
+        return np.column_stack([points, np.full(len(points), self.drones[member]["position"][2])])
 
     @functools.cached_property
     def shrunk(self) -> tuple[np.ndarray, np.ndarray]:
@@ -109,62 +116,68 @@ class Perception:
 
         To follow, `cue` is their target's box (B, 4). Otherwise it is each goal (B, 3) m, world.
         """
-        if frames.depth_range < math.inf:
-            frames = dataclasses.replace(frames, depth=with_sky(frames))
-        self.frames, self.sticks[first] = frames, 0
+        self.frames = frames
+        self.sticks[first] = 0
         vars(self).pop("shrunk", None)
         if TARGET not in self.needs:  # A goal is a target that stands still, and is never in doubt.
             self.goals, cue = cue, np.empty((len(cue), 0), np.int64)
             self.tracks["x"], self.tracks["y"] = self.goals[:, :2].T
-        if MAPS in self.needs or BYSTANDERS in self.needs:
-            self._update_maps(first, cue, seconds)
+        if self._maps:
+            self._update_parts(first, cue, seconds)
         if BYSTANDERS in self.needs:
-            self.bystanders = describe_bystanders(self.people, self.memories)
+            self.bystanders = describe_bystanders(self.people, self.crowds, self.drones)
 
-    def _update_maps(self, first: np.ndarray, first_box: np.ndarray, seconds: float) -> None:
-        frames, drone, size = self.frames, self.frames.drone, len(first)
-        settings = self.config.perception
-        if MOTION in self.needs:
-            comparing, earlier = self._earlier.due(frames, first, seconds)
-        else:
-            comparing, earlier = np.zeros(size, bool), frames
-        colour = frames.colour if self.reads_clothes else None
-        given = Inputs(
-            frames.position,
-            frames.rotation,
-            frames.camera.focal,
-            frames.depth,
-            frames.people,
-            np.empty((size, 0, 0), np.uint8) if frames.instances is None else frames.instances,
-            np.empty((size, 0, 4)) if frames.boxes is None else frames.boxes,
-            np.empty((size, 0, 0, 3), np.uint8) if colour is None else colour,
-            np.full(size, frames.age, float),
-            drone.position,
-            drone.velocity,
-            drone.yaw,
-            drone.yaw_rate,
-            first,
-            first_box,
-            self.coloured,
-            TARGET in self.needs or BYSTANDERS in self.needs,
-            seconds,
-            self._step_seconds,
-            self.limits,
-            _bands(drone.position, self.limits, self._free, SPACE in self.needs),
-            min(settings.reach, frames.depth_range),
-            settings.unknown_places or FREE_SPACE in self.needs,
-            settings.search,
-            self._headings,
-            self.pillars,
-            self.movers,
-            comparing,
-            earlier.position,
-            earlier.rotation,
-            earlier.depth,
+    @property
+    def parts(self) -> Parts:
+        return Parts(
+            drones=self.drones,
+            tracks=self.tracks,
+            crowds=self.crowds,
+            people=self.people,
+            grounds=self.grounds,
+            grids=self.grids,
+            surroundings=self.surroundings,
+            headrooms=self.headrooms,
+            motions=self.motions,
+            movers=self.movers,
         )
+
+    def _update_parts(self, first: np.ndarray, first_box: np.ndarray, seconds: float) -> None:
+        frames, size, settings = self.frames, len(first), self.config.perception
+        pooled, pooling = pooled_depth(frames)
+        if SAFETY in self.needs and self._earlier_depth.shape != pooled.shape:
+            self._earlier_depth = np.zeros_like(pooled)  # It shows nothing to have been empty.
+        colour = frames.colour if self.reads_clothes else None
+        no_image = np.empty((size, 0, 0), np.uint8)
+        given = Inputs(
+            camera_position=frames.position,
+            camera_rotation=frames.rotation,
+            focal=frames.camera.focal,
+            depth=frames.depth,
+            depth_range=float(frames.depth_range),
+            pooled=pooled,
+            pooling=pooling,
+            mask=frames.people,
+            instances=no_image if frames.instances is None else frames.instances,
+            boxes=np.empty((size, 0, 4)) if frames.boxes is None else frames.boxes,
+            colour=np.empty((size, 0, 0, 3), np.uint8) if colour is None else colour,
+            coloured=self.coloured,
+            age=np.full(size, frames.age, float),
+            position=frames.drone.position,
+            velocity=frames.drone.velocity,
+            yaw=frames.drone.yaw,
+            yaw_rate=frames.drone.yaw_rate,
+            first=first,
+            first_box=first_box,
+            seconds=float(seconds),
+            limits=self.limits,
+            headings=self._headings,
+            earlier_depth=self._earlier_depth,
+        )
+        options = self._options
+        if frames.depth_range < options.reach:
+            options = options._replace(reach=float(frames.depth_range))
         self.features = np.empty((size, RING + settings.sectors), np.float32)
-        update(self.memories, self.tracks, self.people, given, self.features)
-        if MOTION in self.needs:
-            self._earlier.keep(frames, comparing)
+        update(self.features, self.parts, given, options)
         if not settings.unknown_places:
             self.features[:, UNKNOWN:RING] = 0

@@ -38,6 +38,11 @@ class PerceptionConfig(Settings, frozen=True):
     pixels: PixelSettings = PixelSettings()
 
     @property
+    def min_range(self) -> float:
+        """m from the lens, within which the depth camera is blind."""
+        return 0.0
+
+    @property
     def history(self) -> int:
         """How many frames an observation stacks."""
         return self.pixels.frames if self.observation == "pixels" else 1

@@ -9,10 +9,11 @@ import numpy as np
 
 from agents.networks.mirror import Mirror, flipped, joined, permuted, signed, unchanged
 from tracking.common.plugins import import_named
-from tracking.perception import bystanders, limits, observation
+from tracking.perception import limits, observation
 from tracking.perception.images import pixels, scan
 from tracking.perception.images.pixels import WHITE
-from tracking.perception.maps import headroom
+from tracking.perception.map import headroom
+from tracking.perception.movers import bystanders
 from tracking.perception.observation import CLOSENESS, LIMIT
 from tracking.perception.people.search import PACE_LAG
 from tracking.perception.pipeline import BYSTANDERS, COLOUR, GOAL, MAPS, SPACE, Perception
@@ -143,7 +144,7 @@ _TERMS = [
     ),
     Term(
         "crossings",
-        lambda seen: bystanders.describe_crossings(seen.people, seen.memories),
+        lambda seen: bystanders.describe_crossings(seen.people, seen.crowds, seen.drones),
         (bystanders.PATHS,),
         f"people met along straight paths at {bystanders.PACE:g} m/s, clockwise from ahead",
         CLOSENESS,
@@ -152,7 +153,7 @@ _TERMS = [
     ),
     Term(
         "company",
-        lambda seen: bystanders.describe_company(seen.people, seen.memories),
+        lambda seen: bystanders.describe_company(seen.people, seen.crowds),
         (1,),
         f"other people seen in the last {bystanders.COMPANY:g} s, up to 4",
         "2 people",
@@ -161,7 +162,7 @@ _TERMS = [
     ),
     Term(
         "trail",
-        lambda seen: observation.describe_trails(seen.memories).clip(-LIMIT, LIMIT),
+        lambda seen: observation.describe_trails(seen.crowds, seen.drones).clip(-LIMIT, LIMIT),
         (2 * observation.TRAIL_PLACES + 2,),
         "where the target was last seen, and 1.5 and 3 m before; their velocity of the last 0.8 s",
         f"{observation.METRES:g} m, {observation.METRES_PER_SECOND:g} m/s",
@@ -169,7 +170,7 @@ _TERMS = [
     ),
     Term(
         "pace",
-        lambda seen: seen.memories["pace"][:, None] / observation.METRES_PER_SECOND,
+        lambda seen: seen.crowds["pace"][:, None] / observation.METRES_PER_SECOND,
         (1,),
         f"the target's mean speed over the last {PACE_LAG:g} s in sight",
         f"{observation.METRES_PER_SECOND:g} m/s",
@@ -177,7 +178,7 @@ _TERMS = [
     ),
     Term(
         "latency",
-        lambda seen: np.minimum(seen.memories["age"][:, None] / 0.25, 1.0),
+        lambda seen: np.minimum(seen.drones["age"][:, None] / 0.25, 1.0),
         (1,),
         "how old the frame is, up to 0.25 s",
         "0.25 s",
@@ -185,7 +186,9 @@ _TERMS = [
     ),
     Term(
         "headroom",
-        lambda seen: observation.describe_headroom(seen.memories, seen.limits).clip(-LIMIT, LIMIT),
+        lambda seen: observation.describe_headroom(seen.headrooms, seen.drones, seen.limits).clip(
+            -LIMIT, LIMIT
+        ),
         (3 + len(headroom.OFFSETS),),
         "what is above, below, and over the way to the target; then that way at 7 other heights",
         "1 - gap / 2 m, or 0; then closeness",
@@ -194,7 +197,7 @@ _TERMS = [
     ),
     Term(
         "limits",
-        lambda seen: limits.describe_limits(seen.limits, seen.memories, seen.features).clip(
+        lambda seen: limits.describe_limits(seen.limits, seen.heights, seen.features).clip(
             -LIMIT, LIMIT
         ),
         (len(limits.MIRROR),),

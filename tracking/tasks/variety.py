@@ -3,7 +3,6 @@
 import numpy as np
 
 from tracking.control.settings import Variety
-from tracking.perception.limits import Limits
 from unreal_blocks.bodies import DOORWAY, headroom_of, layout_of
 from unreal_blocks.scene import Scene
 from unreal_blocks.vehicle import LIMIT_FIELDS, PRESETS, Vehicle, VehicleSettings
@@ -13,7 +12,7 @@ _PRESETS = np.array([VehicleSettings(**it).model for it in PRESETS.values()])
 _IS_LIMIT = np.isin(Vehicle._fields, LIMIT_FIELDS)
 
 
-def vary(limits: Limits, variety: Variety, scene: Scene | None, seed: int) -> None:
+def vary(limits: np.void, variety: Variety, scene: Scene | None, seed: int) -> None:
     """Change one drone's usual limits, though not so that the scene can no longer be flown."""
     random = np.random.default_rng([seed, 2])
     speed, standoff, heights, vehicle = random.random(4) < variety.share

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tracking.deploy.events import Event, Report
-from tracking.deploy.history import INSTANT
-from tracking.deploy.model import STOP, Model, Velocity
 from tracking.deploy.moment import Moment
 from tracking.deploy.monitors.pose import LONGEST_STEP
-from tracking.perception.limits import Limits
+from tracking.deploy.sensing.history import INSTANT
+from tracking.deploy.sensing.model import STOP, Model, Velocity
 
 MOVING = 0.5  # m/s, from which braking is measured
 HARD = 1.2  # m/s^2 of expected braking, from which the drone's own is compared with it
@@ -27,7 +26,7 @@ RECOVERED = 1.6  # times the braking that it was slowed for, at which the findin
 class Brakes:
     """While the drone brakes more slowly than its vehicle says, it keeps `limits` lower."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: np.void) -> None:
         self._limits, self._described = limits, limits.copy()
         self._model = Model(self._described)
         self._sent: deque[tuple[float, Velocity]] = deque()  # until when each was the command

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tracking.deploy.camera import Frame
 from tracking.deploy.events import Event, Report, Spoils, fault
 from tracking.deploy.moment import Lasting, Moment
-from tracking.deploy.mount import MOST_OFFSET, MOST_PAN
+from tracking.deploy.sensing.camera import Frame
+from tracking.deploy.sensing.mount import MOST_OFFSET, MOST_PAN
 from unreal_blocks.kernels import kernel
 
 MOST_ROLL = 65.0  # degrees: no autopilot banks so far to follow a velocity

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from tracking.deploy.events import Event, Report, Spoils, fault
-from tracking.deploy.history import History, Sample
 from tracking.deploy.moment import Moment
-from tracking.deploy.pose import MAX_POSE_AGE, size
+from tracking.deploy.sensing.history import History, Sample
+from tracking.deploy.sensing.pose import MAX_POSE_AGE, size
 
 OWED = 0.6  # m or rad that an unchanged pose should have moved, before it counts as frozen
 FROZEN = "position or yaw stays the same while the drone is flown. Check the autopilot."

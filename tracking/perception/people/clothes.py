@@ -5,10 +5,10 @@ both garments alike, so that is told from a change of person. Black is a shade l
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
+from tracking.common.records import Record, array
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.vectors import Vector, along, minus, vector
 
@@ -26,11 +26,10 @@ NEW_LIGHT_DOUBT = 2.5  # log odds against that
 MATCH = 2.4  # log odds that one garment's perfect match gives
 MISMATCH = -7.0  # log odds, at worst
 
-LOOK = [  # fields of a record
-    ("shades", float, (len(GARMENTS), 3)),
-    ("shown", float, len(GARMENTS)),  # pixels; at 0 the shade is unknown
-]
-Look = Any  # a record with those fields
+
+class Look(Record):
+    shades: np.ndarray = array(len(GARMENTS), 3)
+    shown: np.ndarray = array(len(GARMENTS))  # pixels; at 0 the shade is unknown
 
 
 @inline_kernel
@@ -39,9 +38,9 @@ def add_pixel(look: Look, height: float, colour: np.ndarray, at: int) -> None:
     for garment in range(len(GARMENTS)):
         if colour.size and GARMENTS[garment, 0] < height < GARMENTS[garment, 1]:
             look.shown[garment] += 1
-            share = 1 / look.shown[garment]
+            share, values = 1 / look.shown[garment], colour.reshape(-1)
             for channel in range(3):
-                change = LOGARITHMS[colour.flat[at + channel]] - look.shades[garment, channel]
+                change = LOGARITHMS[values[at + channel]] - look.shades[garment, channel]
                 look.shades[garment, channel] += share * change
 
 

@@ -1,11 +1,12 @@
 """Finding each person of one frame: in a mask, or in a detector's boxes."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tracking.perception.people.clothes import LOOK, add_pixel
+from tracking.common.records import array, dtype_of
+from tracking.perception.people.clothes import Look, add_pixel
 from tracking.perception.people.track import copy_box
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import prefetch
@@ -33,18 +34,17 @@ BODY_REACH = 0.3  # m to each side of a body's middle
 # has this share of the first one's weight.
 PAIR_GAP, PAIR_DEPTH, PAIR_SHARE = 0.42, 1.0, 0.3
 
-DETECTION = np.dtype(
-    [
-        ("x", float),  # m, world
-        ("y", float),
-        ("variance", float),  # m^2, of each
-        ("pixels", float),  # that show them
-        ("number", np.int64),  # of their instance, if there are any
-        ("box", np.int64, 4),  # pixel edges: left, top, right, bottom
-        *LOOK,
-    ]
-)
-Detection = Any  # one record of DETECTION
+
+class Detection(Look):
+    x: float  # m, world
+    y: float
+    variance: float  # m^2, of each
+    pixels: float  # that show them
+    number: int  # of their instance, if there are any
+    box: np.ndarray = array(4, dtype=np.int64)  # pixel edges: left, top, right, bottom
+
+
+DETECTION = dtype_of(Detection)
 
 
 class Images(NamedTuple):

@@ -1,11 +1,11 @@
 """Tracking everyone: a Kalman filter and a look for each person, matched to detections jointly."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from tracking.perception.people.clothes import LOOK, learn, likeness
+from tracking.common.records import array, dtype_of
+from tracking.perception.people.clothes import Look, learn, likeness
 from tracking.perception.people.detection import Detection
 from tracking.perception.people.track import COAST, TOP_SPEED
 from unreal_blocks.kernels import inline_kernel, kernel
@@ -30,25 +30,24 @@ AROUND = 3.0  # s for which someone out of sight is thought to walk on, and may 
 GLIMPSE = 0.8  # s unseen for which their track still tells which pixels are theirs
 ROUNDS = 6  # of belief propagation
 
-PERSON = np.dtype(
-    [
-        ("x", float),  # m, world
-        ("y", float),
-        ("vx", float),  # m/s, world
-        ("vy", float),
-        ("covariance", float, 3),  # along each axis: of place, of place and velocity, of velocity
-        ("unseen", float),  # s since the last detection
-        ("gap", float),  # s between the last two
-        ("detections", np.int64),  # so far
-        ("detection", np.int64),  # its index in this frame, or -1
-        ("chance", float),  # that this frame would show them
-        ("trail", float),  # by motion and continuity: the weight of their being the target
-        ("evidence", float),  # log odds for that from the target's clothes, lately
-        ("belief", float),  # the probability of that, from both
-        *LOOK,
-    ]
-)
-Person = Any  # one record of PERSON
+
+class Person(Look):
+    x: float  # m, world
+    y: float
+    vx: float  # m/s, world
+    vy: float
+    covariance: np.ndarray = array(3)  # along each axis: of place, of both, and of velocity
+    unseen: float  # s since the last detection
+    gap: float  # s between the last two
+    detections: int  # so far
+    detection: int  # its index in this frame, or -1
+    chance: float  # that this frame would show them
+    trail: float  # by motion and continuity: the weight of their being the target
+    evidence: float  # log odds for that from the target's clothes, lately
+    belief: float  # the probability of that, from both
+
+
+PERSON = dtype_of(Person)
 
 
 @inline_kernel

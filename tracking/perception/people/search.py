@@ -5,11 +5,12 @@ People vanish round corners and beneath the drone, and then seldom go straight o
 
 import cmath
 import math
-from typing import Any
 
 import numpy as np
 
+from tracking.common.records import array
 from tracking.perception.people.everyone import CHEST
+from tracking.perception.people.target import Identity
 from tracking.perception.people.track import COAST, Track
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.rays import View, sees_past
@@ -21,6 +22,7 @@ SLOWEST = 0.8  # m/s: of someone who has turned
 # A runner slows down to turn, and then speeds up again.
 WALKING, HASTE = 1.8, 1.5  # m/s; and what each m/s of pace beyond that adds to SLOWEST
 PACE_LAG = 5.0  # s
+MISSED = 0.3  # s unseen that may be no more than a missed mask
 PATIENCE = 0.6  # s unseen before any guess is ruled out; a mask may just have been missed
 BEHIND = 0.6  # m: a guess is seen to be empty if the depth there is this much greater
 WALL = 0.3  # m from an obstacle within which nobody walks
@@ -30,14 +32,21 @@ EMPTY_DOUBT, WALL_DOUBT = 6.0, 12.0  # per second
 LOOKING_DOUBT = 1.0  # per rad off the camera's heading, so that a sweep goes on the way it began
 LOYALTY = 0.5  # less for the last favourite and its neighbours, so that the track does not flicker
 
-SEARCH = [  # fields of a record; places and velocities are north + i * east
-    ("departure", complex),  # m/s: the target's velocity when it was last seen
-    ("pace", float),  # m/s: their mean speed lately
-    ("guesses", complex, len(TURNS)),  # m
-    ("favourite", np.int64),  # the guess that the track follows
-    ("doubts", float, len(TURNS)),
-]
-Search = Any  # a record with those fields, and those of `IDENTITY`
+
+class Search(Identity):
+    """Places and velocities are north + i * east."""
+
+    departure: complex  # m/s: the target's velocity when it was last seen
+    pace: float  # m/s: their mean speed lately
+    guesses: np.ndarray = array(len(TURNS), dtype=complex)  # m
+    favourite: int  # the guess that the track follows
+    doubts: np.ndarray = array(len(TURNS))
+
+
+@kernel
+def may_step_out(track: Track, search: Search) -> bool:
+    """Whether the target is a hidden runner, who may come out anywhere."""
+    return track.unseen > MISSED and search.pace > WALKING
 
 
 @kernel

@@ -5,11 +5,10 @@ target's their clothes have lately been.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from tracking.perception.people.clothes import LOOK, learn, likeness
+from tracking.perception.people.clothes import Look, learn, likeness
 from tracking.perception.people.detection import Detection
 from tracking.perception.people.everyone import Person, start_person
 from tracking.perception.people.track import Track, coast, miss, start_track, take
@@ -33,16 +32,16 @@ COMPANY = 1.6  # m within which another person may take the target's place unnot
 UNBROKEN = 1.0  # s in plain view and alone, from which a change of colour is the light's
 BLINK = 0.6  # s unseen that break that
 
-IDENTITY = [  # fields of a record
-    ("person_count", np.int64),
-    ("elsewhere", float),  # the trail of the target's being none of them
-    ("leader", np.int64),  # the index of the person who was last taken for the target
-    ("unbroken", float),  # s
-    ("anyone", np.bool_),  # The first box was empty, and nobody has been seen since.
-    ("in_doubt", np.bool_),  # The target is probably in view, but it is not clear who.
-    *LOOK,
-]
-Identity = Any  # a record with those fields
+
+class Identity(Look):
+    """The look is the target's."""
+
+    person_count: int
+    elsewhere: float  # the trail of the target's being none of them
+    leader: int  # the index of the person who was last taken for the target
+    unbroken: float  # s
+    anyone: bool  # The first box was empty, and nobody has been seen since.
+    in_doubt: bool  # The target is probably in view, but it is not clear who.
 
 
 @kernel

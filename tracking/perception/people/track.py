@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tracking.common.records import Record, array, dtype_of
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.vectors import shortened
 
@@ -12,19 +13,19 @@ TOP_SPEED = 6.0  # m/s
 VELOCITY_LAG = 0.2  # s: smooths the velocity over the jitter of swinging limbs
 COAST = 8.0  # s: a hidden target's velocity fades with this time constant
 
-TRACK = np.dtype(
-    [
-        ("x", float),  # m, world
-        ("y", float),
-        ("vx", float),  # m/s, world
-        ("vy", float),
-        ("unseen", float),  # s since the last detection
-        ("detections", np.int64),  # so far; at 0 the rest is only a guess
-        ("pixels", float),  # of the last detection
-        ("box", np.int64, 4),  # pixel edges in this frame; all 0 while hidden
-    ]
-)
-Track = Any  # one record of TRACK
+
+class Track(Record):
+    x: float  # m, world
+    y: float
+    vx: float  # m/s, world
+    vy: float
+    unseen: float  # s since the last detection
+    detections: int  # so far; at 0 the rest is only a guess
+    pixels: float  # of the last detection
+    box: np.ndarray = array(4, dtype=np.int64)  # pixel edges in this frame; all 0 while hidden
+
+
+TRACK = dtype_of(Track)
 
 
 @kernel

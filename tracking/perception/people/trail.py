@@ -1,21 +1,20 @@
 """The way that the target has come. Where a person could walk, a drone can probably follow."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from tracking.common.records import Record, array
 from tracking.perception.people.track import Track
 from unreal_blocks.kernels import kernel
 
 CRUMBS, CRUMB = 20, 0.35  # places where the target was seen, and the least metres between them
 COURSE_LAG = 0.8  # s
 
-TRAIL = [  # fields of a record
-    ("trail", float, (2, CRUMBS)),  # m, world, oldest first
-    ("course", complex),  # m/s, world: their velocity lately, beside which a change shows
-]
-Trail = Any  # a record with those fields
+
+class Trail(Record):
+    trail: np.ndarray = array(2, CRUMBS)  # m, world, oldest first
+    course: complex  # m/s, world: their velocity lately, beside which a change shows
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracking.perception.memory import Memory
+from tracking.perception.drone import Drone
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.lanes import (
     WIDTH,
@@ -74,11 +74,11 @@ def coarse(vehicle: Vehicle) -> Vehicle:
 
 
 @kernel
-def around(points: np.ndarray, memory: Memory) -> np.ndarray:
+def around(points: np.ndarray, drone: Drone) -> np.ndarray:
     """(N, 2) m from the drone."""
     near, count = np.empty((points.shape[1], 2), np.float32), 0
     for index in range(points.shape[1]):
-        north, east = points[0, index] - memory.position[0], points[1, index] - memory.position[1]
+        north, east = points[0, index] - drone.position[0], points[1, index] - drone.position[1]
         near[count, 0], near[count, 1] = north, east
         count += north**2 + east**2 < NEARBY**2
     return near[:count]
@@ -106,9 +106,9 @@ def _shortfall(gap: Lanes, wanted: float) -> Lanes:
 @kernel
 def plan_costs(
     commands: np.ndarray,  # (2, STEPS, SAMPLES) m/s, world
-    memory: Memory,
+    drone: Drone,
     points: np.ndarray,
-    edge: np.ndarray,
+    frontier: np.ndarray,
     movers: np.ndarray,  # MOVER
     waypoint: complex,  # m from the drone; 0 for none
     aims: np.ndarray,  # (STEPS,) m from the drone, as north + i * east
@@ -118,8 +118,8 @@ def plan_costs(
 ) -> np.ndarray:
     costs, tick, radius = np.empty(SAMPLES, np.float32), TICK, vehicle.radius
     for sample in range(0, SAMPLES, WIDTH):
-        x, vx, ax = spread(0), spread(memory.velocity[0]), spread(memory.acceleration[0])
-        y, vy, ay = spread(0), spread(memory.velocity[1]), spread(memory.acceleration[1])
+        x, vx, ax = spread(0), spread(drone.velocity[0]), spread(drone.thrust[0])
+        y, vy, ay = spread(0), spread(drone.velocity[1]), spread(drone.thrust[1])
         cost, gap, unseen = spread(0), spread(99), spread(99)
         for step in range(STEPS):
             north = load(commands, step * SAMPLES + sample)
@@ -136,7 +136,7 @@ def plan_costs(
             near, sight = _gaps(points, x, y, dx, dy)
             # Hazards are thin shells, so a plan that has touched one pays from then on.
             gap = where(gap < radius, min(gap, near), near)
-            near, _ = _gaps(edge, x, y, dx, dy)
+            near, _ = _gaps(frontier, x, y, dx, dy)
             unseen = where(unseen < radius, min(unseen, near), near)
             tight = _shortfall(sight, tuning.sight_clearance)
             error = (distance - standoff * (1 - (1 - tuning.sight_range) * tight)) / 4
@@ -145,8 +145,8 @@ def plan_costs(
             cost = cost + tuning.unseen_cost * _shortfall(unseen, radius + tuning.clearance)
             cost = cost + tuning.crowding_cost * _shortfall(distance, standoff * 0.6)
             for it in movers:
-                place = it.place + it.velocity * (memory.age + STEP_SECONDS * (step + 1))
-                dx, dy = place.real - memory.position[0] - x, place.imag - memory.position[1] - y
+                place = it.place + it.velocity * (drone.age + STEP_SECONDS * (step + 1))
+                dx, dy = place.real - drone.position[0] - x, place.imag - drone.position[1] - y
                 near = math.sqrt(dx * dx + dy * dy)
                 cost = cost + tuning.obstacle_cost * _shortfall(near, radius + it.radius + 1)
             dx, dy = waypoint.real - x, waypoint.imag - y

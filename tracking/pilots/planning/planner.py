@@ -14,8 +14,10 @@ import numpy as np
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB, FORWARD, RIGHT, TURN
 from tracking.control.height import climb_to, lift
+from tracking.perception.drone import Drone
 from tracking.perception.limits import Limits
-from tracking.perception.memory import Memory
+from tracking.perception.map.headroom import Headroom
+from tracking.perception.map.surroundings import Surroundings
 from tracking.perception.people.track import Track
 from tracking.perception.pipeline import Perception
 from tracking.pilots.pid import pid
@@ -68,17 +70,20 @@ class Planner(MapPilot):
     def act(self, observation: np.ndarray) -> np.ndarray:
         if self._perception is None:
             raise InputError("planner: it reads perception's maps. Call policy.attach(env) first.")
-        config, memories, tracks = self._config, self._perception.memories, self._perception.tracks
-        limits, held, climbing = self._perception.limits, self._held, self._climbing
+        config, seen = self._config, self._perception
+        limits, held, climbing = seen.limits, self._held, self._climbing
         self._ages += 1
         sets = (self._ages[:, None] * ROUNDS + np.arange(ROUNDS)) % len(self._variations)
         passed = min(config.control.step_seconds / STEP_SECONDS, 1)
         self._plans[..., :-1] += passed * np.diff(self._plans)
-        known = memories, tracks, self._perception.movers, limits
+        known = seen.drones, seen.heights, seen.tracks, seen.crowds, seen.surroundings
+        more = seen.headrooms, seen.motions, seen.movers, limits
         climbs = np.empty(len(limits))
-        _improve(self._plans, self._variations, sets, *known, held, climbing, climbs)
+        _improve(self._plans, self._variations, sets, *known, *more, held, climbing, climbs)
 
-        move = self._plans[..., 0] @ (1, 1j) * np.exp(-1j * memories["yaw"]) / limits["max_speed"]
+        move = (
+            self._plans[..., 0] @ (1, 1j) * np.exp(-1j * seen.drones["yaw"]) / limits["max_speed"]
+        )
         sticks = pid(observation, config, limits)  # for its turn toward the target
         sticks[:, FORWARD], sticks[:, RIGHT] = move.real, move.imag
         sticks[:, TURN] *= np.where(limits["low"] < limits["high"], climbing.turn, held.turn)
@@ -88,13 +93,14 @@ class Planner(MapPilot):
 
 
 @kernel
-def _climb(plan: np.ndarray, memory: Memory, vehicle: Vehicle, tuning: Tuning) -> float:
+def _climb(
+    plan: np.ndarray, drone: Drone, height: float, room: Headroom, vehicle: Vehicle, tuning: Tuning
+) -> float:
     """m/s toward CRUISE, or to under what hangs over the way."""
-    height = min(CRUISE, min(memory.overhang, memory.ceiling) - vehicle.radius - tuning.duck)
-    change = math.hypot(plan[0, 0] - memory.velocity[0], plan[1, 0] - memory.velocity[1])
-    return climb_to(vehicle, height + memory.position[2], -memory.velocity[2]) - lift(
-        vehicle, change
-    )
+    overhead = drone.position[2] - max(room.overhang, room.ceiling)  # m
+    rise = min(CRUISE - height, overhead - vehicle.radius - tuning.duck)
+    change = math.hypot(plan[0, 0] - drone.velocity[0], plan[1, 0] - drone.velocity[1])
+    return climb_to(vehicle, rise, -drone.velocity[2]) - lift(vehicle, change)
 
 
 @kernel
@@ -102,8 +108,10 @@ def _improve_plan(
     plan: np.ndarray,
     variations: np.ndarray,
     sets: np.ndarray,
-    memory: Memory,
+    drone: Drone,
     track: Track,
+    trail: np.ndarray,
+    known: Surroundings,
     movers: np.ndarray,
     limits: Limits,
     tuning: Tuning,
@@ -113,13 +121,13 @@ def _improve_plan(
         limits.max_speed,
         coarse(vehicle_of(limits.vehicle)),
     )
-    times = memory.age + STEP_SECONDS * np.arange(1, STEPS + 1)
+    times = drone.age + STEP_SECONDS * np.arange(1, STEPS + 1)
     walked = tuning.foresight * (1 - np.exp(-times / tuning.foresight))
-    here = complex(memory.position[0], memory.position[1])
+    here = complex(drone.position[0], drone.position[1])
     aims = complex(track.x, track.y) - here + complex(track.vx, track.vy) * walked
-    points = around(memory.points[:, : memory.point_count], memory)
-    edge = around(memory.edge[:, : memory.edge_count], memory)
-    waypoint = waypoint_on(memory.trail, here, aims[0], points, tuning)
+    points = around(known.obstacles[:, : known.obstacle_count], drone)
+    frontier = around(known.frontier[:, : known.frontier_count], drone)
+    waypoint = waypoint_on(trail, here, aims[0], points, tuning)
 
     commands = np.empty((2, STEPS, SAMPLES), np.float32)
     for chosen in sets:
@@ -130,8 +138,8 @@ def _improve_plan(
                 east = plan[1, step] + tuning.boldness * varied[1, step, sample]
                 north, east = shortened(north, east, max_speed)
                 commands[0, step, sample], commands[1, step, sample] = north, east
-        surroundings = points, edge, movers, waypoint, aims
-        best = plan_costs(commands, memory, *surroundings, standoff, vehicle, tuning).argmin()
+        surroundings = points, frontier, movers, waypoint, aims
+        best = plan_costs(commands, drone, *surroundings, standoff, vehicle, tuning).argmin()
         for step in range(STEPS):
             plan[0, step], plan[1, step] = commands[0, step, best], commands[1, step, best]
 
@@ -141,8 +149,13 @@ def _improve(
     plans: np.ndarray,
     variations: np.ndarray,
     sets: np.ndarray,
-    memories: np.ndarray,
+    drones: np.ndarray,
+    heights: np.ndarray,
     tracks: np.ndarray,
+    crowds: np.ndarray,
+    surroundings: np.ndarray,
+    headrooms: np.ndarray,
+    motions: np.ndarray,
     movers: np.ndarray,
     limits: np.ndarray,
     held: Tuning,  # for a drone that holds one height
@@ -150,7 +163,9 @@ def _improve(
     climbs: np.ndarray,  # out
 ) -> None:
     for i in numba.prange(len(plans)):
-        memory, moving = memories[i], movers[i, : memories[i].mover_count]
         tuning = climbing if limits[i].low < limits[i].high else held
-        _improve_plan(plans[i], variations, sets[i], memory, tracks[i], moving, limits[i], tuning)
-        climbs[i] = _climb(plans[i], memory, vehicle_of(limits[i].vehicle), tuning)
+        known = drones[i], tracks[i], crowds[i].trail, surroundings[i]
+        moving = movers[i, : motions[i].mover_count]
+        _improve_plan(plans[i], variations, sets[i], *known, moving, limits[i], tuning)
+        vehicle = vehicle_of(limits[i].vehicle)
+        climbs[i] = _climb(plans[i], drones[i], heights[i], headrooms[i], vehicle, tuning)

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from tracking.deploy import inputs
-from tracking.deploy.history import INSTANT
-from tracking.deploy.inputs import MAX_PLACE, BadInput, numbers
-from tracking.deploy.mount import CameraPose, Mount, Pose
-from tracking.deploy.pose import PoseHistory
+from tracking.deploy.sensing import inputs
+from tracking.deploy.sensing.history import INSTANT
+from tracking.deploy.sensing.inputs import MAX_PLACE, BadInput, numbers
+from tracking.deploy.sensing.mount import CameraPose, Mount, Pose
+from tracking.deploy.sensing.pose import PoseHistory
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
@@ -21,7 +21,7 @@ from unreal_blocks.world import MAX_DEPTH, DroneState, Frames
 MAX_AGE = 1.0  # s: with frames older than this, it stops
 MOVED, TURNED = 0.05, 0.02  # m and rad after which no camera gives the same image
 AIRFRAME = 0.3  # m from the camera within which even the smallest drone may see itself
-TOO_NEAR = 0.3  # m beyond that, within which the safety filter would hold the drone back
+TOO_NEAR = 0.15  # m beyond that, within which the safety filter would hold the drone back
 FRINGE = 0.01  # share of the width by which depth is unsure round the airframe
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracking.deploy.inputs import BadInput, numbers
+from tracking.deploy.sensing.inputs import BadInput, numbers
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels.rays import aircraft_axes
 

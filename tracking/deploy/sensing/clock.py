@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tracking.deploy.inputs import BadInput, seconds_of
+from tracking.deploy.sensing.inputs import BadInput, seconds_of
 
 MAX_PAUSE = 0.6  # s between two calls
 MAX_STALL = 0.45  # s for which a coarse clock may show one time

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracking.deploy.history import History, Sample
-from tracking.perception.limits import Limits
+from tracking.deploy.sensing.history import History, Sample
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.vectors import Vector
 from unreal_blocks.vehicle import MAX_SUBSTEP, MOTION, Vehicle, respond, vehicle_of
@@ -38,7 +37,7 @@ def _fly(
 class Model:
     """It flies as the vehicle in `limits` does. Its arrays may be written to."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: np.void) -> None:
         self._limits, self._drones = limits, np.zeros(1, _MOTION)
         self.position = self._drones["position"][0]  # (3,) m, from wherever it began
         self.velocity = self._drones["velocity"][0]  # (3,) m/s, world
@@ -55,7 +54,7 @@ class Model:
 class Reckoning(Model):
     """Dead reckoning: how the commands should have moved the drone. No later reading sways it."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: np.void) -> None:
         super().__init__(limits)
         self.positions, self.yaws = History(), History(angular=True)
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tracking.deploy.history import INSTANT, History, Sample
-from tracking.deploy.inputs import MAX_PLACE, BadInput, attitude_of, numbers
-from tracking.deploy.model import Reckoning
-from tracking.deploy.mount import Pose
+from tracking.deploy.sensing.history import INSTANT, History, Sample
+from tracking.deploy.sensing.inputs import MAX_PLACE, BadInput, attitude_of, numbers
+from tracking.deploy.sensing.model import Reckoning
+from tracking.deploy.sensing.mount import Pose
 
 STILL = 0.02  # m/s or rad/s, below which a value may well stay the same
 BASELINE = 0.1  # s over which a rate is worked out, if none is given

@@ -17,11 +17,11 @@ _HEADINGS = directions(PATHS)
 
 
 @kernel
-def describe_bystanders(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
+def describe_bystanders(people: np.ndarray, crowds: np.ndarray, drones: np.ndarray) -> np.ndarray:
     """(B, TOLD * FEATURES) float32, from each member's tracked `people` (B, KEPT)."""
     out = np.zeros((len(people), TOLD, FEATURES), np.float32)
-    for i, memory in enumerate(memories):
-        _describe(out[i], people[i, : memory.person_count], memory.position, memory.yaw)
+    for i, drone in enumerate(drones):
+        _describe(out[i], people[i, : crowds[i].person_count], drone.position, drone.yaw)
     return out.reshape(len(people), -1)
 
 
@@ -43,15 +43,15 @@ def _describe(out: np.ndarray, people: np.ndarray, position: np.ndarray, yaw: fl
 
 
 @kernel
-def describe_crossings(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
+def describe_crossings(people: np.ndarray, crowds: np.ndarray, drones: np.ndarray) -> np.ndarray:
     """(B, PATHS) float32: the closeness of where each path would meet someone who walks on."""
     out = np.zeros((len(people), PATHS), np.float32)
-    for i, memory in enumerate(memories):
-        turn = complex(math.cos(memory.yaw), math.sin(memory.yaw))
-        for person in people[i, : memory.person_count]:
+    for i, drone in enumerate(drones):
+        turn = complex(math.cos(drone.yaw), math.sin(drone.yaw))
+        for person in people[i, : crowds[i].person_count]:
             if not is_around(person):
                 continue
-            apart = complex(person.x - memory.position[0], person.y - memory.position[1])
+            apart = complex(person.x - drone.position[0], person.y - drone.position[1])
             for path in range(PATHS):
                 flight = PACE * turn * complex(_HEADINGS[0, path], _HEADINGS[1, path])
                 closing = flight - complex(person.vx, person.vy)
@@ -64,12 +64,13 @@ def describe_crossings(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def describe_company(people: np.ndarray, memories: np.ndarray) -> np.ndarray:
+def describe_company(people: np.ndarray, crowds: np.ndarray) -> np.ndarray:
     """(B, 1) float32. Where there are others, one may come from behind."""
     out = np.zeros((len(people), 1), np.float32)
-    for i, memory in enumerate(memories):
+    for i in range(len(people)):
         others = 0
-        for index, person in enumerate(people[i, : memory.person_count]):
-            others += index != memory.leader and person.detections > 2 and person.unseen < COMPANY
+        for index, person in enumerate(people[i, : crowds[i].person_count]):
+            if index != crowds[i].leader and person.detections > 2 and person.unseen < COMPANY:
+                others += 1
         out[i] = min(others, 4) / 2
     return out

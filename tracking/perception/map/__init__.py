@@ -1,0 +1,1 @@
+"""One rolling map of unknown, free and occupied space, with the ground in it."""

@@ -1,0 +1,1 @@
+"""Obstacles with a velocity: people, and things that are seen to move."""

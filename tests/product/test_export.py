@@ -184,8 +184,10 @@ def test_the_follower_commands_what_training_would(exported):
         step = task.step(action)
 
 
-def test_the_follower_filters_and_reads_colour_and_age_as_evaluation_does():
-    policy = tracking.load("pretrained", "classic", noisy=True)
+@pytest.fixture(scope="module")
+def filtered_commands():
+    """What the follower commands, and what evaluation flew, at each step of a noisy flight."""
+    policy, pairs = tracking.load("pretrained", "classic", noisy=True), []
     task = task_of(draw_scene("crowd", index=2), **msgspec.to_builtins(policy.config))
     step, filtered, seen = task.reset(), 0, False
     follower = tracking.Follower("pretrained", step.truth.target_box[0])
@@ -197,10 +199,25 @@ def test_the_follower_filters_and_reads_colour_and_age_as_evaluation_does():
         filtered += not np.allclose(step.sticks, policy.config.action_space.to_sticks(action))
         seen |= before.frames.people.any()
         expected = (*flown.velocity[0], flown.yaw_rate[0]) if seen else STOP
-
-        # The first mask is blank, so it waits a step. Its guess at the thrust soon forgets that.
-        assert follower.step(**given) == pytest.approx(expected, abs=1e-6)
+        pairs.append((follower.step(**given), expected))
     assert filtered
+    return pairs
+
+
+def test_the_follower_filters_and_reads_colour_and_age_as_evaluation_does(filtered_commands):
+    for commanded, expected in filtered_commands:
+        assert commanded == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="The first mask is blank. The follower waits that step and evaluation does not, so "
+    "their guesses at the thrust differ in the last digits.",
+)
+def test_the_followers_filtered_commands_are_exactly_those_of_evaluation(filtered_commands):
+    for commanded, expected in filtered_commands:
+        assert commanded == expected
 
 
 def test_a_detectors_boxes_do_for_a_mask(ppo):

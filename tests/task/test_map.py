@@ -212,6 +212,33 @@ def test_the_map_is_true_to_the_scene(level, bolted):
         assert all(any(gap(it) > 0 for it in point + around) for point in free[:: len(free) // 300])
 
 
+@pytest.mark.parametrize("level", ["park", "indoor"])
+def test_every_occupied_voxel_lies_on_something(level):
+    scenes = draw_scenes([level], 3, "test")
+    task = task_of(*scenes, **WILD | SAFE)
+    flown(task, [0.3, 0, 0.2, -0.2], 30)
+    for scene, grid in zip(scenes, task.perception.grids, strict=True):
+        obstacles, occupied = layout_of(scene).bodies[1:], voxels(grid, "occupied")
+        assert occupied.any(axis=2).sum() > 20
+        for point in centres(grid)[occupied].tolist():
+            assert any(distance_to(it, tuple(point)) < 0.5 for it in obstacles)
+
+
+def test_no_place_is_mapped_as_free_that_lies_inside_an_obstacle():
+    scenes = draw_scenes(["dense"], 12, "test")
+    task = task_of(*scenes, **SAFE)
+    flown(task, [0.8, 0, 0.25], 80)  # Far enough for the map to wrap round.
+    for scene, grid in zip(scenes, task.perception.grids, strict=True):
+        free = centres(grid)[voxels(grid, "free")]
+        places = np.unique(free[abs(free[:, 2] + 3) < SIZE[2], :2], axis=0)
+        tall = [it for it in layout_of(scene).bodies if it["kind"] < 2 and it["half_height"] > 1.75]
+        for body in tall:
+            (core := body.copy())["half_length"] -= 0.15
+            core["half_width"] -= 0.15
+            assert all(distance_to(core, (x, y, -3.0)) > 0 for x, y in places)
+        assert len(places) > 100
+
+
 def test_a_twig_stays_in_the_map_after_it_has_left_the_view():
     twig = box(5, 0, 0.08, 2, 0.08, elevation=3.9)
     task = task_of(scene_of(standing(60, 0), twig), **WILD | SAFE)

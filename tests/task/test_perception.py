@@ -134,10 +134,26 @@ def test_unseen_space_is_told_from_free_space():
     assert metres_to_the_unseen()[4] == pytest.approx(flown - 0.46 - 0.5 * 2**0.5, abs=0.4)
 
 
-def test_an_obstacle_that_moved_on_leaves_no_ghost():
+def after_an_obstacle_has_crossed():
     crossing = Obstacle("cylinder", (1, 1, 6), route=((4, 0), (4, 30)), speed=1)
     watcher = Watcher(scene_of(crossing))
     watcher.step(10)
+    return watcher
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="The map keeps a ghost about 0.75 m behind it, as clearing a voxel takes two frames.",
+)
+def test_an_obstacle_that_moved_on_leaves_no_ghost():
+    watcher = after_an_obstacle_has_crossed()
+
+    assert watcher.perception.obstacles(0)[:, 1].min() > 1.9
+
+
+def test_the_ghost_of_an_obstacle_that_moved_on_is_gone_after_two_frames():
+    watcher = after_an_obstacle_has_crossed()
 
     # Its edge is at 2 m. Clearing takes two frames that see past a whole voxel.
     assert watcher.perception.obstacles(0)[:, 1].min() > 1.9 - 2 * 0.25 - 0.25

@@ -163,11 +163,19 @@ def test_a_van_is_kept_in_mind_for_3_s_once_it_is_behind_the_drone():
     assert counts[-1] == 0
 
 
-def test_it_stays_over_heads_while_a_runner_is_hidden_but_not_while_they_are_seen():
+CANNOT_SINK = pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="A hovering drone has not seen the space beneath it, and may not sink into it.",
+)
+
+
+@pytest.mark.parametrize("forward", [pytest.param(0, marks=CANNOT_SINK), 0.25])
+def test_it_stays_over_heads_while_a_runner_is_hidden_but_not_while_they_are_seen(forward):
     def height_after(*things):
         runner = Person(((3, 0), (19, 0), (19, 30)), 4, True)
         task = task_of(scene_of(runner, *things), **FREE | SAFE)
-        return heights(flown(task, [[0.25, 0, 0, 0]] * 24 + [[0.25, 0, 0, -1]] * 8))[-1]
+        return heights(flown(task, [[forward, 0, 0, 0]] * 24 + [[forward, 0, 0, -1]] * 8))[-1]
 
     assert height_after() < 1.5
     assert height_after(box(17, 12, 1, 20)) > 2.3

@@ -135,9 +135,8 @@ def _least_harm(flight: Flight, grid: Grid, wanted: Vector, pushed: Vector) -> V
         harm = _check(flight, grid, wish, ALL).depth + RELUCTANCE * _distance(wish, wanted)
         if harm >= least:
             continue
-        harm += _check(
-            flight, grid, wish, KNOWN
-        ).depth  # So what is known to be there counts twice.
+        # So what is known to be there counts twice.
+        harm += _check(flight, grid, wish, KNOWN).depth
         if harm < least:
             best, least = wish, harm
     return best

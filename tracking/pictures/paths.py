@@ -94,9 +94,8 @@ def _draw_over_time(panels: Sequence[Any], flight: np.ndarray, config: Config) -
         axes.plot(times, values, color=tint(DRONE), lw=1.1)
         style(axes, "", "Time (s)" if axes is panels[-1] else "", whole=False)
         axes.set(ylabel=label, ylim=(0, max(1.2 * values.max(), 1)))
-    if (
-        ground.any()
-    ):  # The altitude counts from 0, and is drawn over a profile of the ground beneath.
+    # The altitude counts from 0, and is drawn over a profile of the ground beneath.
+    if ground.any():
         panels[1].fill_between(times, ground, color=tint(GROUND.colour), lw=0)
     if config.task_class.follows:
         entries["standoff"] = panels[0].axhline(config.standoff, color="grey", ls="--", lw=1)

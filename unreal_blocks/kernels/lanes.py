@@ -220,6 +220,15 @@ store = _checked_store if CHECKS_BOUNDS else _store
 gather = _checked_gather if CHECKS_BOUNDS else _gather
 
 
+@inline_kernel
+def any_below(array: np.ndarray, start: int, count: int, limit: float) -> bool:
+    """Tries `count` values from array.flat[start] on. There must be WIDTH or more."""
+    least = spread(np.inf)
+    for strip in range(0, count, WIDTH):
+        least = min(load(array, start + min(strip, count - WIDTH)), least)
+    return any_lane(least < limit)
+
+
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Begin to fetch array.flat[index] into the cache, even if that is out of bounds."""

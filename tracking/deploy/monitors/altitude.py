@@ -49,8 +49,9 @@ class Abyss:
         frame, sighting = moment.frame, moment.sighting
         if not (frame and sighting):
             return
-        seen, known = _least_drop(frame), sighting.lowest_ground - frame.pose.eye[2]
         is_unseen = not sighting.found or sighting.unseen > 0
+        seen = _least_drop(frame) if is_unseen else 0.0
+        known = sighting.lowest_ground - frame.pose.eye[2]
         if self._doubt.seconds(is_unseen and seen > known + LEAP, moment.clock.now) > PATIENCE:
             moved = "the ground has moved. Check the units of depth, or call reset."
             figures = f"It is {seen:.1f} m below the camera, not {known:.1f} m."

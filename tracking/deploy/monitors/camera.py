@@ -9,13 +9,13 @@ from tracking.deploy.events import Event, Report, Spoils, fault
 from tracking.deploy.moment import Lasting, Moment
 from tracking.deploy.sensing.camera import Frame
 from tracking.deploy.sensing.mount import MOST_OFFSET, MOST_PAN
+from tracking.perception.images.sky import WELL_WITHIN
 from unreal_blocks.kernels import kernel
 
 MOST_ROLL = 65.0  # degrees: no autopilot banks so far to follow a velocity
 MAX_REPEAT = 0.45  # s for which a camera may give the same image
 MANOEUVRE = 2.0  # s for which a hard start or stop may point the camera at the ground or the sky
 SURE_RANGE = 8.0  # m within which the ground returns to a camera whose range is not stated
-WELL_WITHIN = 0.8  # share of a stated range within which it does
 
 GRID = 12  # points each way at which the depth's flatness is tried
 FLAT = 0.15  # share of the difference between two kinds of depth, by which a fit may be off
@@ -86,7 +86,12 @@ def _ground_must_return(frame: Frame, ground: float) -> bool:
     """Whether the picture's lowest eighth shows the ground from near enough."""
     camera, (eye, axes) = frame.camera, frame.pose
     sink = axes[2, 0] + axes[2, 2] * 0.375 * camera.height / camera.focal  # m for each m of depth
-    return ground - eye[2] < sink * min(WELL_WITHIN * frame.depth_range, SURE_RANGE)
+    return ground - eye[2] < sink * sure_range(frame)
+
+
+def sure_range(frame: Frame) -> float:
+    """m within which a surface is sure to return."""
+    return min(WELL_WITHIN * frame.depth_range, SURE_RANGE)
 
 
 def _check_returns(frame: Frame) -> Iterator[Report]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tracking.deploy.events import Event, Report, fault
 from tracking.deploy.moment import Lasting, Moment
-from tracking.deploy.monitors.camera import SURE_RANGE, WELL_WITHIN
+from tracking.deploy.monitors.camera import sure_range
 
 DOUBT = 1.0  # s in which it cannot tell who the target is, before it waits
 FIRST_BOX = 1.0  # s for which the first box holds. Whoever steps into it later is a stranger.
@@ -63,7 +63,7 @@ class Detector:
             holds_target = not sighting.unseen and sighting.has_depth
             if not np.array_equal(found, self._last):
                 self._last, self._held_target, self._is_frozen = found.copy(), holds_target, False
-            is_near = sighting.distance < min(WELL_WITHIN * frame.depth_range, SURE_RANGE)
+            is_near = sighting.distance < sure_range(frame)
             is_phantom = self._held_target and not holds_target and is_near and found.any()
             self._is_frozen |= self._phantom.seconds(bool(is_phantom), moment.clock.now) >= PHANTOM
         if self._is_frozen:

@@ -7,7 +7,16 @@ counts as empty only in open sky, or above something that is seen at the end of 
 import numpy as np
 
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.lanes import WIDTH, Lanes, any_lane, count_up, load, spread, store, where
+from unreal_blocks.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    any_below,
+    count_up,
+    load,
+    spread,
+    store,
+    where,
+)
 from unreal_blocks.kernels.rays import View, pixel_ray, pixel_steps
 from unreal_blocks.world import MAX_DEPTH
 
@@ -23,7 +32,7 @@ Pixel = tuple[int, int]  # a row and a column
 def without_specks(depth: np.ndarray) -> np.ndarray:
     """A lone pixel without a return takes the nearer of its two neighbours' depths."""
     height, width = depth.shape
-    if width < WIDTH + 2 or not _has_holes(depth):
+    if width < WIDTH + 2 or not _has_holes(depth, 0, depth.size):
         return depth
     filled = depth.copy()
     for row in range(height):
@@ -35,11 +44,8 @@ def without_specks(depth: np.ndarray) -> np.ndarray:
 
 
 @inline_kernel
-def _has_holes(depth: np.ndarray) -> bool:
-    least = spread(1)
-    for start in range(0, depth.size, WIDTH):
-        least = min(load(depth, min(start, depth.size - WIDTH)), least)
-    return any_lane(least < 1e-6)
+def _has_holes(depth: np.ndarray, start: int, count: int) -> bool:
+    return any_below(depth, start, count, 1e-6)
 
 
 @kernel
@@ -90,10 +96,8 @@ def _bridge_strips(filled: np.ndarray, depth: np.ndarray, row: int, widest: floa
 
     So a narrow gap with empty pixels on both sides is empty too.
     """
-    width, least = filled.shape[1], spread(1)
-    for strip in range(0, width, WIDTH):
-        least = min(load(filled, row * width + min(strip, width - WIDTH)), least)
-    if not any_lane(least < 1e-6):  # Most rows have no gap.
+    width = filled.shape[1]
+    if not _has_holes(filled, row * width, width):  # Most rows have no gap.
         return
     left = -1  # the last empty pixel, if only the gap lies between it and here
     for column in range(width):

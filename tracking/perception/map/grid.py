@@ -104,34 +104,41 @@ def layers_in(grid: Grid, band: Band) -> int:
 @kernel
 def start_grid(grid: Grid, position: np.ndarray) -> None:
     """All of it is unknown."""
-    for row in range(CELLS):
-        for column in range(CELLS):
-            _forget(grid, row, column)
+    grid.free.fill(0)
+    grid.occupied.fill(0)
     grid.first_row = cell_of(position[0]) - CELLS // 2
     grid.first_column = cell_of(position[1]) - CELLS // 2
     grid.first_layer = round(position[2] / LAYER) - LAYERS // 2
 
 
 @inline_kernel
-def lines_entering(first: int, new_first: int, count: int) -> tuple[int, int]:
+def _lines_entering(first: int, new_first: int, count: int) -> tuple[int, int]:
     """The range of lines that a window of `count` gains, when its first line changes."""
     if new_first > first:
         return max(first + count, new_first), new_first + count
     return new_first, min(first, new_first + count)
 
 
+@inline_kernel
+def clear_entering(values: np.ndarray, corner: tuple[int, int], new: tuple[int, int]) -> None:
+    """Zero what a square window gains when its corner moves. Its side must be a power of two."""
+    side = len(values)
+    for row in range(*_lines_entering(corner[0], new[0], side)):
+        for column in range(side):
+            values[row & (side - 1), column] = 0
+    for column in range(*_lines_entering(corner[1], new[1], side)):
+        for row in range(side):
+            values[row, column & (side - 1)] = 0
+
+
 @kernel
 def roll_grid(grid: Grid, position: np.ndarray) -> None:
     """Centre it on the drone. What it leaves behind is forgotten."""
-    first_row = cell_of(position[0]) - CELLS // 2
-    first_column = cell_of(position[1]) - CELLS // 2
-    for row in range(*lines_entering(grid.first_row, first_row, CELLS)):
-        for column in range(CELLS):
-            _forget(grid, row, column)
-    for column in range(*lines_entering(grid.first_column, first_column, CELLS)):
-        for row in range(CELLS):
-            _forget(grid, row, column)
-    grid.first_row, grid.first_column = first_row, first_column
+    corner = grid.first_row, grid.first_column
+    new = cell_of(position[0]) - CELLS // 2, cell_of(position[1]) - CELLS // 2
+    clear_entering(grid.free, corner, new)
+    clear_entering(grid.occupied, corner, new)  # `doubted` counts only for what is occupied.
+    grid.first_row, grid.first_column = new
 
     sunk = round(position[2] / LAYER) - LAYERS // 2 - grid.first_layer
     if abs(sunk) > SLACK:
@@ -139,13 +146,6 @@ def roll_grid(grid: Grid, position: np.ndarray) -> None:
         _shift(grid.occupied, sunk)
         _shift(grid.doubted, sunk)
         grid.first_layer += sunk
-
-
-@inline_kernel
-def _forget(grid: Grid, row: int, column: int) -> None:
-    slot = slot_of(row, column)
-    grid.free[slot] = 0
-    grid.occupied[slot] = 0  # `doubted` counts only for what is occupied.
 
 
 @kernel

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from tracking.common.records import Record, array, dtype_of
-from tracking.perception.map.grid import CELL, CELLS, cell_of, lines_entering
+from tracking.perception.map.grid import CELL, CELLS, cell_of, clear_entering
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, pixel_ray, pixel_steps
 from unreal_blocks.kernels.vectors import Vector, along, out_of
@@ -102,26 +102,24 @@ def _tile_of(metres: float) -> int:
 
 
 @inline_kernel
+def _contains(ground: Ground, row: int, column: int) -> bool:
+    return bool(0 <= row - ground.first_row < TILES and 0 <= column - ground.first_column < TILES)
+
+
+@inline_kernel
 def _tile_z(ground: Ground, row: int, column: int) -> float:
     """m, world; NaN if it is unknown."""
-    inside = 0 <= row - ground.first_row < TILES and 0 <= column - ground.first_column < TILES
     slot = row & _WRAP, column & _WRAP
-    if not inside or not ground.weight[slot]:
+    if not _contains(ground, row, column) or not ground.weight[slot]:
         return np.nan
     return float(ground.z[slot] + ground.drift)
 
 
 @kernel
 def _roll(ground: Ground, position: np.ndarray) -> None:
-    first_row = _tile_of(position[0]) - TILES // 2
-    first_column = _tile_of(position[1]) - TILES // 2
-    for row in range(*lines_entering(ground.first_row, first_row, TILES)):
-        for column in range(TILES):
-            ground.weight[row & _WRAP, column] = 0
-    for column in range(*lines_entering(ground.first_column, first_column, TILES)):
-        for row in range(TILES):
-            ground.weight[row, column & _WRAP] = 0
-    ground.first_row, ground.first_column = first_row, first_column
+    new = _tile_of(position[0]) - TILES // 2, _tile_of(position[1]) - TILES // 2
+    clear_entering(ground.weight, (ground.first_row, ground.first_column), new)
+    ground.first_row, ground.first_column = new
 
 
 @kernel
@@ -239,7 +237,7 @@ def _record(ground: Ground, samples: np.ndarray, found: np.ndarray) -> None:
     for index in found:
         sample = samples[index]
         row, column = _tile_of(sample.x), _tile_of(sample.y)
-        if 0 <= row - ground.first_row < TILES and 0 <= column - ground.first_column < TILES:
+        if _contains(ground, row, column):
             slot = row & _WRAP, column & _WRAP
             ground.weight[slot] += sample.weight
             change = sample.z - ground.drift - ground.z[slot]

@@ -22,7 +22,7 @@ from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.bits import leading_zeros, trailing_zeros
 from unreal_blocks.kernels.lanes import (
     WIDTH,
-    any_lane,
+    any_below,
     bits_of,
     count_up,
     floor,
@@ -86,8 +86,8 @@ def _number_voxels(
         sinks = first_ray[2], first_ray[2] + per_column[2] * (view.width - 1)  # at the row's ends
         farthest = bottom / min(sinks) if min(sinks) > 0 else math.inf
         farthest = top / max(sinks) if max(sinks) < 0 else farthest
-        if not _any_nearer(depth, row, min(farthest, 2 * reach)):  # Most rows are quickly done.
-            continue
+        if not any_below(depth, row * view.width, view.width, min(farthest, 2 * reach)):
+            continue  # Most rows are quickly done.
         for strip in range(0, view.width, WIDTH):
             start = min(strip, view.width - WIDTH)  # The last strip overlaps the one before it.
             away = load(depth, row * view.width + start)
@@ -103,14 +103,6 @@ def _number_voxels(
         rows[count] = row
         count += 1
     return voxels, rows[:count]
-
-
-@inline_kernel
-def _any_nearer(depth: np.ndarray, row: int, limit: float) -> bool:
-    width, nearest = depth.shape[1], spread(np.inf)
-    for strip in range(0, width, WIDTH):
-        nearest = min(load(depth, row * width + min(strip, width - WIDTH)), nearest)
-    return any_lane(nearest < limit)
 
 
 @inline_kernel

@@ -1,11 +1,12 @@
 """How often a pilot at full stick, who goes wherever it likes, hits something behind the filter.
 
-    python benchmarks/random_pilot.py exact|stereo [--flights 10000] [--seed 0]
+    python benchmarks/random_pilot.py exact|stereo [--flights 10000] [--seed 0] [--sideways]
 
 Each flight lasts 60 s. The pilot picks a new way every 1 to 3 s, up and down too, and turns to face
-it. At the level's edge it turns back. Flights come in batches, each with a radius of 0.1 to 0.6 m
-and a top height of 3 to 10 m. With `exact` depth, the batches take every preset and both mounts in
-turn. With `stereo` they fly by the field rules. Only the ground and what stands still count as hit.
+it. With `--sideways` it turns at random instead, and so mostly flies where it does not look. At the
+level's edge it turns back. Flights come in batches, each with a radius of 0.1 to 0.6 m and a top
+height of 3 to 10 m. With `exact` depth, the batches take every preset and both mounts in turn. With
+`stereo` they fly by the field rules. Only the ground and what stands still count as hit.
 """
 
 import argparse
@@ -39,7 +40,9 @@ class Hit(NamedTuple):
     velocity: np.ndarray
 
 
-def fly(settings: list, scenes: list, seed, is_filtered=True) -> tuple[list[Hit], np.ndarray]:
+def fly(
+    settings: list, scenes: list, seed, is_filtered=True, sideways=False
+) -> tuple[list[Hit], np.ndarray]:
     """The flights that hit, and each one's mean speed in m/s."""
     config = configure([*settings, {"control.safety_filter": is_filtered}])
     size, step_seconds, random = (
@@ -53,7 +56,7 @@ def fly(settings: list, scenes: list, seed, is_filtered=True) -> tuple[list[Hit]
     world.reset(range(size), drawn, random.integers(2**31, size=size).tolist())
     stack = Stack(config, config.task_class.controls, True, size)
     hits, flown = {}, np.zeros(size)
-    ways, climbs, changes = np.zeros((3, size))  # rad; sticks; s at which it picks again
+    ways, climbs, turns, changes = np.zeros((4, size))  # rad; two sticks; s at which it picks again
     for step in range(round(SECONDS / step_seconds) + 1):
         frames, truth = world.sense()
         drone, now = frames.drone, step * step_seconds
@@ -67,10 +70,13 @@ def fly(settings: list, scenes: list, seed, is_filtered=True) -> tuple[list[Hit]
         ways[due] = random.uniform(-np.pi, np.pi, due.sum())
         climbs[due] = random.uniform(-1, 1, due.sum())
         changes[due] = now + random.uniform(1, 3, due.sum())
+        if sideways:
+            turns[due] = random.uniform(-1, 1, due.sum())
         outside = abs(drone.position[:, :2]).max(axis=1) > EDGE
         ways[outside] = np.arctan2(-drone.position[outside, 1], -drone.position[outside, 0])
         bearing = np.angle(np.exp(1j * (ways - drone.yaw)))
-        sticks = np.column_stack([np.cos(bearing), np.sin(bearing), 2 * bearing, climbs])
+        turn = turns if sideways else 2 * bearing
+        sticks = np.column_stack([np.cos(bearing), np.sin(bearing), turn, climbs])
         world.step(stack.decide(sticks).command)
         flown += np.hypot(*drone.velocity[:, :2].T) * step_seconds
     return list(hits.values()), flown / SECONDS
@@ -102,12 +108,13 @@ if __name__ == "__main__":
     parser.add_argument("--flights", type=int, default=10_000)
     parser.add_argument("--batch", type=int, default=48)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--sideways", action="store_true")
     options = parser.parse_args()
     count, speeds = 0, []
     for number, (settings, scenes) in enumerate(
         batches(options.depth, options.flights, options.batch, options.seed)
     ):
-        hits, speed = fly(settings, scenes, [options.seed, number])
+        hits, speed = fly(settings, scenes, [options.seed, number], sideways=options.sideways)
         count += len(hits)
         speeds += speed.tolist()
         for hit in hits:

@@ -98,6 +98,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     | {"climb_lag": 0.3, "climb_acceleration": 1.0},
 }
 AIRSIM = VehicleSettings().model
+ARDUCOPTER = VehicleSettings(**PRESETS["arducopter"]).model
 
 
 @inline_kernel

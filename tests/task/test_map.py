@@ -12,6 +12,7 @@ from tracking.perception.map.clearance import nearest_hazard
 from tracking.perception.map.grid import GRID, roll_grid, start_grid
 from tracking.perception.map.hits import find_hits, occupy
 from tracking.perception.map.surroundings import SURROUNDINGS, find_frontier
+from tracking.perception.map.terrain import POINT, z_among
 from unreal_blocks.bodies import distance_to, layout_of
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels.rays import view_of
@@ -62,10 +63,14 @@ def random_view(seed, position):
     return view_of(eye, axes, focal, depth), depth, eye, axes
 
 
+@pytest.mark.parametrize("has_walls", [False, True])
 @pytest.mark.parametrize("seed", range(12))
-def test_a_voxel_is_free_if_the_frame_sees_past_its_centre(seed):
+def test_a_voxel_is_free_if_the_frame_sees_past_its_centre(seed, has_walls):
     grid = new_grid(position := PLACES[seed // 3])
     view, depth, eye, axes = random_view(seed, position)
+    if has_walls:  # What is behind them is not even tried.
+        walls = np.random.default_rng(seed).choice([4, 5, 6, 20], view.width)
+        depth = np.minimum(depth, walls[np.arange(view.width) // 17]).astype(np.float32)
     carve(grid, view, depth, EVERYTHING, 7.0)
 
     offsets = centres(grid) - eye
@@ -338,3 +343,34 @@ def test_it_finds_the_ground_of_a_start_on_a_hill():
     assert first.truth.ground[0] == pytest.approx(2.4)
     assert task.perception.heights[0] == pytest.approx(3, abs=0.2)
     assert task.perception.tracks["x"][0] == pytest.approx(22, abs=0.2)
+
+
+def z_at_origin(*points):
+    return z_among(np.array([(*it, 1.0) for it in points], POINT))
+
+
+def test_a_slope_is_carried_on_to_ground_that_was_never_seen():
+    seen = [(north, east, -0.2 * north) for north in (3, 4, 5, 6) for east in (-1, 0, 1)]
+
+    # The nearest points alone would say -0.6.
+    assert z_at_origin(*seen) == pytest.approx(0, abs=0.08)
+
+
+def test_ground_beyond_an_edge_has_no_say():
+    terrace = [(north, east, -2) for north in (0.2, 0.5) for east in (-0.3, 0, 0.3)]
+    square = [(north, east, 0) for north in (-0.3, -0.6) for east in (-0.3, 0, 0.3)]
+
+    assert z_at_origin(*terrace, *square) == pytest.approx(-2)
+
+
+def test_it_knows_the_ground_again_on_the_far_side_of_a_terrace():
+    terrace = box(30, 0, 10, 30, 1.5, walkable=True)
+    steps = [
+        box(23.5 + 0.15 * n, 0, 3 - 0.3 * n, 8, 0.15 * (n + 1), walkable=True) for n in range(10)
+    ]
+    task = task_of(scene_of(standing(4, 0), terrace, *steps), **SAFE)
+    flight = flown(task, [0.5, 0, 0], 130)
+
+    assert max(it.truth.ground[0] for it in flight) == pytest.approx(1.5)
+    assert flight[-1].frames.drone.position[0, 0] > 42
+    assert flight[-1].height[0] == pytest.approx(3, abs=0.2)

@@ -8,16 +8,15 @@ import math
 
 import numpy as np
 
+from tracking.control.paths import FORESIGHT, GAIN
 from tracking.deploy.pursuit import Pursuit
 from tracking.deploy.sensing.clock import Clock
 from tracking.deploy.sensing.model import Model, Velocity
 from unreal_blocks.bodies import PERSON_SIZE
+from unreal_blocks.vehicle import ARDUCOPTER
 
 MARGIN = 0.25  # m that it keeps over heads, and under a ceiling
-GAIN = 2.0  # m/s of opposite command per m/s of speed
 BRISK = 0.3  # s between commands, beyond which that gain must fall, or the drone would swing
-SMOOTH = 5.0  # m/s^3: a vehicle whose jerk is limited to this gets half the gain
-FORESIGHT = 0.15  # s by which the speed is anticipated, so that it does not overshoot
 SATURATED = 1.5  # times the speed error at which the vehicle brakes its hardest; more is no use
 MOST_LIFT = 1.0  # m by which braking may lift a vehicle, unless the filter needs it to
 STILL = 0.1  # m/s at which braking ends
@@ -41,7 +40,7 @@ class Stop:
         self._pursuit, self._model = pursuit, model
         self._limits = pursuit.stack.perception.limits[0]
         vehicle, speed = model.vehicle, math.hypot(*velocity[:2])
-        self._gain = GAIN / (1 + SMOOTH / vehicle.jerk)
+        self._gain = GAIN / (1 + ARDUCOPTER.jerk / vehicle.jerk)  # A smooth vehicle would swing.
         # Braking with a gain g lifts a vehicle 1 + g times as far as coasting does.
         if coasting_lift := vehicle.climb_coupling * speed**2 / 2:
             room = min(MOST_LIFT, self._highest() - self._height(position))

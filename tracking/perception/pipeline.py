@@ -127,7 +127,7 @@ class Perception:
         if BYSTANDERS in self.needs:
             self.bystanders = describe_bystanders(self.people, self.crowds, self.drones)
 
-    @property
+    @functools.cached_property
     def parts(self) -> Parts:
         return Parts(
             drones=self.drones,

@@ -333,7 +333,8 @@ def _update(parts: Parts, given: Inputs, options: Options, i: int, out: np.ndarr
     drone.yaw_rate = given.yaw_rate[i]
     drone.age = given.age[i]
 
-    update_ground(ground, view, depth, drone.position, farthest)
+    roll_grid(grid, drone.position)
+    update_ground(ground, grid, view, depth, drone.position, farthest)
     if given.depth_range < math.inf:
         depth = with_sky(view, depth, given.depth_range, ground.lowest)
     if options.tracks_people:
@@ -343,7 +344,6 @@ def _update(parts: Parts, given: Inputs, options: Options, i: int, out: np.ndarr
     people = parts.people[i, : parts.crowds[i].person_count]
 
     band = band_of(drone.position[2], ground.beneath, limits, vehicle.radius, options)
-    roll_grid(grid, drone.position)
     _fuse(grid, ground, view, depth, band, options, people, given.mask[i], given.pooling)
     trust_sphere(grid, drone.position, vehicle.radius)
     if given.first[i] or drone.is_held:

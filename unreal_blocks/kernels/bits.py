@@ -1,4 +1,4 @@
-"""Counting the bits of a 64-bit integer, in one instruction. This exists only inside kernels."""
+"""Counting and rotating the 64 bits of an integer. This exists only inside kernels."""
 
 from typing import Any
 
@@ -27,3 +27,17 @@ def leading_zeros(_: Any, bits: Any) -> Any:
         return builder.ctlz(values[0], _ZERO_IS_UNDEFINED)
 
     return types.int64(types.int64), generate
+
+
+@intrinsic
+def rotated(_: Any, bits: Any, places: Any) -> Any:
+    """The bits moved down by so many places. Those that drop out come in at the top."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(64)
+        shift = builder.module.declare_intrinsic(
+            "llvm.fshr", [word], ir.FunctionType(word, [word] * 3)
+        )
+        return builder.call(shift, [values[0], values[0], values[1]])
+
+    return types.int64(types.int64, types.int64), generate

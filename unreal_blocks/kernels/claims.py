@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from unreal_blocks.kernels import kernel
+from unreal_blocks.kernels.lanes import first_element
 
 
 @intrinsic
@@ -18,7 +19,7 @@ def _count_one(_: Any, counts: Any, index: Any) -> Any:
     """Add 1 to `counts[index]` atomically, and return what it was."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(counts)(context, builder, values[0]).data
+        data = first_element(context, builder, counts, values[0])
         one = ir.IntType(counts.dtype.bitwidth)(1)
         return builder.atomic_rmw("add", builder.gep(data, [values[1]]), one, "monotonic")
 

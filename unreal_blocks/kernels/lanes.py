@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from unreal_blocks.kernels import CHECKS_BOUNDS, inline_kernel
@@ -46,8 +47,12 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: types.Type) -> Any:
     """Repeat a plain number in every lane."""
     if isinstance(kind, _LanesType):
         return value
-    number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_REGISTER(ir.Undefined), number, ir.IntType(32)(0))
+    return _repeated(builder, context.cast(builder, value, kind, types.float32))
+
+
+def _repeated(builder: Any, number: Any) -> Any:
+    empty = ir.VectorType(number.type, WIDTH)(ir.Undefined)
+    first = builder.insert_element(empty, number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
 
@@ -144,11 +149,15 @@ def floor(_: Any, lanes: Any) -> Any:
     return _FLOATS(lanes), _emitter(emit)
 
 
-def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
-    """A pointer to the array's first element."""
-    if (kind.dtype, kind.layout) != (types.float32, "C"):
-        raise TypeError("Lanes need a C-contiguous float32 array.")
-    return context.make_array(kind)(context, builder, array).data
+def first_element(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    """A pointer to it, for an intrinsic that is given an array of this `kind`."""
+    return cgutils.create_struct_proxy(kind)(context, builder, value=array).data
+
+
+def _data(context: Any, builder: Any, kind: Any, array: Any, dtype: Any = types.float32) -> Any:
+    if (kind.dtype, kind.layout) != (dtype, "C"):
+        raise TypeError(f"Lanes need a C-contiguous {dtype} array.")
+    return first_element(context, builder, kind, array)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -194,6 +203,30 @@ def _gather(_: Any, array: Any, indices: Any) -> Any:
     return _FLOATS(array, _FLOATS), generate
 
 
+@intrinsic
+def _match(_: Any, array: Any, start: Any, bits: Any, wanted: Any) -> Any:
+    """The mask of array.flat[start : start + WIDTH] & bits == wanted, for an array of uint32."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(32)
+        register = ir.VectorType(word, WIDTH)
+        data = _data(context, builder, array, values[0], types.uint32)
+        address = builder.bitcast(builder.gep(data, [values[1]]), register.as_pointer())
+        bits, wanted = (_repeated(builder, builder.trunc(it, word)) for it in values[2:])
+        return builder.icmp_unsigned(
+            "==", builder.and_(builder.load(address, align=4), bits), wanted
+        )
+
+    return _MASK(array, types.intp, types.int64, types.int64), generate
+
+
+@inline_kernel
+def _checked_match(array: np.ndarray, start: int, bits: int, wanted: int) -> Lanes:
+    if not 0 <= start <= array.size - WIDTH:
+        raise IndexError("lanes are matched out of bounds")
+    return _match(array, start, bits, wanted)
+
+
 @inline_kernel
 def _checked_load(array: np.ndarray, start: int) -> Lanes:
     if not 0 <= start <= array.size - WIDTH:
@@ -218,6 +251,7 @@ def _checked_gather(array: np.ndarray, indices: Lanes) -> Lanes:
 load = _checked_load if CHECKS_BOUNDS else _load
 store = _checked_store if CHECKS_BOUNDS else _store
 gather = _checked_gather if CHECKS_BOUNDS else _gather
+match = _checked_match if CHECKS_BOUNDS else _match
 
 
 @inline_kernel
@@ -234,7 +268,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Begin to fetch array.flat[index] into the cache, even if that is out of bounds."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data, number = context.make_array(array)(context, builder, values[0]).data, ir.IntType(32)
+        data, number = first_element(context, builder, array, values[0]), ir.IntType(32)
         address = builder.bitcast(builder.gep(data, [values[1]]), ir.IntType(8).as_pointer())
         hints = number(0), number(2), number(1)  # read, L2, data
         _call(builder, "prefetch.p0", ir.VoidType(), address, *hints)

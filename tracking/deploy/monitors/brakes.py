@@ -11,6 +11,7 @@ from tracking.deploy.moment import Moment
 from tracking.deploy.monitors.pose import LONGEST_STEP
 from tracking.deploy.sensing.history import INSTANT
 from tracking.deploy.sensing.model import STOP, Model, Velocity
+from unreal_blocks.vehicle import ARDUCOPTER
 
 MOVING = 0.5  # m/s, from which braking is measured
 HARD = 1.2  # m/s^2 of expected braking, from which the drone's own is compared with it
@@ -19,7 +20,6 @@ WEAK = 0.6  # the share of that braking, below which the drone is not the vehicl
 LATENCY = 0.25  # s that a command may take to arrive
 OBEYING = 0.4  # m/s^2: a drone that brakes less than this is being flown by someone else
 SLOWER, SLOWEST = 0.7, 2.0  # the share of its top speed that a weak drone keeps, and the least m/s
-JERK = 5.0  # m/s^3 that it is then taken to have, as ArduCopter's defaults do
 RECOVERED = 1.6  # times the braking that it was slowed for, at which the finding was wrong
 
 
@@ -77,6 +77,6 @@ class Brakes:
     def _lower(self) -> None:
         usual, vehicle = self._described["max_speed"], self._model.vehicle
         self._limits["max_speed"] = min(usual, max(SLOWER * usual, SLOWEST))
-        braking, jerk = min(self._peak, vehicle.acceleration), min(JERK, vehicle.jerk)
+        braking, jerk = min(self._peak, vehicle.acceleration), min(ARDUCOPTER.jerk, vehicle.jerk)
         self._limits["vehicle"] = vehicle._replace(acceleration=braking, jerk=jerk)
         self._lowered_at = self._peak

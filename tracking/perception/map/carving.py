@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from tracking.perception.images.sectors import Sectors, find_sectors, may_be_seen, open_sectors
 from tracking.perception.map.grid import (
     CELL,
     CELLS,
     LAYER,
-    LAYERS,
     VOXEL_RADIUS,
     Band,
     Grid,
     cell_of,
     centre_of,
+    columns_where,
     layers_above,
     layers_in,
     layers_of,
@@ -38,7 +39,7 @@ from unreal_blocks.kernels.rays import View
 from unreal_blocks.kernels.vectors import Vector, along, into, minus, out_of
 
 DEPTH_ERROR = 0.01  # m for each m^2 of range: twice a cheap stereo camera's
-RUN = np.dtype([(name, np.int32) for name in ("row", "column", "first", "layers")])
+COLUMN = np.dtype([(name, np.int64) for name in ("row", "column", "layers")])
 
 
 @kernel
@@ -47,35 +48,54 @@ def carve(grid: Grid, view: View, depth: np.ndarray, band: Band, sight: float) -
 
     An occupied one needs more: two frames must see past the whole of it, with no hit between them.
     """
-    # This is the map's hottest loop. It tries eight layers at once, and has no branch that is hard
-    # to predict, which is why the runs are listed first.
-    runs = _runs_to_try(grid, view, band, sight)
     corner = centre_of(0), centre_of(0), z_of(grid, 0)
     start = into(view.axes, minus(corner, view.position))
     per_row = into(view.axes, (CELL, 0.0, 0.0))
     per_column = into(view.axes, (0.0, CELL, 0.0))
     per_layer = into(view.axes, (0.0, 0.0, LAYER))
-    for run in runs:
-        top = along(along(start, per_row, run.row), per_column, run.column)
-        ahead, right, down = along(top, per_layer, count_up() + run.first)
+    for it in _columns_to_try(grid, view, depth, band, sight):
+        row, column = it.row, it.column
+        top = along(along(start, per_row, row), per_column, column)
+        passed, far_past = _layers_seen_past(view, depth, top, per_layer, it.layers)
+        slot = slot_of(row, column)
+        suspect = far_past & grid.occupied[slot]
+        if suspect:
+            _doubt(grid, view, depth, row, column, suspect)
+        grid.free[slot] |= passed & ~layers_of(grid.occupied[slot])
+
+
+@inline_kernel
+def _layers_seen_past(
+    view: View, depth: np.ndarray, top: Vector, per_layer: Vector, layers: int
+) -> tuple[int, int]:
+    """Those of a column's `layers` that the frame sees past, and those that it sees far past.
+
+    The vectors are in the camera's axes. This is the map's hottest loop: it tries eight at once.
+    """
+    passed, far, left = 0, 0, layers
+    while left:
+        bit = trailing_zeros(left)
+        left &= -1 << bit + WIDTH
+        ahead, right, down = along(top, per_layer, count_up() + bit)
         scale = view.focal / ahead
         row, column = view.height / 2 + down * scale, view.width / 2 + right * scale
         shown = (ahead > 0) & (row > 0) & (row < view.height) & (column > 0) & (column < view.width)
         seen = gather(depth, where(shown, floor(row) * view.width + floor(column), 0))
-        slot = slot_of(run.row, run.column)
-        passed = bits_of(shown & (seen > ahead)) << run.first & run.layers
-        suspect = bits_of(seen > _beyond(ahead)) << run.first & passed & grid.occupied[slot]
-        if suspect:
-            _doubt(grid, view, depth, run.row, run.column, suspect)
-        grid.free[slot] |= passed & ~layers_of(grid.occupied[slot])
+        passed |= bits_of(shown & (seen > ahead)) << bit
+        far |= bits_of(seen > _beyond(ahead)) << bit
+    return passed & layers, passed & layers & far
 
 
 @kernel
-def _runs_to_try(grid: Grid, view: View, band: Band, sight: float) -> np.ndarray:
-    """Each RUN of eight layers that the view may show, and that is not all free yet."""
-    runs, count = np.empty(CELLS * CELLS * LAYERS // WIDTH + 1, RUN), 0
+def _columns_to_try(
+    grid: Grid, view: View, depth: np.ndarray, band: Band, sight: float
+) -> np.ndarray:
+    """Each COLUMN with those of its layers that the view may show and are not free."""
+    listed, count = np.empty(CELLS * CELLS + 1, COLUMN), 0
     layers = layers_in(grid, band)
-    first_bit, end_bit = trailing_zeros(layers), 64 - leading_zeros(layers)
+    # Ruling out the columns behind walls pays only if they are tall.
+    is_tall = 64 - leading_zeros(layers) - trailing_zeros(layers) > 2 * WIDTH
+    sectors = find_sectors(view, depth) if is_tall else open_sectors()
     per_north, per_east = _slopes_of_upper_edge(view)
     north, east, z = view.position
     first_row = max(cell_of(north - sight), grid.first_row)
@@ -86,18 +106,31 @@ def _runs_to_try(grid: Grid, view: View, band: Band, sight: float) -> np.ndarray
             continue
         first = max(cell_of(span[0]), grid.first_column)
         last = min(cell_of(span[1]), grid.first_column + CELLS - 1)
+        if first > last:
+            continue
+        columns = ~columns_where(grid.free, row, first, layers, layers) & (2 << last - first) - 1
+        if is_tall and columns:
+            columns &= _unhidden(sectors, view, row, first, last)
         edge = z + per_north * (centre_of(row) - north)  # z of the view's top
-        for column in range(first, last + 1):
+        while columns:
+            column = first + trailing_zeros(columns)
+            columns &= columns - 1
             pending = layers & ~layers_of(grid.free[slot_of(row, column)])
-            if not pending:
-                continue
             pending &= ~layers_above(grid, edge + per_east * (centre_of(column) - east))
-            for _ in range(first_bit, end_bit, WIDTH):
-                run, bit = runs[count], trailing_zeros(pending) & LAYERS - 1
-                run.row, run.column, run.first, run.layers = row, column, bit, pending
-                count += pending != 0
-                pending &= -1 << bit + WIDTH
-    return runs[:count]
+            it = listed[count]
+            it.row, it.column, it.layers = row, column, pending
+            count += pending != 0
+    return listed[:count]
+
+
+@inline_kernel
+def _unhidden(sectors: Sectors, view: View, row: int, first: int, last: int) -> int:
+    """A bit for each column of a row, from the `first` on, that the frame may show."""
+    north, columns = centre_of(row) - view.position[0], 0
+    for strip in range(first, last + 1, WIDTH):
+        east = count_up() * CELL + (centre_of(strip) - view.position[1])
+        columns |= bits_of(may_be_seen(sectors, north, east)) << strip - first
+    return columns
 
 
 @inline_kernel

@@ -1,4 +1,4 @@
-"""The map's voxels. Each is unknown, free or occupied.
+"""The map's voxels. Each is unknown, free or occupied. The ground's height is kept with them.
 
 The grid is a square of columns that stays centred on the drone. It wraps round, so it moves by
 clearing the lines that it leaves. A column is an integer with a bit for each layer, from the top
@@ -11,12 +11,16 @@ import numpy as np
 
 from tracking.common.records import Record, array, dtype_of
 from unreal_blocks.kernels import inline_kernel, kernel
+from unreal_blocks.kernels.bits import rotated
+from unreal_blocks.kernels.lanes import WIDTH, bits_of, match
 
 CELLS, CELL = 64, 0.25  # each way, and their m
 LAYERS, LAYER = 32, 0.2  # and their m
 RANGE = CELLS * CELL / 2  # m from the drone to the grid's side
 VOXEL_RADIUS = math.hypot(CELL, CELL, LAYER) / 2  # m from a voxel's centre to its corners
 SLACK = 4  # layers that the drone may climb or sink before the grid follows it
+
+ALL_LAYERS = (1 << LAYERS) - 1
 
 Band = tuple[float, float]  # m, world: a top z and a bottom z
 
@@ -29,6 +33,9 @@ class Grid(Record):
     doubted: np.ndarray = array(CELLS, CELLS, dtype=np.uint32)  # occupied, but last seen empty
     # m, world: a point of the surface in each occupied column, which is finer than its centre.
     surface: np.ndarray = array(CELLS, CELLS, 2, dtype=np.float32)
+    # Of each column's samples of the ground: their weight, and that times (their mean z - `drift`).
+    ground: np.ndarray = array(CELLS, CELLS, 2, dtype=np.float32)
+    drift: float  # m by which the altimeter has drifted since the start
     first_row: int
     first_column: int
     first_layer: int
@@ -79,6 +86,27 @@ def occupied_layers(grid: Grid, row: int, column: int) -> int:
 
 
 @inline_kernel
+def columns_where(voxels: np.ndarray, row: int, first: int, layers: int, wanted: int) -> int:
+    """A bit for each column of a row, from the `first` on, whose `layers` are just as `wanted`.
+
+    `voxels` is one of a grid's arrays. Past the grid's side, the bits wrap round.
+    """
+    found = 0
+    for strip in range(0, CELLS, WIDTH):
+        found |= bits_of(match(voxels, (row & _WRAP) * CELLS + strip, layers, wanted)) << strip
+    return rotated(found, first)
+
+
+@inline_kernel
+def ground_z(grid: Grid, row: int, column: int) -> float:
+    """m, world. It is NaN where the ground was never seen, as 0 / 0 is."""
+    if not contains(grid, row, column):
+        return np.nan
+    north, east = slot_of(row, column)
+    return float(grid.ground[north, east, 1] / grid.ground[north, east, 0] + grid.drift)
+
+
+@inline_kernel
 def z_of(grid: Grid, bit: float) -> float:
     """m, world: the middle of the layer that a bit stands for."""
     return (grid.first_layer + bit + 0.5) * LAYER
@@ -106,29 +134,30 @@ def start_grid(grid: Grid, position: np.ndarray) -> None:
     """All of it is unknown."""
     grid.free.fill(0)
     grid.occupied.fill(0)
+    grid.ground.fill(0)
+    grid.drift = 0.0
     grid.first_row = cell_of(position[0]) - CELLS // 2
     grid.first_column = cell_of(position[1]) - CELLS // 2
     grid.first_layer = round(position[2] / LAYER) - LAYERS // 2
 
 
 @inline_kernel
-def _lines_entering(first: int, new_first: int, count: int) -> tuple[int, int]:
-    """The range of lines that a window of `count` gains, when its first line changes."""
+def _lines_entering(first: int, new_first: int) -> tuple[int, int]:
+    """The range of lines that the grid gains, when its first line changes."""
     if new_first > first:
-        return max(first + count, new_first), new_first + count
-    return new_first, min(first, new_first + count)
+        return max(first + CELLS, new_first), new_first + CELLS
+    return new_first, min(first, new_first + CELLS)
 
 
 @inline_kernel
-def clear_entering(values: np.ndarray, corner: tuple[int, int], new: tuple[int, int]) -> None:
-    """Zero what a square window gains when its corner moves. Its side must be a power of two."""
-    side = len(values)
-    for row in range(*_lines_entering(corner[0], new[0], side)):
-        for column in range(side):
-            values[row & (side - 1), column] = 0
-    for column in range(*_lines_entering(corner[1], new[1], side)):
-        for row in range(side):
-            values[row, column & (side - 1)] = 0
+def _clear_entering(values: np.ndarray, corner: tuple[int, int], new: tuple[int, int]) -> None:
+    """Zero the columns that the grid gains when its corner moves."""
+    for row in range(*_lines_entering(corner[0], new[0])):
+        for column in range(CELLS):
+            values[row & _WRAP, column] = 0
+    for column in range(*_lines_entering(corner[1], new[1])):
+        for row in range(CELLS):
+            values[row, column & _WRAP] = 0
 
 
 @kernel
@@ -136,8 +165,9 @@ def roll_grid(grid: Grid, position: np.ndarray) -> None:
     """Centre it on the drone. What it leaves behind is forgotten."""
     corner = grid.first_row, grid.first_column
     new = cell_of(position[0]) - CELLS // 2, cell_of(position[1]) - CELLS // 2
-    clear_entering(grid.free, corner, new)
-    clear_entering(grid.occupied, corner, new)  # `doubted` counts only for what is occupied.
+    _clear_entering(grid.free, corner, new)
+    _clear_entering(grid.occupied, corner, new)  # `doubted` counts only for what is occupied.
+    _clear_entering(grid.ground.reshape(-1).view(np.uint64).reshape(CELLS, CELLS), corner, new)
     grid.first_row, grid.first_column = new
 
     sunk = round(position[2] / LAYER) - LAYERS // 2 - grid.first_layer

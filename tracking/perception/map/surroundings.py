@@ -6,6 +6,7 @@ import numpy as np
 
 from tracking.common.records import Record, array, dtype_of
 from tracking.perception.map.grid import (
+    ALL_LAYERS,
     CELL,
     CELLS,
     LAYER,
@@ -13,9 +14,8 @@ from tracking.perception.map.grid import (
     Grid,
     cell_of,
     centre_of,
+    columns_where,
     layers_in,
-    layers_of,
-    slot_of,
 )
 from unreal_blocks.kernels import kernel
 from unreal_blocks.kernels.bits import trailing_zeros
@@ -45,19 +45,21 @@ SURROUNDINGS, PILLAR = dtype_of(Surroundings), dtype_of(Pillar)
 @kernel
 def find_pillars(grid: Grid, position: np.ndarray, reach: float) -> np.ndarray:
     """Each PILLAR within `reach` (m) of the drone."""
-    pillars, count = np.empty(CELLS * CELLS, PILLAR), 0
+    # Listing them first lets the processor wait for all their surfaces at once, and not in turn.
+    slots, filled = np.empty(CELLS * CELLS, np.int64), 0
     for row in range(CELLS):
-        filled = 0  # Most columns are empty, and this finds the others without a branch.
-        for column in range(CELLS):
-            filled |= int(grid.occupied[row, column] != 0) << column
-        while filled:
-            column = trailing_zeros(filled)
-            filled &= filled - 1
-            pillar = pillars[count]
-            pillar.x, pillar.y = grid.surface[row, column, 0], grid.surface[row, column, 1]
-            pillar.layers = grid.occupied[row, column]
-            if (pillar.x - position[0]) ** 2 + (pillar.y - position[1]) ** 2 < reach**2:
-                count += 1
+        columns = ~columns_where(grid.occupied, row, 0, ALL_LAYERS, 0)
+        while columns:
+            slots[filled] = row * CELLS + trailing_zeros(columns)
+            columns &= columns - 1
+            filled += 1
+    pillars, count = np.empty(filled, PILLAR), 0
+    for slot in slots[:filled]:
+        row, column = divmod(slot, CELLS)
+        pillar = pillars[count]
+        pillar.x, pillar.y = grid.surface[row, column, 0], grid.surface[row, column, 1]
+        pillar.layers = grid.occupied[row, column]
+        count += (pillar.x - position[0]) ** 2 + (pillar.y - position[1]) ** 2 < reach**2
     return pillars[:count]
 
 
@@ -96,13 +98,11 @@ def find_frontier(
     size = 2 * cells + 1
     free, unseen = np.zeros(size, np.int64), np.zeros(size, np.int64)
     for north in range(size):
-        is_free = is_blocked = 0
-        for east in range(size):
-            slot = slot_of(first_row + north, first_column + east)
-            is_free |= int(layers_of(grid.free[slot]) & own != 0) << east
-            is_blocked |= int(layers_of(grid.occupied[slot]) & level != 0) << east
-        free[north] = is_free & ~is_blocked
-        unseen[north] = ~(is_free | is_blocked) & (1 << size) - 1
+        row = first_row + north
+        is_free = ~columns_where(grid.free, row, first_column, own, 0)
+        is_clear = columns_where(grid.occupied, row, first_column, level, 0) & (1 << size) - 1
+        free[north] = is_clear & is_free
+        unseen[north] = is_clear & ~is_free
 
     count = 0
     for north in range(1, size - 1):

@@ -349,11 +349,27 @@ def z_at_origin(*points):
     return z_among(np.array([(*it, 1.0) for it in points], POINT))
 
 
-def test_a_slope_is_carried_on_to_ground_that_was_never_seen():
-    seen = [(north, east, -0.2 * north) for north in (3, 4, 5, 6) for east in (-1, 0, 1)]
+@pytest.mark.parametrize("slope", [-0.5, -0.2, 0.2, 0.5, 0.8])
+def test_a_slope_is_carried_on_to_ground_that_was_never_seen(slope):
+    seen = [(north, east, slope * north) for north in (3, 4, 5, 6) for east in (-1, 0, 1)]
 
-    # The nearest points alone would say -0.6.
-    assert z_at_origin(*seen) == pytest.approx(0, abs=0.08)
+    assert z_at_origin(*seen) == pytest.approx(
+        0, abs=0.4 * abs(slope)
+    )  # The nearest is 3 slopes off.
+
+
+def test_two_points_far_off_say_nothing():
+    assert np.isnan(z_at_origin((6, 0, -0.3), (7, 0, 0)))
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_a_narrow_ramp_on_flat_ground_is_noticed(width):
+    ramp = Obstacle("ramp", (4, width, 2), (22, 0), walkable=True)
+    scene = scene_of(standing(4, 0), ramp, box(29, 0, 10, width, 2, walkable=True))
+    last = flown(task_of(scene, **SAFE), [0.5, 0, 0], 82)[-1]
+
+    assert last.truth.ground[0] == pytest.approx(2)
+    assert last.height[0] == pytest.approx(3, abs=0.3)
 
 
 def test_ground_beyond_an_edge_has_no_say():

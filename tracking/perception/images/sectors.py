@@ -42,7 +42,7 @@ def find_sectors(view: View, depth: np.ndarray) -> Sectors:
     yaw = math.atan2(view.axes[0][1], view.axes[0][0])
     heading = math.cos(yaw), math.sin(yaw), 0.0
     forward, right = into(view.axes, heading), into(view.axes, (-heading[1], heading[0], 0.0))
-    if right[1] * view.width <= abs(right[2]) * view.height:  # The camera lies on its side.
+    if right[1] * view.width <= abs(right[2]) * view.height:  # It is on its side, or upside down.
         return open_sectors()
     per_slope = COUNT * view.focal / view.width
     in_columns = _farthest_in_columns(view, depth, heading)
@@ -85,6 +85,8 @@ def _farthest_in_columns(view: View, depth: np.ndarray, heading: Vector) -> np.n
 @inline_kernel
 def _columns_crossed(view: View, normal: Vector) -> tuple[float, float]:
     """From and to which column the picture shows a plane through the camera, in its own axes."""
+    if normal[1] <= 0:  # It crosses them all.
+        return 0.0, float(view.width)
     middle = view.width / 2 - view.focal * normal[0] / normal[1]
     slant = abs(normal[2] / normal[1]) * view.height / 2
     return middle - slant, middle + slant

@@ -69,13 +69,13 @@ def _is_level(
     view: View, depth: np.ndarray, row: int, columns: Lanes, away: Lanes, up: int, aside: int
 ) -> Lanes:
     """Whether pixels and their neighbours, so many pixels away, lie on planes that face up."""
-    down, at = min(up, view.height - 1 - row), columns + row * view.width
+    under, at = min(up, view.height - 1 - row), columns + row * view.width
     # On a plane, the inverse of depth is linear in the pixels. Its slopes give the normal.
     own = 1 / away
     above = 1 / gather(depth, at - up * view.width)
-    below = 1 / gather(depth, at + down * view.width)
+    below = 1 / gather(depth, at + under * view.width)
     left, right = 1 / gather(depth, at - aside), 1 / gather(depth, at + aside)
-    per_row, per_column = (below - above) * (1 / (up + down)), (right - left) * (0.5 / aside)
+    per_row, per_column = (below - above) * (1 / (up + under)), (right - left) * (0.5 / aside)
     bends = above + up * per_row - own, (left + right) * 0.5 - own
     allowed = ROUGHNESS * own
     is_flat = (bends[0] * bends[0] < allowed * allowed) & (bends[1] * bends[1] < allowed * allowed)

@@ -93,7 +93,7 @@ def _columns_to_try(
     """Each COLUMN with those of its layers that the view may show and are not free."""
     listed, count = np.empty(CELLS * CELLS + 1, COLUMN), 0
     layers = layers_in(grid, band)
-    # Ruling out the columns behind walls pays only if they are tall.
+    # Ruling out the columns behind walls pays only if the band is tall.
     is_tall = 64 - leading_zeros(layers) - trailing_zeros(layers) > 2 * WIDTH
     sectors = find_sectors(view, depth) if is_tall else open_sectors()
     per_north, per_east = _slopes_of_upper_edge(view)
@@ -108,7 +108,9 @@ def _columns_to_try(
         last = min(cell_of(span[1]), grid.first_column + CELLS - 1)
         if first > last:
             continue
-        columns = ~columns_where(grid.free, row, first, layers, layers) & (2 << last - first) - 1
+        in_span = (2 << (last - first)) - 1  # For a whole row that overflows to -1, which is right.
+        all_free = columns_where(grid.free, row, first, layers, layers)
+        columns = in_span & ~all_free
         if is_tall and columns:
             columns &= _unhidden(sectors, view, row, first, last)
         edge = z + per_north * (centre_of(row) - north)  # z of the view's top

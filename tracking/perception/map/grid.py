@@ -24,6 +24,8 @@ ALL_LAYERS = (1 << LAYERS) - 1
 
 Band = tuple[float, float]  # m, world: a top z and a bottom z
 
+WEIGHT, WEIGHTED_Z = 0, 1  # along the last axis of `Grid.ground`
+
 _WRAP = CELLS - 1
 
 
@@ -103,7 +105,9 @@ def ground_z(grid: Grid, row: int, column: int) -> float:
     if not contains(grid, row, column):
         return np.nan
     north, east = slot_of(row, column)
-    return float(grid.ground[north, east, 1] / grid.ground[north, east, 0] + grid.drift)
+    return float(
+        grid.ground[north, east, WEIGHTED_Z] / grid.ground[north, east, WEIGHT] + grid.drift
+    )
 
 
 @inline_kernel
@@ -167,7 +171,10 @@ def roll_grid(grid: Grid, position: np.ndarray) -> None:
     new = cell_of(position[0]) - CELLS // 2, cell_of(position[1]) - CELLS // 2
     _clear_entering(grid.free, corner, new)
     _clear_entering(grid.occupied, corner, new)  # `doubted` counts only for what is occupied.
-    _clear_entering(grid.ground.reshape(-1).view(np.uint64).reshape(CELLS, CELLS), corner, new)
+    ground = grid.ground.reshape(-1).view(
+        np.uint64
+    )  # Both of a column's numbers are cleared as one.
+    _clear_entering(ground.reshape(CELLS, CELLS), corner, new)
     grid.first_row, grid.first_column = new
 
     sunk = round(position[2] / LAYER) - LAYERS // 2 - grid.first_layer

@@ -5,22 +5,24 @@ import math
 import numpy as np
 
 from tracking.common.records import Record, dtype_of
+from tracking.perception.images.surfaces import STEEPEST
 from tracking.perception.map.grid import (
     CELL,
     CELLS,
     RANGE,
+    WEIGHT,
     Grid,
     cell_of,
     centre_of,
     ground_z,
     slot_of,
 )
-from unreal_blocks.kernels import kernel
+from unreal_blocks.kernels import inline_kernel, kernel
 
 STEP = 0.35  # m: the most between neighbouring points of the ground
-SLOPE = 0.15  # rise over run that adds to that, between points that lie apart
 GENTLEST = 0.05  # rise over run, below which a slope may be only noise
 ENOUGH = 8  # points for a plane
+BESIDE = 2  # cells within which one point is enough
 FAIR_WEIGHT = RANGE**-4  # that of one sample at the grid's side. Such a point counts half.
 
 
@@ -37,10 +39,10 @@ POINT = dtype_of(Point)
 @kernel
 def ground_near(grid: Grid, x: float, y: float) -> np.ndarray:
     """A POINT for each column round a place whose ground is known, as far out as a plane needs."""
-    cells = 2
+    cells = BESIDE
     while True:
         points, nearest = _ground_within(grid, x, y, cells)
-        # A slope cannot be carried much farther than the points that show it are spread.
+        # To carry a slope across a gap, it wants points that are spread as far again.
         if (len(points) >= ENOUGH and 2 * nearest < cells * CELL) or cells >= CELLS // 2:
             return points
         cells *= 2
@@ -56,7 +58,7 @@ def _ground_within(grid: Grid, x: float, y: float, cells: int) -> tuple[np.ndarr
     points, count, least = np.empty((2 * cells + 1) ** 2, POINT), 0, math.inf
     for row in range(first_row, end_row):
         for column in range(first_column, end_column):
-            weight = grid.ground[slot_of(row, column)][0]
+            weight = grid.ground[slot_of(row, column)][WEIGHT]
             if weight:
                 point = points[count]
                 point.north, point.east = centre_of(row) - x, centre_of(column) - y
@@ -69,13 +71,16 @@ def _ground_within(grid: Grid, x: float, y: float, cells: int) -> tuple[np.ndarr
 
 @kernel
 def z_among(points: np.ndarray) -> float:
-    """m, world: at their origin, on the plane that best fits the near ones. NaN if there are none.
+    """m, world: at their origin, on a plane fitted to the near ones. NaN if they are too few.
 
     It changes their weights.
     """
-    if not len(points):
-        return np.nan
-    _weigh_by_nearness(points)
+    gap, nearest_z = math.inf, np.nan
+    for point in points:
+        if _distance(point) < gap:
+            gap, nearest_z = _distance(point), point.z
+    if _weigh_by_nearness(points, gap, nearest_z) < ENOUGH:
+        return nearest_z if gap < BESIDE * CELL else np.nan
     total = north = east = z = 0.0  # their mean
     for point in points:
         total += point.weight
@@ -101,17 +106,24 @@ def z_among(points: np.ndarray) -> float:
     return z - per_north * north - per_east * east
 
 
+@inline_kernel
+def _distance(point: Point) -> float:
+    return math.sqrt(point.north**2 + point.east**2)
+
+
 @kernel
-def _weigh_by_nearness(points: np.ndarray) -> None:
-    """What is much higher or lower than the nearest point lies beyond an edge, and gets none."""
-    least, z = math.inf, 0.0
+def _weigh_by_nearness(points: np.ndarray, gap: float, z: float) -> int:
+    """Weigh them by their distance, given the nearest one's (m) and its z. Returns how many count.
+
+    What is much higher or lower than the nearest lies beyond an edge, and does not count. But the
+    wider the `gap` is, the more of a slope is needed to bridge it.
+    """
+    count = 0
     for point in points:
-        squared = point.north**2 + point.east**2
-        if squared < least:
-            least, z = squared, point.z
-    for point in points:
-        squared = point.north**2 + point.east**2
-        if abs(point.z - z) < STEP + SLOPE * (math.sqrt(squared) - math.sqrt(least)):
-            point.weight /= (point.weight + FAIR_WEIGHT) * (CELL**2 + squared) ** 2
+        distance = _distance(point)
+        if abs(point.z - z) < STEP + STEEPEST * min(distance - gap, gap):
+            point.weight /= (point.weight + FAIR_WEIGHT) * (CELL**2 + distance**2) ** 2
+            count += 1
         else:
             point.weight = 0.0
+    return count

@@ -1,152 +1,72 @@
-"""Print the real-video table of docs/results.md, from your own copy of PETS 2009 S2.L1, view 1.
+"""Print the real-video tables of docs/results.md, from your own copies of the recordings.
 
-    python benchmarks/real_video.py VIDEO ANNOTATIONS.csv DETECTIONS.csv
+    python benchmarks/real_video.py [--pets VIDEO ANNOTATIONS DETECTIONS] [--mot FOLDER ...]
 
-Both tables have a heading, and boxes in the video's pixels. Frames count from 0.
-Annotations: frame, person, left, top, right, bottom. Detections: frame, left, top, right, bottom.
+`footage/pets.py` and `footage/mot.py` state the files. ByteTrack needs `pip install trackers`.
+A cell counts the clips that end on the right person / on a wrong one / on nobody.
 """
 
 import argparse
 import logging
-import math
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
+from pathlib import Path
 
-import cv2
-import numpy as np
-from scipy.spatial.transform import Rotation
+from footage import rivals
+from footage.clips import (
+    Recording,
+    backwards,
+    clips_of,
+    ending,
+    with_a_worse_detector,
+    with_stereo_depth,
+)
+from footage.mot import read_mot
+from footage.pets import read_pets
 
-import tracking
-from unreal_blocks.camera import Camera
-
-# The data set's calibration, in Tsai's model. Its world has z up, and ours has z down.
-ANGLES, SHIFT = (2.0405459, -0.8933770, -0.4305612), (0.8287321, -3.1754796, 35.4692985)  # rad, m
-FOCAL_MM, KAPPA = 5.5549183, 5.1113044e-3
-CENTRE, PIXEL_MM = np.array([324.22149, 282.56650]), np.array([5.1273271e-3 / 1.0937855, 4.65e-3])
-LENS = Rotation.from_euler("xyz", ANGLES).as_matrix() * (1, -1, -1)  # world to right, down, ahead
-EYE = -LENS.T @ SHIFT
-YAW, PITCH = math.atan2(LENS[2, 1], LENS[2, 0]), -math.asin(LENS[2, 2])
-# The follower is shown a pinhole without roll, wide enough to hold the horizon.
-AXES = Rotation.from_euler("ZY", (YAW, PITCH)).as_matrix()
-CAMERA = Camera(450, 380, math.degrees(2 * math.atan(225 / 595)))
-MIDDLE = np.array([CAMERA.width, CAMERA.height]) / 2
-VIDEO_RATE = 7  # frames/s
-LONGEST, SHORTEST, EVERY = 70, 30, 10  # frames of the tables: of a clip, and between two starts
+TRACKERS = {"`Follower`": rivals.ours, "Textbook": rivals.textbook, "ByteTrack": rivals.bytetrack}
+RATE = 4  # frames a second, unless a way of playing says otherwise
 
 
-class Frame(NamedTuple):
-    time: float  # s
-    colour: np.ndarray
-    depth: np.ndarray
-    people: dict[int, np.ndarray]  # each one's annotated box
-    detected: np.ndarray
+def ways_to_play(recording: Recording) -> Iterator[tuple[str, Recording, float]]:
+    """Each one's name, what it plays, and at what rate."""
+    yield "As it is", recording, RATE
+    yield "At 2 frames a second", recording, 2
+    yield "With boxes dropped and shifted", with_a_worse_detector(recording), RATE
+    if recording.name != "PETS09-S2L1":  # Its tables have few frames, and its people are far away.
+        yield "At 10 frames a second", recording, 10
+        yield "With stereo depth", with_stereo_depth(recording), RATE
 
 
-def rays_of(pixels: np.ndarray) -> np.ndarray:
-    """World directions of our camera's pixels (..., 2), one metre deep."""
-    return np.insert((pixels - MIDDLE) / CAMERA.focal, 0, 1, axis=-1) @ AXES.T
+def endings(recording: Recording, rate: float) -> dict[str, Counter]:
+    """Of each tracker, forwards and backwards."""
+    counts = {name: Counter() for name in TRACKERS}
+    for played in recording, backwards(recording):
+        for clip in clips_of(played, rate):
+            for name, tracker in TRACKERS.items():
+                counts[name][ending(clip, tracker(played, clip))] += 1
+    return counts
 
 
-def to_video(pixels: np.ndarray) -> np.ndarray:
-    seen = rays_of(pixels) @ LENS.T
-    ideal = distorted = FOCAL_MM * seen[..., :2] / seen[..., 2:]
-    for _ in range(10):
-        distorted = ideal / (1 + KAPPA * np.square(distorted).sum(-1, keepdims=True))
-    return (distorted / PIXEL_MM + CENTRE).astype(np.float32)
-
-
-def box_from_video(box: np.ndarray) -> np.ndarray:
-    across, down = (box[:2] + box[2:]) / 2
-    sides = np.array([(box[0], down), (across, box[1]), (box[2], down), (across, box[3])])
-    distorted = (sides - CENTRE) * PIXEL_MM
-    ideal = distorted * (1 + KAPPA * np.square(distorted).sum(1, keepdims=True))
-    seen = np.insert(ideal, 2, FOCAL_MM, axis=1) @ LENS @ AXES
-    pixels = MIDDLE + CAMERA.focal * seen[:, 1:] / seen[:, :1]
-    return pixels[range(4), (0, 1, 0, 1)]
-
-
-def grid(scale: int) -> np.ndarray:
-    return (np.indices((CAMERA.width * scale, CAMERA.height * scale)).T + 0.5) / scale
-
-
-def depth_of(moving: np.ndarray, boxes: list[np.ndarray], rays: np.ndarray) -> np.ndarray:
-    """The ground, and each box's moving pixels upright at its feet. The video has no depth."""
-    depth = np.where(rays[..., 2] > 0.02, -EYE[2] / rays[..., 2], np.inf).astype(np.float32)
-    ahead = np.array([math.cos(YAW), math.sin(YAW), 0])
-    for box in sorted(boxes, key=lambda box: box[3]):
-        foot = rays_of(np.array([(box[0] + box[2]) / 2, box[3]]))
-        left, top, right, bottom = box.clip(0).round().astype(int)
-        part = slice(top, bottom), slice(left, right)
-        upright = -EYE[2] / foot[2] * (foot @ ahead) / (rays[part] @ ahead) - 0.1
-        np.copyto(depth[part], upright, where=moving[part])
-    return depth
-
-
-def read_frames(video: str, annotations: str, detections: str) -> list[Frame]:
-    reader = cv2.VideoCapture(video)
-    pictures = [reader.read()[1] for _ in range(int(reader.get(cv2.CAP_PROP_FRAME_COUNT)))]
-    people, found = (np.loadtxt(it, delimiter=",", skiprows=1) for it in (annotations, detections))
-    background = np.median(pictures[::20], axis=0).astype(np.uint8)
-    coarse, fine, rays, frames = to_video(grid(1)), to_video(grid(2)), rays_of(grid(1)), []
-    for number in sorted(set(people[:, 0].astype(int))):
-        changed = (cv2.absdiff(pictures[number], background).max(axis=2) > 35).astype(np.uint8)
-        changed = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((3, 3)))
-        moving = cv2.remap(changed, coarse, None, cv2.INTER_NEAREST) > 0
-        colour = cv2.remap(pictures[number], fine, None, cv2.INTER_NEAREST)[..., ::-1].copy()
-        boxes = {int(row[1]): box_from_video(row[2:6]) for row in people if row[0] == number}
-        detected = np.reshape(
-            [box_from_video(row[1:5]) for row in found if row[0] == number], (-1, 4)
-        )
-        depth = depth_of(moving, [*boxes.values()], rays)
-        frames.append(Frame(number / VIDEO_RATE, colour, depth, boxes, detected))
-    return frames
-
-
-def iou(a: np.ndarray, b: np.ndarray) -> float:
-    shared = np.prod((np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0))
-    return shared / (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2]) - shared)
-
-
-def clips_of(frames: list[Frame]) -> list[tuple[int, list[Frame]]]:
-    """Each starts when its person is detected and overlaps nobody."""
-    clips, next_start = [], Counter()
-    last = {person: index for index, frame in enumerate(frames) for person in frame.people}
-    for index, frame in enumerate(frames):
-        for person, box in frame.people.items():
-            alone = sum(iou(box, other) > 0 for other in frame.people.values()) == 1
-            detected = any(iou(box, other) > 0.5 for other in frame.detected)
-            if alone and detected and next_start[person] <= index < last[person] - SHORTEST:
-                clips.append((person, frames[index : min(index + LONGEST, last[person] - 2)]))
-                next_start[person] = index + EVERY
-    return clips
-
-
-def outcome(follower: tracking.Follower, person: int, clip: list[Frame], detector: bool) -> str:
-    """Whom most of its last four boxes were on, in the clip's last 3 s."""
-    follower.reset(clip[0].people[person])
-    still = {"position": EYE, "velocity": (0, 0, 0), "yaw": YAW, "yaw_rate": 0}
-    still |= {"camera_position": EYE, "camera_rotation": AXES}
-    verdicts = []
-    for frame in clip:
-        boxes = frame.detected if detector else [*frame.people.values()]
-        follower.step(frame.depth, boxes=boxes, colour=frame.colour, time=frame.time, **still)
-        if follower.box and frame.time > clip[-1].time - 3:
-            fits = {it: iou(np.array(follower.box), box) for it, box in frame.people.items()}
-            right = fits[person] > max(0.15, 0.6 * max(fits.values()))
-            verdicts.append("right" if right else "wrong")
-    return max(verdicts[-4:], key=verdicts[-4:].count, default="lost")
+def row(name: str, counts: dict[str, Counter]) -> str:
+    cells = (f"{it['right']} / {it['wrong']} / {it['lost']}" for it in counts.values())
+    return f"| {name} | {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs=3)
-    logging.disable()  # It rightly warns that this camera does not obey its commands.
-    frames = read_frames(*parser.parse_args().files)
-    backwards = [frame._replace(time=-frame.time) for frame in reversed(frames)]
-    follower = tracking.Follower("pretrained", (0, 0, 1, 1), CAMERA.fov)
-    print("| | Clips | Right person | Wrong person | Lost |\n|---|---|---|---|---|")
-    for way, clips in ("", clips_of(frames)), (", played backwards", clips_of(backwards)):
-        for name, detector in ("Annotated boxes", False), ("A detector's boxes", True):
-            ends = Counter(outcome(follower, *clip, detector) for clip in clips)
-            shares = (f"{ends[it] / len(clips):.2f}" for it in ("right", "wrong", "lost"))
-            print(f"| {name}{way} | {len(clips)} | {' | '.join(shares)} |")
+    parser.add_argument("--pets", nargs=3)
+    parser.add_argument("--mot", nargs="+", type=Path, default=[])
+    options = parser.parse_args()
+    logging.disable()  # `Follower` rightly warns that these cameras do not obey its commands.
+    recordings = [read_pets(*options.pets)] if options.pets else []
+    pooled: dict[str, dict[str, Counter]] = {}
+    print(f"| | {' | '.join(TRACKERS)} |\n|---|---|---|---|")
+    for recording in [*recordings, *map(read_mot, options.mot)]:
+        for way, played, rate in ways_to_play(recording):
+            counts = endings(played, rate)
+            print(row(f"{recording.name}: {way.lower()}", counts), flush=True)
+            for name, own in counts.items():
+                pooled.setdefault(way, {}).setdefault(name, Counter()).update(own)
+    for way, counts in pooled.items():
+        print(row(f"All: {way.lower()}", counts))

@@ -9,7 +9,11 @@ import pytest
 from helpers import box, command, scene_of, stack_of, standing, world_of
 
 from tracking.config.schema import Config
-from tracking.perception.people.everyone import pairing_chances
+from tracking.perception.people import kalman
+from tracking.perception.people.detection import DETECTION
+from tracking.perception.people.everyone import PERSON, pairing_chances, track_everyone
+from unreal_blocks.camera import Camera
+from unreal_blocks.kernels.rays import view_of
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Person
 from unreal_blocks.sensors.detector import detect
@@ -187,3 +191,112 @@ def test_a_detectors_box_round_a_pair_gives_two_people(side, repeats):
     assert stack.perception.crowds["person_count"] == 2
     assert (track["x"], track["y"]) == pytest.approx((4, side), abs=0.15)
     assert track["box"][2] - track["box"][0] < 0.7 * (both[2] - both[0])
+
+
+def detector(drop=lambda step, boxes: boxes, depth_range=math.inf):
+    """Frames as from a detector and a camera of this range. `drop` may spoil the boxes (N, 4)."""
+
+    def spoil(frames, truth, step):
+        boxes = drop(step, as_boxes(frames, truth)["boxes"][0])
+        depth = frames.depth * (frames.depth < depth_range)
+        return dataclasses.replace(frames, boxes=boxes[None], depth=depth, depth_range=depth_range)
+
+    return spoil
+
+
+def followed(scene, steps, spoil, camera=None):
+    """For each step: the index of the person whom the track is on, or -1; and the perception."""
+    world, stack, found = world_of(scene, camera=camera), stack_of(Config()), []
+    for step in range(steps):
+        frames, truth = world.sense(colour=True)
+        stack.observe(spoil(frames, truth, step), ONE & (step == 0), truth.target_box * (step == 0))
+        track = stack.perception.tracks[0]
+        gaps = np.hypot(*(truth.people[0] - (track["x"], track["y"])).T)
+        found.append(int(np.nanargmin(gaps)) if track["box"].any() else -1)
+        world.step(command())
+    return found, stack.perception
+
+
+RED = {"shirt": "#b02020", "trousers": "#202838"}
+WHITE = {"shirt": "#e0e0e0", "trousers": "#a09070"}
+FINE = Camera(320, 240)
+
+
+def test_a_neighbour_whose_box_touches_the_first_box_is_not_the_target():
+    def without_the_left_one(step, boxes):
+        boxes = boxes[boxes[:, 2] > 0]
+        return np.delete(boxes, boxes[:, 0].argmin(), 0) if step == 0 else boxes
+
+    scene = scene_of(Person(((5, -0.2),), target=True, **RED), Person(((4.4, 0.25),), **WHITE))
+
+    assert followed(scene, 6, detector(without_the_left_one), FINE)[0] == [-1, 0, 0, 0, 0, 0]
+
+
+def test_a_stranger_who_appears_where_the_target_vanished_is_not_taken():
+    target = Person(((5, -1), (5, 0), (-9, 0)), target=True, times=(0, 2, 2.2), **RED)
+    stranger = Person(((5, 0.1), (5, 2)), times=(2.4, 5), **WHITE)
+    found = followed(scene_of(target, stranger), 20, detector(), FINE)[0]
+
+    assert found[:8] == [0] * 8
+    assert found[10:] == [-1] * 10
+
+
+def test_a_runner_who_turns_back_beyond_the_range_of_depth_is_kept():
+    runner = Person(((5, 1), (15, 1), (3, 2)), 3.5, True, **RED)
+    found, perception = followed(scene_of(runner), 26, detector(depth_range=8.0), FINE)
+
+    assert found.count(0) >= 24
+    assert found[-4:] == [0] * 4
+    assert perception.tracks["vx"][0] < -2
+
+
+def test_the_only_person_there_is_is_taken_back_after_the_track_has_split():
+    runner = Person(((5, 0), (14, 0), (4, 3)), 3.5, True, **RED)
+    blind = detector(lambda step, boxes: boxes * (not 6 < step < 18))
+
+    assert followed(scene_of(runner), 23, blind, FINE)[0][-3:] == [0] * 3
+
+
+@pytest.mark.parametrize("height", [1.0, 1.7])
+def test_a_target_first_seen_beyond_the_range_of_depth_beside_someone_is_kept(height):
+    target = Person(((13, 0), (5, -1)), 1.3, True, **RED)
+    other = Person(((13, 0.8), (5, 1)), 1.3, **WHITE)
+    scene = scene_of(target, other, height=height)
+
+    assert followed(scene, 22, detector(depth_range=8.0), FINE)[0] == [0] * 22
+
+
+def detection_at(x, y, deviation):
+    found = np.zeros(1, DETECTION)[0]
+    found["x"], found["y"], found["covariance"] = x, y, (deviation**2, 0, deviation**2)
+    return found
+
+
+def test_the_filter_agrees_with_the_textbooks_matrices():
+    person, first = np.zeros(1, PERSON)[0], detection_at(1, 2, 0.2)
+    second = detection_at(1.3, 1.9, 0.1)
+    second["covariance"] = 0.04, 0.01, 0.02
+    kalman.start_filter(person, first)
+    kalman.predict(person, 0.5)
+    kalman.correct(person, second, 1.0)
+
+    move, seen = np.kron([[1, 0.5], [0, 1]], np.eye(2)), np.eye(2, 4)
+    noise = kalman.AGILITY * np.kron([[0.5**3 / 3, 0.5**2 / 2], [0.5**2 / 2, 0.5]], np.eye(2))
+    prior = move @ np.diag([0.04, 0.04, 1.44, 1.44]) @ move.T + noise
+    gain = prior @ seen.T @ np.linalg.inv(seen @ prior @ seen.T + [[0.04, 0.01], [0.01, 0.02]])
+
+    assert [person[it] for it in ("x", "y", "vx", "vy")] == pytest.approx(
+        (1, 2, 0, 0) + gain @ (0.3, -0.1)
+    )
+    assert person["covariance"] == pytest.approx(prior - gain @ seen @ prior)
+
+
+def test_a_place_that_flips_between_a_seated_person_and_his_desk_makes_no_runner():
+    people, count = np.zeros(8, PERSON), 0
+    depth = np.full((8, 8), 9, np.float32)
+    view = view_of(np.array([0, 0, -1.5]), np.eye(3), 4.0, depth)
+    for x in 4, 4, 4, 4, 3, 4, 4, 3, 3, 4, 3, 4:
+        found = np.array([detection_at(x, 0, 0.09)])
+        count = track_everyone(people, count, found, view, depth, 1 / 3)
+
+        assert abs(people["vx"]).max() < 1.5  # Each flip alone would say 3 m/s.

@@ -1,11 +1,13 @@
 """Three dimensions: the height law, the map of what is over and under the drone, and what moves."""
 
+import dataclasses
 import itertools
 
 import numpy as np
 import pytest
-from helpers import box, scene_of, standing, task_of
+from helpers import box, command, scene_of, stack_of, standing, task_of, world_of
 
+from tracking.config.merge import configure
 from unreal_blocks.levels import draw_scenes
 from unreal_blocks.scene import Obstacle, Person
 from unreal_blocks.sensors.noise import STEREO
@@ -228,3 +230,19 @@ def test_a_drone_that_has_turned_on_the_spot_can_set_off():
     assert (
         flown(task_of(scene_of(FAR), **FREE | SAFE), actions)[-1].frames.drone.position[0, 0] < -5
     )
+
+
+def test_the_side_of_a_parked_car_that_comes_into_view_does_not_move():
+    """A depth camera gets no return from paint at a glancing angle, and that looks like sky."""
+    world = world_of(scene_of(FAR, box(5.25, 1.3, 4.5, 1.8, 3.6), at=(0, 0.9)))
+    stack = stack_of(configure([SAFE]))
+    for step in range(14):
+        frames, truth = world.sense()
+        depth = frames.depth * (frames.depth < 10)
+        side = (depth[0, 20] > 2.7) & (depth[0, 20] < 8)
+        depth[:, :, side & (depth[0, 20] > 2.7 + 0.9 * max(step - 6, 0))] = 0
+        frames = dataclasses.replace(frames, depth=depth, depth_range=10.0)
+        stack.observe(frames, np.array([step == 0]), truth.target_box * (step == 0))
+        world.step(command(east=-1.0 * (step < 6)))
+
+        assert stack.perception.motions["thing_count"][0] == 0

@@ -50,10 +50,12 @@ from tracking.perception.movers.people import (
 )
 from tracking.perception.movers.things import INTERVAL, coast_things, find_things, remember_frame
 from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
-from tracking.perception.people.detection import Images, find_people
+from tracking.perception.people.boxes import people_in_boxes
+from tracking.perception.people.detection import DETECTION, MAX_PEOPLE, Images
 from tracking.perception.people.everyone import track_everyone
 from tracking.perception.people.search import guess_again, may_step_out
-from tracking.perception.people.target import choose_target, follow_target
+from tracking.perception.people.segments import people_in_mask
+from tracking.perception.people.target import follow_target, start_target
 from tracking.perception.people.trail import extend_trail
 from unreal_blocks.bodies import PERSON_SIZE
 from unreal_blocks.kernels import batch_kernel, inline_kernel, kernel
@@ -203,15 +205,26 @@ def _track_people(
     colour = given.colour[i]
     if not given.coloured[i]:  # Its image is black, which would be taken for black clothes.
         colour = colour[:0]
-    images = Images(given.depth[i], given.mask[i], given.instances[i], given.boxes[i], colour)
-    detections = find_people(whole, images)
-    count, left = track_everyone(people, crowd.person_count, detections, view, depth, seconds)
-    crowd.person_count = count
+    images = Images(
+        depth=given.depth[i],
+        depth_range=given.depth_range,
+        mask=given.mask[i],
+        instances=given.instances[i],
+        boxes=given.boxes[i],
+        colour=colour,
+    )
+    detections = np.empty(MAX_PEOPLE, DETECTION)
+    if len(images.boxes):
+        detections = detections[: people_in_boxes(detections, whole, images)]
+    else:
+        detections = detections[: people_in_mask(detections, whole, images)]
+    if options.follows and given.first[i]:
+        start_target(track, crowd, people, detections, whole, images, given.first_box[i])
+    crowd.person_count = track_everyone(
+        people, crowd.person_count, detections, view, depth, seconds
+    )
     if not options.follows:
         return
-    crowd.elsewhere += left
-    if given.first[i]:
-        choose_target(track, crowd, people, detections, whole, given.first_box[i])
     follow_target(track, crowd, people[: crowd.person_count], detections, seconds)
     if options.searches:
         around = parts.surroundings[i]

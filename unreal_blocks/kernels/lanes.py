@@ -114,6 +114,17 @@ def least(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, as a plain number."""
+
+    def emit(builder: Any, lanes: Any) -> Any:
+        zero = ir.FloatType()(0)
+        return _call(builder, f"vector.reduce.fadd.{_SUFFIX}", zero.type, zero, lanes)
+
+    return types.float32(lanes), _emitter(emit)
+
+
+@intrinsic
 def bits_of(_: Any, mask: Any) -> Any:
     """The mask as an integer, whose lowest bit is the first lane."""
 

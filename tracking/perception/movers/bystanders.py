@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracking.perception.observation import METRES, closeness, directions, put_pair
-from tracking.perception.people.everyone import is_around
+from tracking.perception.people.everyone import is_around, is_confirmed
 from unreal_blocks.kernels import kernel
 
 TOLD = 2  # people
@@ -70,7 +70,7 @@ def describe_company(people: np.ndarray, crowds: np.ndarray) -> np.ndarray:
     for i in range(len(people)):
         others = 0
         for index, person in enumerate(people[i, : crowds[i].person_count]):
-            if index != crowds[i].leader and person.detections > 2 and person.unseen < COMPANY:
+            if index != crowds[i].leader and is_confirmed(person) and person.unseen < COMPANY:
                 others += 1
         out[i] = min(others, 4) / 2
     return out

@@ -23,6 +23,7 @@ NARROWEST = 0.5  # m. A pole may fall between the pixels of one frame, and seem 
 FEWEST = 4  # points of a thing
 ALIKE = 0.5  # share of a speed by which two velocities of one thing may differ
 NEARBY = 1.5  # m by which a thing may be off where it was expected
+RECEDING = 0.9  # the cosine between a move and the line of sight, from which it leads away
 FASTEST = 12.0  # m/s
 SPACING = 0.4  # m between the points that are kept of a thing
 COASTING = 3.0  # s for which a thing that is out of sight is thought to move on
@@ -154,9 +155,19 @@ def _farthest_move(
     for index in range(len(thing)):
         if _is_on_a_surface(thing, index) and _is_seen_empty(vector(thing[index]), view, depth):
             move = _shortest_move(earlier, _place(thing, index))
-            if abs(move) > abs(shift):
+            if abs(move) > abs(shift) and not _recedes(move, _place(thing, index), view):
                 place, shift = _place(thing, index), move
     return place, shift
+
+
+@inline_kernel
+def _recedes(move: complex, place: complex, view: View) -> bool:
+    """A thing's side seems to do so as it comes into view, since a glancing ray gets no return.
+
+    What really recedes stays behind its earlier outline, and never enters space that was seen.
+    """
+    sight = place - complex(view.position[0], view.position[1])
+    return (move * sight.conjugate()).real > RECEDING * abs(move) * abs(sight)
 
 
 @inline_kernel

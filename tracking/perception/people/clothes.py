@@ -1,7 +1,7 @@
 """Telling people apart by the colours above and below their waist.
 
-A garment's shade is the mean logarithm of its red, green and blue. A change of light moves
-both garments alike, so that is told from a change of person. Black is a shade like any other.
+Each garment has a histogram of its pixels' brightness and hue. Two sights of one person share most
+of it, even when a bag, an arm or some background spoils the rest.
 """
 
 import math
@@ -10,84 +10,131 @@ import numpy as np
 
 from tracking.common.records import Record, array
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.vectors import Vector, along, minus, vector
+from unreal_blocks.kernels.lanes import WIDTH, load, spread, store, total
+from unreal_blocks.kernels.vectors import Vector
 
-GARMENTS = np.array([(0.98, 1.48), (0.1, 0.75)])  # m above the ground: a shirt, and trousers
+GARMENTS = np.array([(0.93, 1.48), (0.12, 0.78)])  # m above the feet: a shirt, and trousers
+SHADES, HUES = 5, 7  # bins of brightness, and along each of two axes of hue
+BINS = math.ceil(SHADES * HUES**2 / WIDTH) * WIDTH
 MURK = 25.0  # of 255: haze and noise, beneath which differences count for less
-LOGARITHMS = np.log(np.arange(256) + MURK)
-CONVINCING = 4.0  # pixels of a garment
+MUTED = 0.25  # The bins of hue are finest for colours that are within this of grey.
+CONVINCING = 12.0  # pixels of a garment
 
-# Standard deviations, in brightness and in each of two hues.
-FOLDS = 0.13, 0.05  # between two sights of one garment
-GRAIN = 0.25, 0.08  # of one pixel
-SHADOW = 0.35  # of the light's strength, as people turn from the sun or step into shade
-TINT = 0.25  # of its colour, when a cloud or the white balance changes it
-NEW_LIGHT_DOUBT = 2.5  # log odds against that
-MATCH = 2.4  # log odds that one garment's perfect match gives
-MISMATCH = -7.0  # log odds, at worst
+# The log odds fall with the logarithm of the histograms' distance. These are fitted to real video.
+EVEN, CLOSEST, STEEPNESS = 0.3, 0.12, 6.5
+RELIT, TINTED = 0.5, 2.5  # log odds for a brighter or dimmer light; and less, for a coloured one
+RELIT_SPREAD = 0.15  # by which the garments' changes may differ
+
+_LOGARITHMS = np.log1p(np.arange(256) / MURK)
 
 
 class Look(Record):
-    shades: np.ndarray = array(len(GARMENTS), 3)
-    shown: np.ndarray = array(len(GARMENTS))  # pixels; at 0 the shade is unknown
+    """Until `finish_look`, the first two are sums over the pixels."""
+
+    roots: np.ndarray = array(len(GARMENTS), BINS, dtype=np.float32)  # of each bin's share
+    means: np.ndarray = array(len(GARMENTS), 3)  # along the axes of `_axes`
+    shown: np.ndarray = array(len(GARMENTS))  # pixels; at 0 the garment is unknown
 
 
 @inline_kernel
-def add_pixel(look: Look, height: float, colour: np.ndarray, at: int) -> None:
-    """The pixel begins at `colour.flat[at]`, unless there is no colour."""
+def clear_look(look: Look) -> None:
     for garment in range(len(GARMENTS)):
-        if colour.size and GARMENTS[garment, 0] < height < GARMENTS[garment, 1]:
-            look.shown[garment] += 1
-            share, values = 1 / look.shown[garment], colour.reshape(-1)
-            for channel in range(3):
-                change = LOGARITHMS[values[at + channel]] - look.shades[garment, channel]
-                look.shades[garment, channel] += share * change
+        look.shown[garment] = 0.0
 
 
 @inline_kernel
-def _axes(a: Vector) -> Vector:
-    """Brightness, red against green, and yellow against blue."""
-    return (a[0] + a[1] + a[2]) / 3, a[0] - a[1], (a[0] + a[1]) / 2 - a[2]
+def _axes(red: int, green: int, blue: int) -> Vector:
+    """Brightness, red against green, and yellow against blue. Light adds to these logarithms."""
+    r, g, b = _LOGARITHMS[red], _LOGARITHMS[green], _LOGARITHMS[blue]
+    return (r + g + b) / 3, r - g, (r + g) / 2 - b
 
 
 @inline_kernel
-def _compare(a: Look, b: Look, garment: int) -> tuple[Vector, Vector, Vector]:
-    """Along each axis: how far apart two shades are, how much that counts, and how far more light
-    would move them. Light moves a dark colour less, as that is mostly murk."""
-    one, other = vector(a.shades[garment]), vector(b.shades[garment])
-    red, green, blue = along(one, minus(other, one), 0.5)
-    response = 1 - MURK * math.exp(-red), 1 - MURK * math.exp(-green), 1 - MURK * math.exp(-blue)
-    pixels = min(a.shown[garment], b.shown[garment])
-    bright = pixels / (pixels * FOLDS[0] ** 2 + GRAIN[0] ** 2)
-    hue = pixels / (pixels * FOLDS[1] ** 2 + GRAIN[1] ** 2)
-    return _axes(minus(one, other)), (bright, hue, hue), _axes(response)
+def _between_bins(share: float, count: int) -> tuple[int, float]:
+    """The bin below a `share` of their span, and how far it is toward the next."""
+    place = min(max(share, 0.0), 1 - 1e-6) * (count - 1)
+    return int(place), place - int(place)
+
+
+@kernel
+def add_pixel(look: Look, height: float, weight: float, colour: np.ndarray, at: int) -> None:
+    """The pixel is `height` (m) above the feet. It begins at `colour[at]`, of a flat picture."""
+    for garment in range(len(GARMENTS)):
+        if GARMENTS[garment, 0] < height < GARMENTS[garment, 1]:
+            _add(look, garment, weight, _axes(colour[at], colour[at + 1], colour[at + 2]))
+
+
+@inline_kernel
+def _add(look: Look, garment: int, weight: float, axes: Vector) -> None:
+    if not look.shown[garment]:
+        for start in range(0, BINS, WIDTH):
+            store(look.roots, garment * BINS + start, spread(0))
+        look.means[garment, 0] = look.means[garment, 1] = look.means[garment, 2] = 0.0
+    look.shown[garment] += weight
+    for axis in range(3):
+        look.means[garment, axis] += weight * axes[axis]
+
+    # It is shared among the eight bins round it, so that a small change of colour is a small one.
+    scale = 0.6 / (MUTED + math.sqrt(axes[1] ** 2 + axes[2] ** 2))
+    shade, lighter = _between_bins(axes[0] / _LOGARITHMS[255], SHADES)
+    red, redder = _between_bins(0.5 + scale * axes[1], HUES)
+    yellow, yellower = _between_bins(0.5 + scale * axes[2], HUES)
+    for i, first in (shade, 1 - lighter), (shade + 1, lighter):
+        for j, second in (red, 1 - redder), (red + 1, redder):
+            at, share = (i * HUES + j) * HUES + yellow, weight * first * second
+            look.roots[garment, at] += share * (1 - yellower)
+            look.roots[garment, at + 1] += share * yellower
+
+
+@kernel
+def finish_look(look: Look) -> None:
+    for garment in range(len(GARMENTS)):
+        if look.shown[garment]:
+            share = 1 / look.shown[garment]
+            for at in range(garment * BINS, (garment + 1) * BINS, WIDTH):
+                store(look.roots, at, math.sqrt(load(look.roots, at) * share))
+            for axis in range(3):
+                look.means[garment, axis] *= share
+
+
+@inline_kernel
+def _distance(a: Look, b: Look, garment: int) -> float:
+    """Hellinger's, squared: 0 for the same histogram, and 1 if they share nothing."""
+    shared = spread(0)
+    for at in range(garment * BINS, (garment + 1) * BINS, WIDTH):
+        shared = shared + load(a.roots, at) * load(b.roots, at)
+    return max(1 - float(total(shared)), 0.0)
 
 
 @kernel
 def likeness(a: Look, b: Look) -> float:
     """The log odds that the colours give for these being one person. 0 if they tell nothing."""
-    reward = 0.0
+    distance = known = 0.0  # The second counts the garments that both show well.
     for garment in range(len(GARMENTS)):
-        reward += MATCH * min(a.shown[garment], b.shown[garment], CONVINCING) / CONVINCING
-    if not reward:
+        weight = min(a.shown[garment], b.shown[garment], CONVINCING) / CONVINCING
+        if weight:
+            distance += weight * _distance(a, b, garment)
+            known += weight
+    if not known:
         return 0.0
-    garments, pull, total = (_compare(a, b, 0), _compare(a, b, 1)), 0.0, SHADOW**-2
-    for apart, weights, response in garments:
-        for axis in range(3):
-            pull += weights[axis] * response[axis] * apart[axis]
-            total += weights[axis] * response[axis] ** 2
-    light = pull / total  # the logarithm of how much brighter it is on one than on the other
-    usual = relit = (light / SHADOW) ** 2
+    odds = STEEPNESS * math.log(EVEN / (CLOSEST + distance / known))
+    # It takes both garments to show that it is they, and one to show that it is not.
+    odds *= known / len(GARMENTS) if odds > 0 else min(known, 1.0)
+    if odds > RELIT or known <= 1:
+        return odds
+    return max(odds, _relit(a, b))
+
+
+@inline_kernel
+def _relit(a: Look, b: Look) -> float:
+    """The log odds for another light. That changes both garments alike, and seldom their hue."""
+    misfit = tint = 0.0
     for axis in range(3):
-        squares = pull = total = 0.0
-        for apart, weights, response in garments:
-            left = apart[axis] - light * response[axis]
-            squares, pull = squares + weights[axis] * left**2, pull + weights[axis] * left
-            total += weights[axis]
-        usual += squares
-        relit += squares - pull**2 / (total + TINT**-2)
-    misfit = min(usual / 2, relit / 2 + NEW_LIGHT_DOUBT)
-    return max(reward - 8 * math.log1p(misfit / 8), MISMATCH)  # Long tails: bags, arms, patterns.
+        shirt, trousers = a.means[0, axis] - b.means[0, axis], a.means[1, axis] - b.means[1, axis]
+        misfit += ((shirt - trousers) / RELIT_SPREAD) ** 2
+        if axis:
+            tint += ((shirt + trousers) / RELIT_SPREAD) ** 2
+    return RELIT - misfit / 2 - min(tint / 2, TINTED)
 
 
 @kernel
@@ -95,9 +142,13 @@ def learn(known: Look, seen: Look, rate: float) -> None:
     """Move `known` toward `seen` by this share. A garment not yet known is taken as it is."""
     for garment in range(len(GARMENTS)):
         pixels = seen.shown[garment]
-        if pixels:
-            share = rate * min(pixels / CONVINCING, 1.0) if known.shown[garment] else 1.0
-            known.shown[garment] = max(known.shown[garment], pixels)
-            for channel in range(3):
-                change = seen.shades[garment, channel] - known.shades[garment, channel]
-                known.shades[garment, channel] += share * change
+        if not pixels:
+            continue
+        share = rate * min(pixels / CONVINCING, 1.0) if known.shown[garment] else 1.0
+        known.shown[garment] = max(known.shown[garment], pixels)
+        for at in range(garment * BINS, (garment + 1) * BINS, WIDTH):
+            old, new = load(known.roots, at), load(seen.roots, at)
+            store(known.roots, at, math.sqrt((1 - share) * old * old + share * new * new))
+        for axis in range(3):
+            change = seen.means[garment, axis] - known.means[garment, axis]
+            known.means[garment, axis] += share * change

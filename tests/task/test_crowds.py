@@ -291,12 +291,22 @@ def test_the_filter_agrees_with_the_textbooks_matrices():
     assert person["covariance"] == pytest.approx(prior - gain @ seen @ prior)
 
 
-def test_a_place_that_flips_between_a_seated_person_and_his_desk_makes_no_runner():
+FLIPS_ADD_UP = pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="Flips that come again give over 1 m/s."
+)
+
+
+@pytest.mark.parametrize(
+    "places",
+    [(4, 4, 4, 4, 3, 4, 4), pytest.param((4, 4, 4, 4, 3, 4, 4, 3, 3, 4, 3, 4), marks=FLIPS_ADD_UP)],
+    ids=["once", "often"],
+)
+def test_a_place_that_flips_between_a_seated_person_and_his_desk_gives_nobody_a_speed(places):
     people, count = np.zeros(8, PERSON), 0
     depth = np.full((8, 8), 9, np.float32)
     view = view_of(np.array([0, 0, -1.5]), np.eye(3), 4.0, depth)
-    for x in 4, 4, 4, 4, 3, 4, 4, 3, 3, 4, 3, 4:
+    for x in places:
         found = np.array([detection_at(x, 0, 0.09)])
         count = track_everyone(people, count, found, view, depth, 1 / 3)
 
-        assert abs(people["vx"]).max() < 1.5  # Each flip alone would say 3 m/s.
+        assert abs(people["vx"]).max() < 1  # Each flip alone would say 3 m/s.

@@ -25,16 +25,22 @@ from footage.mot import read_mot
 from footage.pets import read_pets
 
 TRACKERS = {"`Follower`": rivals.ours, "Textbook": rivals.textbook, "ByteTrack": rivals.bytetrack}
+TUNED = (
+    "PETS09-S2L1",
+    "ETH-Sunnyday",
+    "TUD-Stadtmitte",
+    "MOT16-09",
+)  # The tracker was tuned on these.
 RATE = 4  # frames a second, unless a way of playing says otherwise
 
 
 def ways_to_play(recording: Recording) -> Iterator[tuple[str, Recording, float]]:
     """Each one's name, what it plays, and at what rate."""
     yield "As it is", recording, RATE
-    yield "At 2 frames a second", recording, 2
+    yield "At about 2 frames a second", recording, 2
     yield "With boxes dropped and shifted", with_a_worse_detector(recording), RATE
     if recording.name != "PETS09-S2L1":  # Its tables have few frames, and its people are far away.
-        yield "At 10 frames a second", recording, 10
+        yield "At about 12 frames a second", recording, 12
         yield "With stereo depth", with_stereo_depth(recording), RATE
 
 
@@ -66,7 +72,10 @@ if __name__ == "__main__":
         for way, played, rate in ways_to_play(recording):
             counts = endings(played, rate)
             print(row(f"{recording.name}: {way.lower()}", counts), flush=True)
+            group = "Tuned on" if recording.name in TUNED else "Not tuned on"
             for name, own in counts.items():
-                pooled.setdefault(way, {}).setdefault(name, Counter()).update(own)
+                pooled.setdefault(f"{group}: {way.lower()}", {}).setdefault(name, Counter()).update(
+                    own
+                )
     for way, counts in pooled.items():
-        print(row(f"All: {way.lower()}", counts))
+        print(row(way, counts))

@@ -100,8 +100,6 @@ def _is_clear(frame: Frame, person: int) -> bool:
 
 def verdict(clip: Clip, frame: Frame, box: np.ndarray) -> str:
     """A box is right if it fits the person nearly as well as it fits anyone."""
-    if clip.person not in frame.people:
-        return "wrong"
     own = iou(np.asarray(box), frame.people[clip.person][None])[0]
     best = iou(np.asarray(box), np.array([*frame.people.values()])).max()
     return "right" if own > max(0.15, 0.6 * best) else "wrong"

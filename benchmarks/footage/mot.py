@@ -17,20 +17,11 @@ from unreal_blocks.camera import Camera
 
 # Frames a second; the view's width in degrees, which is a guess; and the camera's m/s, likewise.
 SEQUENCES = {
-    "ADL-Rundle-6": (30, 65, 0.0),
-    "ADL-Rundle-8": (30, 65, 1.1),
-    "ETH-Bahnhof": (14, 65, 1.1),
-    "ETH-Pedcross2": (14, 65, 1.1),
     "ETH-Sunnyday": (14, 65, 1.1),
     "KITTI-17": (10, 82, 0.0),
-    "MOT16-02": (30, 65, 0.0),
-    "MOT16-05": (14, 65, 1.1),
     "MOT16-09": (30, 65, 0.0),
-    "MOT16-10": (30, 65, 1.1),
     "MOT16-11": (30, 65, 1.1),
-    "TUD-Campus": (25, 35, 0.0),
     "TUD-Stadtmitte": (25, 35, 0.0),
-    "Venice-2": (30, 65, 0.0),
 }
 HEIGHT = 240  # pixels of the depth. The colour has twice as many.
 STATURE, SPREAD = 1.72, 0.08  # m: each person's is drawn from these

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 import tracking
-from footage.clips import Clip, Frame, Recording, iou
+from footage.clips import STEREO_ERROR, Clip, Frame, Recording, iou
 from unreal_blocks.camera import Camera
 
 
@@ -67,7 +67,7 @@ def textbook(recording: Recording, clip: Clip) -> list:
     tracks, target, boxes, before = [], None, [], clip.frames[0].time
     for frame in clip.frames:
         found, seconds, before = frame.detected[:, :4], frame.time - before, frame.time
-        places = [_place(recording.camera, frame, box) for box in found]
+        places = [_place(recording, frame, box) for box in found]
         looks = [_histograms(recording.camera, frame, box) for box in found]
         costs = np.empty((len(tracks), len(found)))
         for i, track in enumerate(tracks):
@@ -115,12 +115,14 @@ def _part(image: np.ndarray, box: np.ndarray, top: float, bottom: float) -> np.n
     return image[row : max(int(end[1]), row + 1), column : max(int(end[0]), column + 1)]
 
 
-def _place(camera: Camera, frame: Frame, box: np.ndarray) -> tuple[np.ndarray, float]:
+def _place(recording: Recording, frame: Frame, box: np.ndarray) -> tuple[np.ndarray, float]:
     """m, world, and its variance. It is by the torso's depth, or else by the box's height."""
-    torso = _part(frame.depth, box, 0.2, 0.5)
+    camera, torso = recording.camera, _part(frame.depth, box, 0.2, 0.5)
     by_size = camera.focal * 1.72 / (box[3] - box[1])
     torso = torso[(torso > 0) & (torso < 1.5 * by_size)]
     depth, error = (np.median(torso), 0.01) if len(torso) else (by_size, 0.05)
+    if recording.depth_range and len(torso):
+        error = max(error, STEREO_ERROR * depth / 2)
     ray = [1, *((box[:2] + box[2:] - (camera.width, camera.height)) / 2 / camera.focal)]
     return (frame.eye + depth * frame.axes @ ray)[:2], 0.2**2 + (error * depth) ** 2
 

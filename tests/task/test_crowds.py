@@ -310,3 +310,20 @@ def test_a_place_that_flips_between_a_seated_person_and_his_desk_gives_nobody_a_
         count = track_everyone(people, count, found, view, depth, 1 / 3)
 
         assert abs(people["vx"]).max() < 1  # Each flip alone would say 3 m/s.
+
+
+def test_white_is_not_black_in_a_brighter_light():
+    black, white = ({"shirt": it, "trousers": it} for it in ("#101010", "#e0e0e0"))
+    target = Person(((5, -1), (5, 0), (-9, 0)), target=True, times=(0, 2, 2.2), **black)
+    stranger = Person(((5, 0.1), (5, 2)), times=(4, 9), **white)
+
+    assert followed(scene_of(target, stranger), 30, detector(), FINE)[0][10:] == [-1] * 20
+
+
+def test_a_neighbour_does_not_stand_in_for_a_target_who_is_missed_for_long_at_first():
+    def right_one_only(step, boxes):
+        return boxes[[boxes[:, 0].argmax()]]
+
+    scene = scene_of(Person(((5, -0.8),), target=True, **RED), Person(((5, 0.8),), **RED))
+
+    assert followed(scene, 5, detector(right_one_only), FINE)[0] == [-1] * 5

@@ -50,11 +50,11 @@ from tracking.perception.movers.people import (
 )
 from tracking.perception.movers.things import INTERVAL, coast_things, find_things, remember_frame
 from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
-from tracking.perception.people.boxes import people_in_boxes
+from tracking.perception.people.boxes import find_in_boxes
 from tracking.perception.people.detection import DETECTION, MAX_PEOPLE, Images
 from tracking.perception.people.everyone import track_everyone
 from tracking.perception.people.search import guess_again, may_step_out
-from tracking.perception.people.segments import people_in_mask
+from tracking.perception.people.segments import find_in_mask
 from tracking.perception.people.target import follow_target, start_target
 from tracking.perception.people.trail import extend_trail
 from unreal_blocks.bodies import PERSON_SIZE
@@ -214,10 +214,10 @@ def _track_people(
         colour=colour,
     )
     detections = np.empty(MAX_PEOPLE, DETECTION)
-    if len(images.boxes):
-        detections = detections[: people_in_boxes(detections, whole, images)]
+    if len(images.boxes):  # A detector that finds nobody still gives an empty box.
+        detections = detections[: find_in_boxes(detections, whole, images)]
     else:
-        detections = detections[: people_in_mask(detections, whole, images)]
+        detections = detections[: find_in_mask(detections, whole, images)]
     if options.follows and given.first[i]:
         start_target(track, crowd, people, detections, whole, images, given.first_box[i])
     crowd.person_count = track_everyone(

@@ -15,6 +15,7 @@ from tracking.perception.people.detection import (
     ANKLES,
     HALF_WIDTH,
     MAX_PEOPLE,
+    SAME_BOX,
     SKIN_DEPTH,
     STATURE,
     Detection,
@@ -22,6 +23,7 @@ from tracking.perception.people.detection import (
     add_point,
     clear,
     in_colour,
+    overlap,
     range_error,
     set_covariance,
 )
@@ -72,17 +74,17 @@ class Body(NamedTuple):
 
 
 @kernel
-def people_in_boxes(found: np.ndarray, view: View, images: Images) -> int:
+def find_in_boxes(found: np.ndarray, view: View, images: Images) -> int:
     """Fill the first of `found` with a DETECTION each, and count them."""
     count = 0
     for index in largest_first(images.boxes[:, 3]):  # The nearest first, as they hide the others.
         if count + 2 <= MAX_PEOPLE:
-            count += people_in_box(found, count, images.boxes[index], view, images)
+            count += find_in_box(found, count, images.boxes[index], view, images)
     return count
 
 
 @kernel
-def people_in_box(
+def find_in_box(
     found: np.ndarray, count: int, given: np.ndarray, view: View, images: Images
 ) -> int:
     """Add those in one box after the first `count`, and return how many they are: 0, 1 or 2."""
@@ -159,6 +161,7 @@ def _samples(
 
 @inline_kernel
 def _is_taken(x: float, y: float, people: np.ndarray, reach: float) -> bool:
+    """Whether a place is within `reach` (m) of someone whom depth shows."""
     for index in range(len(people)):
         other = people[index]
         if other.pixels and (other.x - x) ** 2 + (other.y - y) ** 2 < reach**2:
@@ -210,7 +213,7 @@ def _plausibility(outline: Outline, distance: float, view: View) -> float:
 
 @kernel
 def _likeliest(samples: np.ndarray, outline: Outline, view: View, depth_range: float) -> Body:
-    tried = samples[:: len(samples) // TRIES | 1]
+    tried = samples[:: len(samples) // TRIES | 1]  # An odd stride meets every row.
     supports = np.zeros(len(tried))
     for index, middle in enumerate(tried):
         support, thickness = 0.0, _thickness(middle.range, depth_range)
@@ -290,11 +293,15 @@ def _place_by_size(
     person.x = view.position[0] + distance * outline.north
     person.y = view.position[1] + distance * outline.east
     colour = images.colour.reshape(-1)
-    for it in samples[: len(samples) if len(colour) else 0]:
+    for it in samples:
         aside = distance * (it.east * outline.north - it.north * outline.east)
         weight = 1 - (1.3 * aside / HALF_WIDTH) ** 2  # The sides may show the background.
-        if weight > 0:
+        is_in_front = 0 < it.range < (1 - 3 * SIZE_ERROR) * distance
+        if len(colour) and weight > 0 and not is_in_front:
             add_pixel(person, _height(it, distance, view), weight, colour, it.at)
     finish_look(person)
     set_covariance(person, view, (SIZE_ERROR * distance) ** 2, (HALF_WIDTH / 3) ** 2)
+    for other in nearer:
+        if not other.pixels and overlap(other.box, person.box) > SAME_BOX:
+            return False
     return not _is_taken(person.x, person.y, nearer, 2 * HALF_WIDTH)

@@ -23,6 +23,7 @@ CONVINCING = 12.0  # pixels of a garment
 # The log odds fall with the logarithm of the histograms' distance. These are fitted to real video.
 EVEN, CLOSEST, STEEPNESS = 0.3, 0.12, 6.5
 RELIT, TINTED = 0.5, 2.5  # log odds for a brighter or dimmer light; and less, for a coloured one
+SHADOW = 0.5  # the standard deviation of the logarithm of its strength
 RELIT_SPREAD = 0.15  # by which the garments' changes may differ
 
 _LOGARITHMS = np.log1p(np.arange(256) / MURK)
@@ -134,6 +135,8 @@ def _relit(a: Look, b: Look) -> float:
         misfit += ((shirt - trousers) / RELIT_SPREAD) ** 2
         if axis:
             tint += ((shirt + trousers) / RELIT_SPREAD) ** 2
+        else:
+            misfit += ((shirt + trousers) / 2 / SHADOW) ** 2
     return RELIT - misfit / 2 - min(tint / 2, TINTED)
 
 
@@ -145,7 +148,7 @@ def learn(known: Look, seen: Look, rate: float) -> None:
         if not pixels:
             continue
         share = rate * min(pixels / CONVINCING, 1.0) if known.shown[garment] else 1.0
-        known.shown[garment] = max(known.shown[garment], pixels)
+        known.shown[garment] += share * max(pixels - known.shown[garment], 0.0)
         for at in range(garment * BINS, (garment + 1) * BINS, WIDTH):
             old, new = load(known.roots, at), load(seen.roots, at)
             store(known.roots, at, math.sqrt((1 - share) * old * old + share * new * new))

@@ -15,6 +15,7 @@ ANKLES, STATURE, TALLEST = 0.2, 1.72, 2.4  # m above the ground
 SKIN_DEPTH = 0.1  # m from the surface that we see to the middle of the body
 HALF_WIDTH = 0.27  # m of a body
 SWAY = 0.08  # m by which the middle of a walker's pixels strays from their way
+SAME_BOX = 0.85  # intersection over union, from which two boxes are of one person
 DEPTH_ERROR, LIMIT_ERROR = 0.005, 0.03  # shares of the range: anywhere, and at the camera's limit
 
 
@@ -59,6 +60,15 @@ def in_colour(view: View, colour: np.ndarray, row: float, column: float) -> int:
     """Where a place in the depth image begins in `colour.flat`, which has a size of its own."""
     height, width, channels = colour.shape
     return (int(row / view.height * height) * width + int(column / view.width * width)) * channels
+
+
+@inline_kernel
+def overlap(a: np.ndarray, b: np.ndarray) -> float:
+    """Intersection over union of two boxes."""
+    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+    shared = max(width, 0) * max(height, 0)
+    areas = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1])
+    return float(shared / (areas - shared))
 
 
 @inline_kernel

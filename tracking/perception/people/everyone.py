@@ -179,7 +179,7 @@ def _owners(chances: np.ndarray) -> np.ndarray:
             best[j] = max(best[j], chances[i, j])
     owners, is_taken = np.full(detections, -1), np.zeros(people, np.bool_)
     for j in largest_first(best):
-        most = 1 - chances[:, j].sum()
+        most = max(1 - chances[:, j].sum(), 1e-3)  # The chances are not exact.
         for i in range(people):
             if chances[i, j] > most and not is_taken[i]:
                 owners[j], most = i, chances[i, j]

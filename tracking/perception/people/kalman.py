@@ -14,7 +14,7 @@ AGILITY = 0.7  # m^2/s^3: how fast the variance of a steady walker's velocity gr
 # Corrections that keep going one way show a turn, and the filter then loosens. Noise cancels out.
 SWERVE, SWERVE_LAG = 0.3, 0.6  # s: what their square adds to AGILITY; and their time constant
 FIRST_SPEED = 1.2  # m/s: the standard deviation of a newcomer's velocity
-WIDEST = 5.0  # m^2: the most that a place's variance grows to
+WIDEST = 5.0  # m^2: the variance along a place's surer axis, at which it stops growing
 TAIL = 12.0  # degrees of freedom of a place's error, as people turn abruptly
 
 
@@ -25,7 +25,7 @@ class Filter(Record):
     vy: float
     ax: float  # m/s^2, world: how the velocity has had to be corrected lately
     ay: float
-    covariance: np.ndarray = array(4, 4)  # of those four
+    covariance: np.ndarray = array(4, 4)  # of the place and the velocity
     unseen: float  # s since the last detection
 
 

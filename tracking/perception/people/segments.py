@@ -30,7 +30,7 @@ STRAYING = 0.06  # share of the range by which a pixel may be off along its ray
 
 
 @kernel
-def people_in_mask(found: np.ndarray, view: View, images: Images) -> int:
+def find_in_mask(found: np.ndarray, view: View, images: Images) -> int:
     """Fill the first of `found` with a DETECTION each, and count them."""
     samples, stride = _masked(view, images)
     colour, count = images.colour.reshape(-1), 0

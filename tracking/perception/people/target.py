@@ -8,9 +8,17 @@ import math
 
 import numpy as np
 
-from tracking.perception.people.boxes import people_in_box
+from tracking.perception.people.boxes import find_in_box
 from tracking.perception.people.clothes import Look, clear_look, learn, likeness
-from tracking.perception.people.detection import DETECTION, Detection, Images, clear, set_covariance
+from tracking.perception.people.detection import (
+    DETECTION,
+    SAME_BOX,
+    Detection,
+    Images,
+    clear,
+    overlap,
+    set_covariance,
+)
 from tracking.perception.people.everyone import Person, is_confirmed, start_person
 from tracking.perception.people.track import COAST, Track, copy_box
 from unreal_blocks.kernels import inline_kernel, kernel
@@ -18,7 +26,6 @@ from unreal_blocks.kernels.rays import View, pixel_ray
 from unreal_blocks.kernels.vectors import along
 
 FIRST_GUESS = 4.0  # m along the ray, if the first box shows nobody
-SAME_BOX = 0.85  # intersection over union, from which a detection is of the first box
 SURE = 0.7  # the belief from which a person is the target
 SETTLING = 1.5  # s in which all the continuity passes to that person
 SAME_CLOTHES = 2.5  # log odds, at most: others may be dressed alike
@@ -26,6 +33,7 @@ SLIP = 0.01  # the least chance that the matches have led astray
 VANISHING = 3.0  # s unseen in which the chance that a track still leads to the target falls by e
 # The odds against a newcomer's being the lost target: in an empty place, and for each stranger.
 ALONE, STRANGER = 0.3, 3.0
+FORGETTING = 15.0  # s unseen in which a stranger comes to count less by e
 MISTAKEN = 0.1  # the chance that a stranger is the target after all
 LEAP, PACE = 2.0, 2.0  # m from their track that a lost target may be, and m more for each second
 REMEMBERING = 8.0  # s over which the target's look is averaged
@@ -56,10 +64,10 @@ def start_target(
     """
     found = np.empty(2, DETECTION)
     best = SAME_BOX
-    for it in detections:  # Such a one leaves out those who stand before them.
-        if _overlap(it.box, box) > best:
-            found[0], best = it, _overlap(it.box, box)
-    if best == SAME_BOX and not people_in_box(found, 0, box.astype(np.float64), view, images):
+    for it in detections:  # A detection is better, as it leaves out the people in front.
+        if overlap(it.box, box) > best:
+            found[0], best = it, overlap(it.box, box)
+    if best == SAME_BOX and not find_in_box(found, 0, box.astype(np.float64), view, images):
         _guess(found[0], view, box)
     start_person(people[0], found[0])
     people[0].continuity = 1.0
@@ -71,15 +79,6 @@ def start_target(
     _copy_motion(track, people[0])
     track.unseen = 0.0
     track.detections = 0
-
-
-@inline_kernel
-def _overlap(a: np.ndarray, b: np.ndarray) -> float:
-    """Intersection over union of two boxes."""
-    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
-    shared = max(width, 0) * max(height, 0)
-    areas = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1])
-    return float(shared / (areas - shared))
 
 
 @kernel
@@ -110,7 +109,7 @@ def follow_target(
     chosen = _weigh(identity, people, detections, track)
     leader = people[chosen]
     if leader.belief < SURE:
-        # Without colour, nothing else would ever end a doubt about who has no real rival.
+        # A likely person who has no close rival gains slowly. Or the doubt might never end.
         if leader.belief > max(0.5, 2 * (people["belief"].sum() - leader.belief)):
             _settle(people, leader, seconds / 2)
         _coast(track, seconds)
@@ -149,7 +148,7 @@ def _weigh(identity: Identity, people: np.ndarray, detections: np.ndarray, track
             person.resemblance = math.exp(min((lately + now) / 2, SAME_CLOTHES))
         lost -= person.continuity * math.exp(-person.unseen / VANISHING)
         if person.is_stranger and is_confirmed(person):
-            rivals += STRANGER + person.resemblance
+            rivals += (STRANGER + person.resemblance) * math.exp(-person.unseen / FORGETTING)
 
     hidden, total = 1.0, 0.0
     for person in people:
@@ -158,6 +157,8 @@ def _weigh(identity: Identity, people: np.ndarray, detections: np.ndarray, track
             returned = max(lost, SLIP) / rivals * (MISTAKEN if person.is_stranger else 1.0)
             gap = math.hypot(person.x - track.x, person.y - track.y)
             returned /= 1 + (gap / (LEAP + PACE * track.unseen)) ** 4
+            if not track.detections:  # Who was never seen cannot come back.
+                returned = 0.0
             person.belief = (person.continuity + returned) * person.resemblance
             hidden -= person.continuity
             total += person.belief

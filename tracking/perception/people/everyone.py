@@ -25,7 +25,6 @@ CHEST = 1.2  # m above the ground
 PLAIN, HIDDEN, OUTSIDE = 0.9, 0.3, 0.02
 NEWCOMERS = 0.003  # per m^2 and frame
 LOOKALIKE = 0.6  # what each stranger adds to those, times the odds of looking like them
-SHRUNK = 0.7  # share of their last pixels, below which a person is partly hidden
 FADING = 4.0  # s unseen in which a person's chance of being around falls by e
 LEARNING = 3.0  # s over which a person's look is averaged
 CAUTION = 6.0  # A match of probability p counts for p to this power.
@@ -35,7 +34,6 @@ ROUNDS = 6  # of belief propagation
 
 
 class Person(Look, Filter):
-    pixels: float  # of the last detection
     detections: int  # so far
     detection: int  # its index in this frame, or -1
     chance: float  # that this frame would show them
@@ -71,7 +69,6 @@ def start_person(person: Person, found: Detection) -> None:
     learn(person, found, 1.0)
     person.continuity = person.belief = person.resemblance = 0.0
     person.is_stranger = False
-    person.pixels = found.pixels
     person.detections = 0
     person.detection = -1
 
@@ -203,11 +200,7 @@ def _pass_continuities(people: np.ndarray, chances: np.ndarray) -> np.ndarray:
 def _update(person: Person, found: Detection, certainty: float) -> None:
     rate = max(min(person.unseen / LEARNING, 0.3), 1 / (person.detections + 1))
     learn(person, found, certainty * rate)
-    # Someone who is slipping behind an edge shrinks, and their middle seems to slow down.
-    if 0 < found.pixels < SHRUNK * person.pixels:
-        certainty *= (found.pixels / person.pixels) ** 3
     correct(person, found, certainty)
-    person.pixels = found.pixels
 
 
 @kernel

@@ -21,8 +21,12 @@ def _follower(fov: float, depth_range: float | None) -> tracking.Follower:
 def ours(recording: Recording, clip: Clip) -> list:
     follower, boxes = _follower(recording.camera.fov, recording.depth_range), []
     follower.reset(clip.frames[0].people[clip.person])
-    for frame in clip.frames:
-        pose = {"position": frame.eye, "yaw": math.atan2(frame.axes[1, 0], frame.axes[0, 0])}
+    times = [frame.time for frame in clip.frames]
+    yaws = np.unwrap([math.atan2(frame.axes[1, 0], frame.axes[0, 0]) for frame in clip.frames])
+    velocities = np.gradient([frame.eye for frame in clip.frames], times, axis=0)
+    motions = zip(velocities, yaws, np.gradient(yaws, times), strict=True)
+    for frame, (velocity, yaw, yaw_rate) in zip(clip.frames, motions, strict=True):
+        pose = {"position": frame.eye, "velocity": velocity, "yaw": yaw, "yaw_rate": yaw_rate}
         pose |= {"camera_position": frame.eye, "camera_rotation": frame.axes}
         follower.step(
             frame.depth, boxes=frame.detected, colour=frame.colour, time=frame.time, **pose

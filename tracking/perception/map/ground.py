@@ -10,7 +10,6 @@ import math
 import numpy as np
 
 from tracking.common.records import Record, array, dtype_of
-from tracking.perception.images.surfaces import COLUMNS, Samples, sample_level_surfaces
 from tracking.perception.map.carving import DEPTH_ERROR
 from tracking.perception.map.grid import (
     WEIGHT,
@@ -21,6 +20,7 @@ from tracking.perception.map.grid import (
     ground_z,
     slot_of,
 )
+from tracking.perception.map.surfaces import COLUMNS, Samples, sample_level_surfaces
 from tracking.perception.map.terrain import POINT, STEP, ground_near, z_among
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View

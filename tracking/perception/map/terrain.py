@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from tracking.common.records import Record, dtype_of
-from tracking.perception.images.surfaces import STEEPEST
 from tracking.perception.map.grid import (
     CELL,
     CELLS,
@@ -17,6 +16,7 @@ from tracking.perception.map.grid import (
     ground_z,
     slot_of,
 )
+from tracking.perception.map.surfaces import STEEPEST
 from unreal_blocks.kernels import inline_kernel, kernel
 
 STEP = 0.35  # m: the most between neighbouring points of the ground

@@ -10,8 +10,8 @@ from helpers import box, command, scene_of, stack_of, standing, world_of
 
 from tracking.config.schema import Config
 from tracking.perception.people import kalman
-from tracking.perception.people.detection import DETECTION
 from tracking.perception.people.everyone import PERSON, pairing_chances, track_everyone
+from tracking.perception.people.finding.detection import DETECTION
 from unreal_blocks.camera import Camera
 from unreal_blocks.kernels.rays import view_of
 from unreal_blocks.levels import draw_scenes

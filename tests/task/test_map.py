@@ -7,10 +7,10 @@ from scipy.spatial.transform import Rotation
 
 from tracking.perception.images.pooling import pooled_depth
 from tracking.perception.images.sky import with_sky
-from tracking.perception.map.carving import carve
 from tracking.perception.map.clearance import nearest_hazard
+from tracking.perception.map.fusion.carving import carve
+from tracking.perception.map.fusion.hits import find_hits, occupy
 from tracking.perception.map.grid import GRID, roll_grid, start_grid
-from tracking.perception.map.hits import find_hits, occupy
 from tracking.perception.map.surroundings import SURROUNDINGS, find_frontier
 from tracking.perception.map.terrain import POINT, z_among
 from unreal_blocks.bodies import distance_to, layout_of

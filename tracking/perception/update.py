@@ -13,8 +13,10 @@ from tracking.perception.drone import Drone, move_drone, start_drone
 from tracking.perception.images.footing import footing_of
 from tracking.perception.images.sky import with_sky, without_specks
 from tracking.perception.limits import Limits
-from tracking.perception.map.carving import carve
 from tracking.perception.map.clearance import clearance_of
+from tracking.perception.map.fusion.carving import carve
+from tracking.perception.map.fusion.hits import find_hits, occupy
+from tracking.perception.map.fusion.trust import trust_blind_zone, trust_sphere
 from tracking.perception.map.grid import (
     CELL,
     VOXEL_RADIUS,
@@ -32,14 +34,12 @@ from tracking.perception.map.headroom import (
     find_roof_and_floor,
     find_way,
 )
-from tracking.perception.map.hits import find_hits, occupy
 from tracking.perception.map.surroundings import (
     FRONTIER_RANGE,
     find_frontier,
     find_obstacles,
     find_pillars,
 )
-from tracking.perception.map.trust import trust_blind_zone, trust_sphere
 from tracking.perception.movers.outline import find_outline
 from tracking.perception.movers.people import (
     STATURE,
@@ -50,11 +50,11 @@ from tracking.perception.movers.people import (
 )
 from tracking.perception.movers.things import INTERVAL, coast_things, find_things, remember_frame
 from tracking.perception.observation import describe_motion, describe_obstacles, describe_unknown
-from tracking.perception.people.boxes import find_in_boxes
-from tracking.perception.people.detection import DETECTION, MAX_PEOPLE, Images
 from tracking.perception.people.everyone import track_everyone
+from tracking.perception.people.finding.boxes import find_in_boxes
+from tracking.perception.people.finding.detection import DETECTION, MAX_PEOPLE, Images
+from tracking.perception.people.finding.segments import find_in_mask
 from tracking.perception.people.search import guess_again, may_step_out
-from tracking.perception.people.segments import find_in_mask
 from tracking.perception.people.target import follow_target, start_target
 from tracking.perception.people.trail import extend_trail
 from unreal_blocks.bodies import PERSON_SIZE

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tracking.perception.people.detection import MAX_PEOPLE
+from tracking.perception.people.finding.detection import MAX_PEOPLE
 from unreal_blocks.inputs import InputError
 from unreal_blocks.kernels import kernel
 from unreal_blocks.world import MAX_DEPTH

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from tracking.common.records import Record, array, dtype_of
-from tracking.perception.map.carving import DEPTH_ERROR
+from tracking.perception.map.fusion.carving import DEPTH_ERROR
 from tracking.perception.map.grid import (
     WEIGHT,
     WEIGHTED_Z,

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from tracking.perception.map.carving import DEPTH_ERROR
+from tracking.perception.map.fusion.carving import DEPTH_ERROR
 from tracking.perception.movers.state import MOST_SUSPECTS, MOST_THINGS, SceneMotion
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, look_at, view_of

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from tracking.common.records import dtype_of
-from tracking.perception.people.clothes import Look, clear_look, learn, likeness
-from tracking.perception.people.detection import HALF_WIDTH, Detection
+from tracking.perception.people.finding.clothes import Look, clear_look, learn, likeness
+from tracking.perception.people.finding.detection import HALF_WIDTH, Detection
 from tracking.perception.people.kalman import (
     Filter,
     correct,

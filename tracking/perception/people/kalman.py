@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tracking.common.records import Record, array
-from tracking.perception.people.detection import Detection
+from tracking.perception.people.finding.detection import Detection
 from tracking.perception.people.track import COAST, TOP_SPEED
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.vectors import shortened

@@ -8,9 +8,10 @@ import math
 
 import numpy as np
 
-from tracking.perception.people.boxes import find_in_box
-from tracking.perception.people.clothes import Look, clear_look, learn, likeness
-from tracking.perception.people.detection import (
+from tracking.perception.people.everyone import Person, is_confirmed, start_person
+from tracking.perception.people.finding.boxes import find_in_box
+from tracking.perception.people.finding.clothes import Look, clear_look, learn, likeness
+from tracking.perception.people.finding.detection import (
     DETECTION,
     SAME_BOX,
     Detection,
@@ -19,7 +20,6 @@ from tracking.perception.people.detection import (
     overlap,
     set_covariance,
 )
-from tracking.perception.people.everyone import Person, is_confirmed, start_person
 from tracking.perception.people.track import COAST, Track, copy_box
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, pixel_ray

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tracking.common.records import Record, dtype_of
-from tracking.perception.people.clothes import add_pixel, finish_look
-from tracking.perception.people.detection import (
+from tracking.perception.people.finding.clothes import add_pixel, finish_look
+from tracking.perception.people.finding.detection import (
     ANKLES,
     HALF_WIDTH,
     MAX_PEOPLE,

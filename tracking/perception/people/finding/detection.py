@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracking.common.records import array, dtype_of
-from tracking.perception.people.clothes import Look, clear_look
+from tracking.perception.people.finding.clothes import Look, clear_look
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tracking.perception.map.fusion.sectors import Sectors, find_sectors, may_be_seen, open_sectors
 from tracking.perception.map.grid import (
     CELL,
     CELLS,
@@ -24,7 +25,6 @@ from tracking.perception.map.grid import (
     slot_of,
     z_of,
 )
-from tracking.perception.map.sectors import Sectors, find_sectors, may_be_seen, open_sectors
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.bits import leading_zeros, trailing_zeros
 from unreal_blocks.kernels.lanes import (

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tracking.perception.people.clothes import add_pixel, finish_look
-from tracking.perception.people.detection import (
+from tracking.perception.people.finding.clothes import add_pixel, finish_look
+from tracking.perception.people.finding.detection import (
     ANKLES,
     MAX_PEOPLE,
     SKIN_DEPTH,

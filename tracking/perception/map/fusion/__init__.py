@@ -1,0 +1,1 @@
+"""Taking a depth frame into the voxels."""

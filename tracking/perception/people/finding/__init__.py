@@ -1,0 +1,1 @@
+"""The people of one frame: their places and their clothes."""

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import settings
 
 import tracking  # noqa: F401 - before any test imports TensorFlow

@@ -8,8 +8,8 @@ and SUPER keep such a backup too. `paths.py` predicts the stop, and `hazards.py`
 file looks for the command nearest to the pilot's that passes.
 
 The promise can be out of reach, as when something has just come into view. It then does the least
-harm. It also enters unseen space to dodge a collision that it sees coming. `map/fusion/trust.py` lists
-what counts as free without having been seen.
+harm. It also enters unseen space to dodge a collision that it sees coming. `map/fusion/trust.py`
+lists what counts as free without having been seen.
 """
 
 import cmath

@@ -62,14 +62,7 @@ def start_target(
 
     So it does not matter if the detector misses them at first, or boxes them with a neighbour.
     """
-    found = np.empty(2, DETECTION)
-    best = SAME_BOX
-    for it in detections:  # A detection is better, as it leaves out the people in front.
-        if overlap(it.box, box) > best:
-            found[0], best = it, overlap(it.box, box)
-    if best == SAME_BOX and not find_in_box(found, 0, box.astype(np.float64), view, images):
-        _guess(found[0], view, box)
-    start_person(people[0], found[0])
+    _start_on_first(people[0], _in_first_box(detections, view, images, box))
     people[0].continuity = 1.0
     identity.person_count = 1
     identity.leader = 0
@@ -79,6 +72,26 @@ def start_target(
     _copy_motion(track, people[0])
     track.unseen = 0.0
     track.detections = 0
+
+
+@kernel
+def _in_first_box(
+    detections: np.ndarray, view: View, images: Images, box: np.ndarray
+) -> np.ndarray:
+    """The first of these is the target. A detection is best, as it leaves out people in front."""
+    for index, it in enumerate(detections):
+        if overlap(it.box, box) > SAME_BOX:
+            return detections[index:]
+    found = np.empty(2, DETECTION)
+    if not find_in_box(found, 0, box.astype(np.float64), view, images):
+        _guess(found[0], view, box)
+    return found
+
+
+@kernel
+def _start_on_first(person: Person, found: np.ndarray) -> None:
+    """A record does not keep its array alive, but this call does."""
+    start_person(person, found[0])
 
 
 @kernel

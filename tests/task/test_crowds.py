@@ -291,14 +291,9 @@ def test_the_filter_agrees_with_the_textbooks_matrices():
     assert person["covariance"] == pytest.approx(prior - gain @ seen @ prior)
 
 
-FLIPS_ADD_UP = pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="Flips that come again give over 1 m/s."
-)
-
-
 @pytest.mark.parametrize(
     "places",
-    [(4, 4, 4, 4, 3, 4, 4), pytest.param((4, 4, 4, 4, 3, 4, 4, 3, 3, 4, 3, 4), marks=FLIPS_ADD_UP)],
+    [(4, 4, 4, 4, 3, 4, 4), (4, 4, 4, 4, 3, 4, 4, 3, 3, 4, 3, 4)],
     ids=["once", "often"],
 )
 def test_a_place_that_flips_between_a_seated_person_and_his_desk_gives_nobody_a_speed(places):
@@ -310,6 +305,16 @@ def test_a_place_that_flips_between_a_seated_person_and_his_desk_gives_nobody_a_
         count = track_everyone(people, count, found, view, depth, 1 / 3)
 
         assert abs(people["vx"]).max() < 1  # Each flip alone would say 3 m/s.
+
+
+@pytest.mark.parametrize("seconds", [1.5, 1.6, 1.7])
+@pytest.mark.parametrize("then", [(0, 0), (3, 0), (0, -3)], ids=["stops", "turns", "turns back"])
+def test_a_lone_runner_who_veers_is_never_refused(seconds, then):
+    corner = np.array([7, 3.5 * seconds - 4])
+    route = (7, -4), tuple(corner), tuple(corner + then + 0.01)
+    runner = Person(route, target=True, times=(0, seconds, seconds + 1.5))
+
+    assert errors(scene_of(runner), 12, spoil=colourless).max() < 0.4
 
 
 def test_white_is_not_black_in_a_brighter_light():

@@ -79,11 +79,6 @@ def behind_a_wall():
     return watcher, hidden
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="It strays 1.6 m, as someone who slips behind an edge seems to slow down.",
-)
 def test_the_track_stays_near_a_target_who_walks_on_behind_a_wall():
     assert max(behind_a_wall()[1]) < 1.3
 

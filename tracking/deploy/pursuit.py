@@ -48,7 +48,7 @@ class Pursuit:
             unseen=track["unseen"],
             in_doubt=stack.perception.crowds[0]["in_doubt"],
             box=track["box"].copy(),
-            has_depth=track["pixels"] > 0,
+            has_depth=track["has_depth"],
             distance=math.dist((track["x"], track["y"]), frames.position[0, :2]),
             had_colour=frames.colour is not None,
             has_ground=ground["is_found"] or ground["beneath"] != 0,

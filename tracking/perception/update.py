@@ -42,7 +42,7 @@ from tracking.perception.map.surroundings import (
 )
 from tracking.perception.movers.outline import find_outline
 from tracking.perception.movers.people import (
-    STATURE,
+    HEIGHT,
     add_people,
     is_a_person,
     is_anyone_beneath,
@@ -264,7 +264,7 @@ def _fuse(
         if options.maps_heights:  # People are tracked, and would only leave ghosts here.
             if mask[hit.row * pooling + pooling // 2, hit.column * pooling + pooling // 2]:
                 continue
-            if hit.z > ground.underfoot - STATURE and is_a_person(people, hit.x, hit.y):
+            if hit.z > ground.underfoot - HEIGHT and is_a_person(people, hit.x, hit.y):
                 continue
         occupy(grid, hit.x, hit.y, hit.z, level)
 

@@ -10,7 +10,7 @@ from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.vectors import passing
 
 RADIUS = 0.55  # m of a person, with room for errors
-STATURE = 1.95  # m: what is lower than this, and within JOINED of a person, is that person
+HEIGHT = 1.95  # m: what is lower than this, and within JOINED of a person, is that person
 BERTH = 1.0  # m beside the drone within which someone counts as beneath it
 SOON = 1.5  # s for which that is foreseen
 

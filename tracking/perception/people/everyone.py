@@ -6,7 +6,7 @@ import numpy as np
 
 from tracking.common.records import dtype_of
 from tracking.perception.people.finding.clothes import Look, clear_look, learn, likeness
-from tracking.perception.people.finding.detection import HALF_WIDTH, Detection
+from tracking.perception.people.finding.detection import CHEST, Detection, is_before
 from tracking.perception.people.kalman import (
     Filter,
     correct,
@@ -20,7 +20,6 @@ from unreal_blocks.kernels.rays import View, look_at
 from unreal_blocks.kernels.tables import largest_first
 
 KEPT = 64  # people; the longest unseen make room
-CHEST = 1.2  # m above the ground
 # The chance of a detection: in plain view, behind something or who knows where, and out of view.
 PLAIN, HIDDEN, OUTSIDE = 0.9, 0.3, 0.02
 NEWCOMERS = 0.003  # per m^2 and frame
@@ -30,6 +29,7 @@ LEARNING = 3.0  # s over which a person's look is averaged
 CAUTION = 6.0  # A match of probability p counts for p to this power.
 AROUND = 3.0  # s for which someone out of sight is thought to walk on, and may be in the way
 GLIMPSE = 0.8  # s unseen for which their track still tells which pixels are theirs
+FAINT = 1e-3  # a probability that is as good as none
 ROUNDS = 6  # of belief propagation
 
 
@@ -38,7 +38,6 @@ class Person(Look, Filter):
     detection: int  # its index in this frame, or -1
     chance: float  # that this frame would show them
     continuity: float  # the probability that the matches lead from the target to them
-    resemblance: float  # the odds of that by their clothes, when they were last seen
     is_stranger: bool  # whether they have been seen beside the target
     belief: float  # the probability that they are the target, and in this frame
 
@@ -67,7 +66,7 @@ def start_person(person: Person, found: Detection) -> None:
     start_filter(person, found)
     clear_look(person)
     learn(person, found, 1.0)
-    person.continuity = person.belief = person.resemblance = 0.0
+    person.continuity = person.belief = 0.0
     person.is_stranger = False
     person.detections = 0
     person.detection = -1
@@ -78,8 +77,7 @@ def _look_for(person: Person, view: View, depth: np.ndarray, seconds: float) -> 
     predict(person, seconds)
     person.detection = -1
     seen, ahead = look_at(view, depth, (person.x, person.y, -CHEST))
-    is_screened = seen < 0.95 * ahead - 2 * HALF_WIDTH
-    there = HIDDEN if is_screened else PLAIN
+    there = HIDDEN if is_before(seen, ahead) else PLAIN
     if not seen:
         there = OUTSIDE
     # The less sure their place is, the less it matters what shows there.
@@ -92,13 +90,15 @@ def _odds(people: np.ndarray, detections: np.ndarray) -> np.ndarray:
     odds = np.zeros((len(people), len(detections)))
     newcomers = np.full(len(detections), NEWCOMERS)
     for i, person in enumerate(people):
-        around = math.exp(-person.unseen / FADING)
-        chance = person.chance * max(person.continuity, around)
+        chance = person.chance * max(person.continuity, math.exp(-person.unseen / FADING))
+        is_known = person.is_stranger and is_confirmed(person)
         for j, found in enumerate(detections):
+            odds[i, j] = chance / (1 - chance) * density(person, found)
+            if odds[i, j] < FAINT**2 * NEWCOMERS and not is_known:  # No clothes make up for that.
+                continue
             alike = math.exp(likeness(person, found))
-            odds[i, j] = chance / (1 - chance) * density(person, found) * alike
-            # Where strangers are dressed like this, so are newcomers.
-            if person.is_stranger and is_confirmed(person):
+            odds[i, j] *= alike
+            if is_known:  # Where strangers are dressed like this, so are newcomers.
                 newcomers[j] += NEWCOMERS * LOOKALIKE * max(alike - 1, 0.0)
     for i in range(len(people)):
         for j in range(len(detections)):
@@ -176,7 +176,7 @@ def _owners(chances: np.ndarray) -> np.ndarray:
             best[j] = max(best[j], chances[i, j])
     owners, is_taken = np.full(detections, -1), np.zeros(people, np.bool_)
     for j in largest_first(best):
-        most = max(1 - chances[:, j].sum(), 1e-3)  # The chances are not exact.
+        most = max(1 - chances[:, j].sum(), FAINT)  # The chances are not exact.
         for i in range(people):
             if chances[i, j] > most and not is_taken[i]:
                 owners[j], most = i, chances[i, j]

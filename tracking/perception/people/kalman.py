@@ -1,38 +1,36 @@
-"""A Kalman filter of one person's place and velocity on the ground."""
+"""A Kalman filter of one person's place and velocity on the ground.
+
+People mostly go on steadily, and now and then veer: they stop, or turn sharply. Each detection
+tells how likely that was, and the filter loosens by as much. A veer is as large as the speed was,
+so one frame gives no great velocity to someone who stood still.
+"""
 
 import math
 
 import numpy as np
 
-from tracking.common.records import Record, array
+from tracking.common.records import array
 from tracking.perception.people.finding.detection import Detection
-from tracking.perception.people.track import COAST, TOP_SPEED
+from tracking.perception.people.track import TOP_SPEED, Course, coast
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.vectors import shortened
 
-AGILITY = 0.7  # m^2/s^3: how fast the variance of a steady walker's velocity grows
-# Corrections that keep going one way show a turn, and the filter then loosens. Noise cancels out.
-SWERVE, SWERVE_LAG = 0.3, 0.6  # s: what their square adds to AGILITY; and their time constant
+# How fast the variance of a steady velocity grows: m^2/s^3, and more for each (m/s)^2 of speed.
+AGILITY, RUNNING = 0.3, 0.15
+VEERS, VEER = 0.2, 2.0  # in a second; and the variance that one adds, for each (m/s)^2 of speed
+VEERING = 1.0  # s unseen, at most, in which a veer is looked for. After that, AGILITY covers it.
 FIRST_SPEED = 1.2  # m/s: the standard deviation of a newcomer's velocity
 WIDEST = 5.0  # m^2: the variance along a place's surer axis, at which it stops growing
-TAIL = 12.0  # degrees of freedom of a place's error, as people turn abruptly
 
 
-class Filter(Record):
-    x: float  # m, world
-    y: float
-    vx: float  # m/s, world
-    vy: float
-    ax: float  # m/s^2, world: how the velocity has had to be corrected lately
-    ay: float
+class Filter(Course):
     covariance: np.ndarray = array(4, 4)  # of the place and the velocity
-    unseen: float  # s since the last detection
 
 
 @kernel
 def start_filter(it: Filter, found: Detection) -> None:
     it.x, it.y = found.x, found.y
-    it.vx = it.vy = it.ax = it.ay = it.unseen = 0.0
+    it.vx = it.vy = it.unseen = 0.0
     p = it.covariance
     p.fill(0.0)
     p[0, 0], p[1, 1] = found.covariance[0], found.covariance[2]
@@ -46,10 +44,19 @@ def place_variance(it: Filter) -> float:
     return float(min(it.covariance[0, 0], it.covariance[1, 1]))
 
 
+@inline_kernel
+def _loosen(it: Filter, variance: float, seconds: float) -> None:
+    """The velocity has changed by this `variance` (m^2/s^2), at any time in the last `seconds`."""
+    for axis in range(2):
+        it.covariance[axis, axis] += variance * seconds**2 / 3
+        it.covariance[axis, axis + 2] += variance * seconds / 2
+        it.covariance[axis + 2, axis] += variance * seconds / 2
+        it.covariance[axis + 2, axis + 2] += variance
+
+
 @kernel
 def predict(it: Filter, seconds: float) -> None:
     p = it.covariance
-    agility = AGILITY + SWERVE * (it.ax**2 + it.ay**2)
     if place_variance(it) < WIDEST:
         for axis in range(2):
             for other in range(4):
@@ -57,68 +64,69 @@ def predict(it: Filter, seconds: float) -> None:
         for axis in range(2):
             for other in range(4):
                 p[other, axis] += seconds * p[other, axis + 2]
-            p[axis, axis] += agility * seconds**3 / 3
-            p[axis, axis + 2] += agility * seconds**2 / 2
-            p[axis + 2, axis] += agility * seconds**2 / 2
-            p[axis + 2, axis + 2] += agility * seconds
-    if it.unseen:
-        fade = math.exp(-seconds / COAST)
-        it.vx, it.vy = it.vx * fade, it.vy * fade
-    it.ax *= math.exp(-seconds / SWERVE_LAG)
-    it.ay *= math.exp(-seconds / SWERVE_LAG)
-    it.x += it.vx * seconds
-    it.y += it.vy * seconds
-    it.unseen += seconds
+        _loosen(it, (AGILITY + RUNNING * (it.vx**2 + it.vy**2)) * seconds, seconds)
+    coast(it, seconds)
 
 
 @inline_kernel
-def _innovation(it: Filter, found: Detection, scale: float) -> tuple[float, float, float, float]:
-    """The inverse of its covariance (north, both, east), and that covariance's determinant.
-
-    The detection's own covariance counts `scale` times.
-    """
-    north = it.covariance[0, 0] + scale * found.covariance[0]
-    both = it.covariance[0, 1] + scale * found.covariance[1]
-    east = it.covariance[1, 1] + scale * found.covariance[2]
+def _inverse(north: float, both: float, east: float) -> tuple[float, float, float, float]:
+    """Of a place's covariance, in the same order; and its determinant."""
     determinant = north * east - both**2
     return east / determinant, -both / determinant, north / determinant, determinant
 
 
 @inline_kernel
-def _misfit(it: Filter, found: Detection) -> tuple[float, float]:
-    """Mahalanobis' distance squared, and the determinant."""
-    nn, ne, ee, determinant = _innovation(it, found, 1.0)
+def _normal(it: Filter, found: Detection, more: float) -> float:
+    """The density (per m^2) at the detection, if the place had so much `more` variance (m^2)."""
+    p, r = it.covariance, found.covariance
+    nn, ne, ee, determinant = _inverse(p[0, 0] + r[0] + more, p[0, 1] + r[1], p[1, 1] + r[2] + more)
     north, east = found.x - it.x, found.y - it.y
-    return nn * north**2 + 2 * ne * north * east + ee * east**2, determinant
+    misfit = nn * north**2 + 2 * ne * north * east + ee * east**2
+    return math.exp(-misfit / 2) / (math.tau * math.sqrt(determinant))
+
+
+@inline_kernel
+def _veer(it: Filter) -> tuple[float, float]:
+    """The variance that one would add to the velocity, and the time (s) in which it may lie."""
+    return VEER * (it.vx**2 + it.vy**2), min(it.unseen, VEERING)
+
+
+@inline_kernel
+def _densities(it: Filter, found: Detection) -> tuple[float, float]:
+    """Per m^2, of their having come to the detection's place: steadily, and by a veer."""
+    variance, seconds = _veer(it)
+    chance = VEERS * seconds
+    veering = _normal(it, found, variance * seconds**2 / 3)
+    return (1 - chance) * _normal(it, found, 0.0), chance * veering
 
 
 @inline_kernel
 def density(it: Filter, found: Detection) -> float:
-    """Per m^2, of the person's being where the detection is. It is Student's t."""
-    misfit, determinant = _misfit(it, found)
-    return float((1 + misfit / TAIL) ** -(1 + TAIL / 2) / (math.tau * math.sqrt(determinant)))
+    """Per m^2, of the person's being where the detection is."""
+    steady, veering = _densities(it, found)
+    return steady + veering
 
 
 @kernel
 def correct(it: Filter, found: Detection, certainty: float) -> None:
-    """A detection counts for less if it may be of someone else, or is far from where it should be.
+    """A detection counts for less if it may be of someone else."""
+    (steady, veering), (variance, seconds) = _densities(it, found), _veer(it)
+    _loosen(it, variance * veering / (steady + veering), seconds)
 
-    So one frame alone gives nobody a great velocity.
-    """
-    surprise = max(_misfit(it, found)[0] / TAIL, 1.0)
-    nn, ne, ee, _ = _innovation(it, found, surprise / certainty)
-    p, north, east = it.covariance, found.x - it.x, found.y - it.y
+    p, r = it.covariance, found.covariance
+    nn, ne, ee, _ = _inverse(
+        p[0, 0] + r[0] / certainty, p[0, 1] + r[1] / certainty, p[1, 1] + r[2] / certainty
+    )
     rows = (p[0, 0], p[0, 1], p[0, 2], p[0, 3]), (p[1, 0], p[1, 1], p[1, 2], p[1, 3])
-    change = np.empty(4)
+    north, east = found.x - it.x, found.y - it.y
+    north, east = nn * north + ne * east, ne * north + ee * east
+    it.x += rows[0][0] * north + rows[1][0] * east
+    it.y += rows[0][1] * north + rows[1][1] * east
+    it.vx += rows[0][2] * north + rows[1][2] * east
+    it.vy += rows[0][3] * north + rows[1][3] * east
+    it.vx, it.vy = shortened(it.vx, it.vy, TOP_SPEED)
     for i in range(4):
         gain = rows[0][i] * nn + rows[1][i] * ne, rows[0][i] * ne + rows[1][i] * ee
-        change[i] = gain[0] * north + gain[1] * east
         for j in range(4):
             p[i, j] -= gain[0] * rows[0][j] + gain[1] * rows[1][j]
-    change[2] /= surprise
-    change[3] /= surprise
-    it.x, it.y = it.x + change[0], it.y + change[1]
-    it.vx, it.vy = shortened(it.vx + change[2], it.vy + change[3], TOP_SPEED)
-    it.ax += change[2] / SWERVE_LAG
-    it.ay += change[3] / SWERVE_LAG
     it.unseen = 0.0

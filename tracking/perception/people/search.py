@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from tracking.common.records import array
-from tracking.perception.people.everyone import CHEST
+from tracking.perception.people.finding.detection import CHEST
 from tracking.perception.people.target import Identity
 from tracking.perception.people.track import COAST, Track
 from unreal_blocks.kernels import kernel

@@ -20,19 +20,19 @@ from tracking.perception.people.finding.detection import (
     overlap,
     set_covariance,
 )
-from tracking.perception.people.track import COAST, Track, copy_box
+from tracking.perception.people.track import Track, coast, copy_box
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, pixel_ray
 from unreal_blocks.kernels.vectors import along
 
 FIRST_GUESS = 4.0  # m along the ray, if the first box shows nobody
-SURE = 0.7  # the belief from which a person is the target
+LIKELY, SURE = 0.5, 0.7  # beliefs: from the second, a person is the target
 SETTLING = 1.5  # s in which all the continuity passes to that person
 SAME_CLOTHES = 2.5  # log odds, at most: others may be dressed alike
 SLIP = 0.01  # the least chance that the matches have led astray
 VANISHING = 3.0  # s unseen in which the chance that a track still leads to the target falls by e
 # The odds against a newcomer's being the lost target: in an empty place, and for each stranger.
-ALONE, STRANGER = 0.3, 3.0
+ALONE, STRANGER = 0.1, 3.0
 FORGETTING = 15.0  # s unseen in which a stranger comes to count less by e
 MISTAKEN = 0.1  # the chance that a stranger is the target after all
 LEAP, PACE = 2.0, 2.0  # m from their track that a lost target may be, and m more for each second
@@ -123,9 +123,10 @@ def follow_target(
     leader = people[chosen]
     if leader.belief < SURE:
         # A likely person who has no close rival gains slowly. Or the doubt might never end.
-        if leader.belief > max(0.5, 2 * (people["belief"].sum() - leader.belief)):
+        if leader.belief > max(LIKELY, 2 * (people["belief"].sum() - leader.belief)):
             _settle(people, leader, seconds / 2)
-        _coast(track, seconds)
+        coast(track, seconds)
+        track.box[:] = 0
         identity.in_doubt = _stay_among(track, people)
         return
 
@@ -133,7 +134,7 @@ def follow_target(
     found = detections[leader.detection]
     _copy_motion(track, leader)
     copy_box(track.box, found.box)
-    track.pixels = found.pixels
+    track.has_depth = found.pixels > 0
     track.unseen = 0.0
     track.detections += 1
     identity.leader = chosen
@@ -148,20 +149,13 @@ def _weigh(identity: Identity, people: np.ndarray, detections: np.ndarray, track
 
     It is 0 for those whom this frame does not show.
     """
-    # A lost target may come back as anyone. The more strangers there are, and the more they look
-    # like the target, the less likely it is that a given person is the one.
+    # A lost target may come back as anyone. The more strangers there are, the less likely it is
+    # that a given person is the one.
     lost, rivals = 1.0, ALONE
     for person in people:
-        if person.detection >= 0:
-            # Their look lately is steadier, and this sight tells if the match was a wrong one.
-            lately, now = (
-                likeness(identity, person),
-                likeness(identity, detections[person.detection]),
-            )
-            person.resemblance = math.exp(min((lately + now) / 2, SAME_CLOTHES))
         lost -= person.continuity * math.exp(-person.unseen / VANISHING)
         if person.is_stranger and is_confirmed(person):
-            rivals += (STRANGER + person.resemblance) * math.exp(-person.unseen / FORGETTING)
+            rivals += STRANGER * math.exp(-person.unseen / FORGETTING)
 
     hidden, total = 1.0, 0.0
     for person in people:
@@ -172,7 +166,11 @@ def _weigh(identity: Identity, people: np.ndarray, detections: np.ndarray, track
             returned /= 1 + (gap / (LEAP + PACE * track.unseen)) ** 4
             if not track.detections:  # Who was never seen cannot come back.
                 returned = 0.0
-            person.belief = (person.continuity + returned) * person.resemblance
+            # Their look lately is steadier, and this sight tells if the match was a wrong one.
+            lately = likeness(identity, person)
+            now = likeness(identity, detections[person.detection])
+            resemblance = math.exp(min((lately + now) / 2, SAME_CLOTHES))
+            person.belief = (person.continuity + returned) * resemblance
             hidden -= person.continuity
             total += person.belief
     total += max(hidden, SLIP)
@@ -198,15 +196,6 @@ def _settle(people: np.ndarray, leader: Person, seconds: float) -> None:
 
 
 @kernel
-def _coast(track: Track, seconds: float) -> None:
-    fade = math.exp(-seconds / COAST)
-    track.x, track.y = track.x + track.vx * seconds, track.y + track.vy * seconds
-    track.vx, track.vy = track.vx * fade, track.vy * fade
-    track.unseen += seconds
-    track.box[:] = 0
-
-
-@kernel
 def _stay_among(track: Track, people: np.ndarray) -> bool:
     """If the target is probably one of those in view, keep the track between them."""
     total = x = y = vx = vy = 0.0
@@ -214,6 +203,6 @@ def _stay_among(track: Track, people: np.ndarray) -> bool:
         total += it.belief
         x, y = x + it.belief * it.x, y + it.belief * it.y
         vx, vy = vx + it.belief * it.vx, vy + it.belief * it.vy
-    if total > 0.5:
+    if total > LIKELY:
         track.x, track.y, track.vx, track.vy = x / total, y / total, vx / total, vy / total
-    return total > 0.5
+    return total > LIKELY

@@ -22,6 +22,7 @@ from tracking.perception.people.finding.detection import (
     Images,
     add_point,
     clear,
+    edge_error,
     in_colour,
     overlap,
     range_error,
@@ -37,6 +38,7 @@ TRIES = 40  # of them that are tried as a body's middle
 RIM = 0.4  # a sample's weight at the box's side; in its middle it is 1
 SIZE_ERROR = 0.1  # share by which a box's height differs from STATURE
 GROUND_ERROR, TILT_ERROR = 0.3, 0.02  # m and rad by which a box may miss the ground
+HEAD = 0.22  # m from the crown to the shirt
 UNSEEN = 0.04  # the support for a person of whom depth shows nothing
 PAIR_GAP, PAIR_SHARE = 0.42, 0.2  # A second person is so many m aside, with this share of support.
 
@@ -103,14 +105,14 @@ def find_in_box(
     body = _likeliest(upright, outline, view, images.depth_range)
     if body.support <= _support_by_size(samples, outline, view, images.depth_range):
         return int(_place_by_size(one, found[:count], samples, outline, view, images))
-    column = _gather(one, upright, body, area, view, images)
+    column = _gather(one, upright, body, outline, area, view, images)
 
     # Detectors often put a pair in one box.
     rest = upright[np.abs(upright["aside"] - body.aside) > PAIR_GAP]
     second = _likeliest(rest, outline, view, images.depth_range)
     if second.support < PAIR_SHARE * body.support:
         return 1
-    other_column = _gather(other, rest, second, area, view, images)
+    other_column = _gather(other, rest, second, outline, area, view, images)
     left, right = (one, other) if column < other_column else (other, one)
     border = min(max(round((column + other_column) / 2), one.box[0] + 1), one.box[2] - 1)
     left.box[2] = right.box[0] = border
@@ -255,6 +257,7 @@ def _gather(
     person: Detection,
     samples: np.ndarray,
     body: Body,
+    outline: Outline,
     area: float,
     view: View,
     images: Images,
@@ -263,16 +266,17 @@ def _gather(
     clear(person)
     colour, columns = images.colour.reshape(-1), 0.0
     thickness = _thickness(body.range, images.depth_range)
+    neck = outline.head + HEAD / body.range  # a slope; a short person's hair is no shirt
     for it in samples:
         if _belonging(it, body.range, body.aside, thickness):
             x, y = view.position[0] + it.range * it.north, view.position[1] + it.range * it.east
             add_point(person, x, y, area)
             columns += area * it.column
-            if len(colour):
+            if len(colour) and not it.down < neck:
                 add_pixel(person, _height(it, body.range, view), 1.0, colour, it.at)
     finish_look(person)
     variance = range_error(body.range, images.depth_range) ** 2 + body.doubt
-    set_covariance(person, view, variance, 0.0)
+    set_covariance(person, view, variance, edge_error(person, view, images.depth) ** 2)
     return columns / person.pixels
 
 

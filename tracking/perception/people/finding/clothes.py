@@ -22,7 +22,7 @@ CONVINCING = 12.0  # pixels of a garment
 
 # The log odds fall with the logarithm of the histograms' distance. These are fitted to real video.
 EVEN, CLOSEST, STEEPNESS = 0.3, 0.12, 6.5
-RELIT, TINTED = 0.5, 2.5  # log odds for a brighter or dimmer light; and less, for a coloured one
+RELIT = 0.5  # log odds for a brighter or dimmer light
 SHADOW = 0.5  # the standard deviation of the logarithm of its strength
 RELIT_SPREAD = 0.15  # by which the garments' changes may differ
 
@@ -128,16 +128,13 @@ def likeness(a: Look, b: Look) -> float:
 
 @inline_kernel
 def _relit(a: Look, b: Look) -> float:
-    """The log odds for another light. That changes both garments alike, and seldom their hue."""
-    misfit = tint = 0.0
+    """The log odds for another light. That changes both garments alike, but not their hue."""
+    misfit = 0.0
     for axis in range(3):
         shirt, trousers = a.means[0, axis] - b.means[0, axis], a.means[1, axis] - b.means[1, axis]
-        misfit += ((shirt - trousers) / RELIT_SPREAD) ** 2
-        if axis:
-            tint += ((shirt + trousers) / RELIT_SPREAD) ** 2
-        else:
-            misfit += ((shirt + trousers) / 2 / SHADOW) ** 2
-    return RELIT - misfit / 2 - min(tint / 2, TINTED)
+        together = 2 * SHADOW if axis == 0 else RELIT_SPREAD
+        misfit += ((shirt - trousers) / RELIT_SPREAD) ** 2 + ((shirt + trousers) / together) ** 2
+    return RELIT - misfit / 2
 
 
 @kernel

@@ -8,15 +8,17 @@ import numpy as np
 from tracking.common.records import array, dtype_of
 from tracking.perception.people.finding.clothes import Look, clear_look
 from unreal_blocks.kernels import inline_kernel, kernel
-from unreal_blocks.kernels.rays import View
+from unreal_blocks.kernels.rays import View, look_at
 
 MAX_PEOPLE = 48  # in one frame
-ANKLES, STATURE, TALLEST = 0.2, 1.72, 2.4  # m above the ground
+ANKLES, CHEST, STATURE, TALLEST = 0.2, 1.2, 1.72, 2.4  # m above the ground
 SKIN_DEPTH = 0.1  # m from the surface that we see to the middle of the body
 HALF_WIDTH = 0.27  # m of a body
 SWAY = 0.08  # m by which the middle of a walker's pixels strays from their way
+EDGE_ERROR = 0.4  # m to either side, if something may hide part of them
+NEARER = 0.95  # share of a depth, below which another is more than its noise away
 SAME_BOX = 0.85  # intersection over union, from which two boxes are of one person
-DEPTH_ERROR, LIMIT_ERROR = 0.005, 0.03  # shares of the range: anywhere, and at the camera's limit
+LEAST_ERROR, LIMIT_ERROR = 0.005, 0.03  # shares of the range: anywhere, and at the camera's limit
 
 
 class Detection(Look):
@@ -74,7 +76,24 @@ def overlap(a: np.ndarray, b: np.ndarray) -> float:
 @inline_kernel
 def range_error(distance: float, depth_range: float) -> float:
     """m: the standard deviation of depth. A stereo camera's grows with the range squared."""
-    return distance * (DEPTH_ERROR + LIMIT_ERROR * distance / depth_range)
+    return distance * (LEAST_ERROR + LIMIT_ERROR * distance / depth_range)
+
+
+@inline_kernel
+def is_before(seen: float, ahead: float) -> bool:
+    """Whether a pixel's depth (m) is clearly less than that of a body's middle."""
+    return 0 < seen < NEARER * ahead - 2 * HALF_WIDTH
+
+
+@inline_kernel
+def edge_error(person: Detection, view: View, depth: np.ndarray) -> float:
+    """m. Someone who slips behind an edge shrinks, and their middle would seem to slow down."""
+    row = (person.box[1] + person.box[3]) // 2
+    _, ahead = look_at(view, depth, (person.x, person.y, -CHEST))
+    for column in person.box[0] - 1, person.box[2]:
+        if 0 <= column < view.width and is_before(depth[row, column], ahead):
+            return EDGE_ERROR
+    return 0.0
 
 
 @kernel

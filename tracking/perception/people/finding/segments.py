@@ -5,6 +5,7 @@ import numpy as np
 from tracking.perception.people.finding.clothes import add_pixel, finish_look
 from tracking.perception.people.finding.detection import (
     ANKLES,
+    CHEST,
     MAX_PEOPLE,
     SKIN_DEPTH,
     TALLEST,
@@ -12,6 +13,7 @@ from tracking.perception.people.finding.detection import (
     add_point,
     clear,
     distance_to,
+    edge_error,
     in_colour,
     range_error,
     set_covariance,
@@ -23,7 +25,6 @@ from unreal_blocks.kernels.vectors import along
 from unreal_blocks.world import MAX_DEPTH
 
 ENOUGH = 4000  # pixels of a mask
-HIPS = 1.2  # m above the ground
 # m from a person's middle. Heads come first and are narrow, so they keep neighbours apart.
 SHOULDER_REACH, LIMB_REACH = 0.38, 0.7
 STRAYING = 0.06  # share of the range by which a pixel may be off along its ray
@@ -41,7 +42,7 @@ def find_in_mask(found: np.ndarray, view: View, images: Images) -> int:
         if not 0 < depth < MAX_DEPTH or -z > TALLEST:
             continue
         number = images.instances[row, column] if images.instances.size else 0
-        reach = SHOULDER_REACH if -z > HIPS and not number else LIMB_REACH
+        reach = SHOULDER_REACH if -z > CHEST and not number else LIMB_REACH
         # Gaps along the ray count for less, by this share of their square.
         stray = (STRAYING * depth) ** 2
         lenience = stray / ((stray + reach**2) * (ray[0] ** 2 + ray[1] ** 2))
@@ -72,7 +73,7 @@ def find_in_mask(found: np.ndarray, view: View, images: Images) -> int:
     for person in found[:count]:
         finish_look(person)
         error = range_error(distance_to(person, view), images.depth_range)
-        set_covariance(person, view, error**2, 0.0)
+        set_covariance(person, view, error**2, edge_error(person, view, images.depth) ** 2)
     return count
 
 

@@ -18,6 +18,10 @@ from unreal_blocks.scene import Scene
 MAX_DEPTH = 1024.0  # m; the sky, and anything farther, reads as this
 
 
+class WorldError(RuntimeError):
+    """A simulator cannot give a true result. The message names the cause and the remedy."""
+
+
 @dataclass(frozen=True)
 class Command:
     """What each drone is asked to do for one step. Worlds hold no height and know no limits."""
@@ -84,7 +88,8 @@ class Capabilities(NamedTuple):
     stages_scenes: bool = True  # If not, it has a level of its own, and is reset with no scene.
     repeatable: bool = True  # The same commands give the same flight, as `fly` predicts it.
     copies: int | None = None  # how many members there can be at once; None for any number
-    real_time: bool = False  # A step takes about as long as it simulates.
+    real_time: bool = False  # Steps are dear: each takes from a hundredth of a second to a second.
+    hull: float = 0.0  # m that its drone reaches from its centre, if a vehicle cannot set that
 
 
 class World(Protocol):

@@ -10,9 +10,10 @@ from msgspec import Meta
 
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError
-from unreal_blocks.world import Capabilities
+from unreal_blocks.world import Capabilities, WorldError
 
 DEFAULT_PORT = 41451
+HULL = 0.61  # m from the drone's centre to the tips of its rotors
 SCENE, DEPTH_PLANAR, DEPTH_PERSPECTIVE, DEPTH_VIS, SEGMENTATION = 0, 1, 2, 3, 5  # image types
 MAIN_VIEW = -1  # the "image type" whose field of view simGetCameraInfo reports
 STAND_IN_KEY = "TrackingDroneStandIn"  # in the settings that our own server reports
@@ -27,9 +28,7 @@ BUILT_IN_CAMERAS = {
 }
 
 
-class AirSimError(RuntimeError):
-    """The simulator cannot give a true result. The message names the cause and the remedy."""
-
+class AirSimError(WorldError):
     def __init__(self, message: str, evidence: dict[str, bytes] | None = None) -> None:
         super().__init__(message)
         self.evidence = evidence or {}  # files for a bug report, by name
@@ -45,7 +44,17 @@ class AirSimSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def capabilities(self) -> Capabilities:
         copies = len(self.addresses)
-        return Capabilities(not self.target, repeatable=False, copies=copies, real_time=True)
+        return Capabilities(
+            not self.target, repeatable=False, copies=copies, real_time=True, hull=HULL
+        )
+
+    def check(self) -> None:
+        if not self.addresses:
+            raise InputError("backend: say where AirSim is, with --airsim HOST:PORT.")
+        if len(set(map(parse_address, self.addresses))) < len(self.addresses):
+            raise InputError(
+                "airsim: an address is given twice. Each needs a simulator of its own."
+            )
 
 
 def parse_address(address: str) -> tuple[str, int]:

@@ -317,6 +317,33 @@ def test_a_lone_runner_who_veers_is_never_refused(seconds, then):
     assert errors(scene_of(runner), 12, spoil=colourless).max() < 0.4
 
 
+@pytest.mark.parametrize("shirt", ["#e0e0e0", "#20a040", "#2040c0"])
+def test_a_stranger_in_another_shirt_who_takes_the_targets_place_is_not_taken(shirt):
+    target = Person(((5, 0), (5, 0), (-9, 0)), target=True, times=(0, 3, 3.05), **RED)
+    stranger = Person(((5, 0), (5, 0.1)), times=(5, 9), shirt=shirt, trousers=RED["trousers"])
+
+    assert followed(scene_of(target, stranger), 30, detector(), FINE)[0][13:] == [-1] * 17
+
+
+@pytest.mark.parametrize("degrees", [0, 30, 45, 120])
+def test_the_filter_does_not_depend_on_the_compass(degrees):
+    """The first place is 4 m unsure along the line of sight, and 0.1 m across it."""
+    ray = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    person, first = np.zeros(1, PERSON)[0], detection_at(*4 * ray, 0.1)
+    first["covariance"] += 16 * np.outer(ray, ray)[[0, 0, 1], [0, 1, 1]]
+    kalman.start_filter(person, first)
+    kalman.predict(person, 1.0)
+
+    assert kalman.place_variance(person) == pytest.approx(0.1**2 + 1.2**2 + 0.3 / 3)
+
+
+def test_a_second_box_round_someone_before_a_wall_is_no_stranger():
+    twice = detector(lambda step, boxes: np.repeat(boxes[boxes[:, 2] > 0], 2, axis=0))
+    perception = followed(scene_of(standing(5, 0), box(5.8, 0, 0.4, 6)), 6, twice, FINE)[1]
+
+    assert perception.crowds["person_count"] == 1
+
+
 def test_white_is_not_black_in_a_brighter_light():
     black, white = ({"shirt": it, "trousers": it} for it in ("#101010", "#e0e0e0"))
     target = Person(((5, -1), (5, 0), (-9, 0)), target=True, times=(0, 2, 2.2), **black)

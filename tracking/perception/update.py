@@ -54,7 +54,7 @@ from tracking.perception.people.everyone import track_everyone
 from tracking.perception.people.finding.boxes import find_in_boxes
 from tracking.perception.people.finding.detection import DETECTION, MAX_PEOPLE, Images
 from tracking.perception.people.finding.segments import find_in_mask
-from tracking.perception.people.search import guess_again, may_step_out
+from tracking.perception.people.search import guess_again, may_step_out, note_pace
 from tracking.perception.people.target import follow_target, start_target
 from tracking.perception.people.trail import extend_trail
 from unreal_blocks.bodies import PERSON_SIZE
@@ -177,6 +177,7 @@ def _start(parts: Parts, given: Inputs, options: Options, i: int, radius: float)
     trust_sphere(parts.grids[i], position, _room_needed(parts.drones[i], radius, options))
     crowd, motion = parts.crowds[i], parts.motions[i]
     crowd.person_count = 0
+    crowd.leader = -1
     crowd.pace = 0.0
     motion.thing_count = motion.mover_count = motion.suspect_count = motion.outline_count = 0
     motion.since = math.inf
@@ -226,6 +227,7 @@ def _track_people(
     if not options.follows:
         return
     follow_target(track, crowd, people[: crowd.person_count], detections, seconds)
+    note_pace(track, crowd, seconds)
     if options.searches:
         around = parts.surroundings[i]
         walls = around.obstacles[:, : around.obstacle_count]

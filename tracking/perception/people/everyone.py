@@ -18,6 +18,7 @@ from tracking.perception.people.kalman import (
 from unreal_blocks.kernels import inline_kernel, kernel
 from unreal_blocks.kernels.rays import View, look_at
 from unreal_blocks.kernels.tables import largest_first
+from unreal_blocks.kernels.vectors import Vector, into, minus
 
 KEPT = 64  # people; the longest unseen make room
 # The chance of a detection: in plain view, behind something or who knows where, and out of view.
@@ -35,7 +36,7 @@ ROUNDS = 6  # of belief propagation
 
 class Person(Look, Filter):
     detections: int  # so far
-    detection: int  # its index in this frame, or -1
+    match: int  # the index of their detection in this frame, or -1
     chance: float  # that this frame would show them
     continuity: float  # the probability that the matches lead from the target to them
     is_stranger: bool  # whether they have been seen beside the target
@@ -58,7 +59,7 @@ def is_confirmed(person: Person) -> bool:
 
 @inline_kernel
 def is_in_sight(person: Person) -> bool:
-    return person.unseen < GLIMPSE
+    return person.detections > 0 and person.unseen < GLIMPSE
 
 
 @kernel
@@ -69,17 +70,23 @@ def start_person(person: Person, found: Detection) -> None:
     person.continuity = person.belief = 0.0
     person.is_stranger = False
     person.detections = 0
-    person.detection = -1
+    person.match = -1
+
+
+@inline_kernel
+def _is_in_view(view: View, point: Vector) -> bool:
+    ahead, right, down = into(view.axes, minus(point, view.position))
+    return 2 * view.focal * max(abs(right) / view.width, abs(down) / view.height) < ahead
 
 
 @kernel
 def _look_for(person: Person, view: View, depth: np.ndarray, seconds: float) -> None:
     predict(person, seconds)
-    person.detection = -1
-    seen, ahead = look_at(view, depth, (person.x, person.y, -CHEST))
-    there = HIDDEN if is_before(seen, ahead) else PLAIN
-    if not seen:
-        there = OUTSIDE
+    person.match = -1
+    chest, there = (person.x, person.y, -CHEST), OUTSIDE
+    if _is_in_view(view, chest):
+        seen, ahead = look_at(view, depth, chest)
+        there = HIDDEN if seen <= 0 or is_before(seen, ahead) else PLAIN
     # The less sure their place is, the less it matters what shows there.
     person.chance = HIDDEN + (there - HIDDEN) / (1 + place_variance(person))
 
@@ -161,7 +168,7 @@ def track_everyone(
             start_person(people[index], found)
         person = people[index]
         person.continuity = continuities[j]
-        person.detection = j
+        person.match = j
         person.detections += 1
     return count
 
@@ -187,7 +194,7 @@ def _owners(chances: np.ndarray) -> np.ndarray:
 
 @kernel
 def _pass_continuities(people: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Returns each detection's. The people keep the part in which they were missed."""
+    """Each detection's. Someone who gets none keeps the part in which they were missed."""
     continuities = np.zeros(chances.shape[1])
     for i, person in enumerate(people):
         for j in range(chances.shape[1]):

@@ -2,7 +2,7 @@
 
 People mostly go on steadily, and now and then veer: they stop, or turn sharply. Each detection
 tells how likely that was, and the filter loosens by as much. A veer is as large as the speed was,
-so one frame gives no great velocity to someone who stood still.
+so the filter stays stiff for someone who stands still.
 """
 
 import math
@@ -40,8 +40,9 @@ def start_filter(it: Filter, found: Detection) -> None:
 
 @inline_kernel
 def place_variance(it: Filter) -> float:
-    """m^2, along the surer of the two axes."""
-    return float(min(it.covariance[0, 0], it.covariance[1, 1]))
+    """m^2, along the direction in which the place is surest."""
+    north, both, east = it.covariance[0, 0], it.covariance[0, 1], it.covariance[1, 1]
+    return float((north + east) / 2 - math.sqrt(((north - east) / 2) ** 2 + both**2))
 
 
 @inline_kernel
@@ -109,7 +110,7 @@ def density(it: Filter, found: Detection) -> float:
 
 @kernel
 def correct(it: Filter, found: Detection, certainty: float) -> None:
-    """A detection counts for less if it may be of someone else."""
+    """A detection counts for less if it may be of someone else. Its `density` must exceed 0."""
     (steady, veering), (variance, seconds) = _densities(it, found), _veer(it)
     _loosen(it, variance * veering / (steady + veering), seconds)
 

@@ -44,6 +44,13 @@ class Search(Identity):
 
 
 @kernel
+def note_pace(track: Track, search: Search, seconds: float) -> None:
+    if not track.unseen:
+        speed = math.sqrt(track.vx**2 + track.vy**2)
+        search.pace += (speed - search.pace) * min(seconds / PACE_LAG, 1.0)
+
+
+@kernel
 def may_step_out(track: Track, search: Search) -> bool:
     """Whether the target is a hidden runner, who may come out anywhere."""
     return track.unseen > MISSED and search.pace > WALKING
@@ -54,7 +61,8 @@ def _velocity(search: Search, guess: int, unseen: float) -> complex:
     speed, heading = cmath.polar(search.departure)
     haste = HASTE * max(search.pace - WALKING, 0.0)
     heading += TURNS[guess] * min(unseen * (1 + haste) / TURN_SECONDS, 1.0)
-    speed = max(speed, (SLOWEST + haste) * (TURNS[guess] != 0 or haste > 0))
+    if guess != STRAIGHT_ON or haste > 0:
+        speed = max(speed, SLOWEST + haste)
     return cmath.rect(speed * math.exp(-unseen / COAST), heading)
 
 
@@ -73,7 +81,6 @@ def guess_again(
     """Move the track of a target that is hidden to the least doubtful guess."""
     if not track.unseen or not track.detections or search.in_doubt:
         search.departure = complex(track.vx, track.vy)
-        search.pace += (abs(search.departure) - search.pace) * min(seconds / PACE_LAG, 1.0)
         search.guesses[:], search.favourite = complex(track.x, track.y), STRAIGHT_ON
         for guess, turn in enumerate(TURNS):
             search.doubts[guess] = TURN_DOUBT * abs(turn)

@@ -116,8 +116,9 @@ def follow_target(
 ) -> None:
     """Update the target's `track` from `people`, who have just been matched to `detections`."""
     if identity.anyone and len(detections):
+        first = detections["pixels"].argmax()  # the largest, and so the nearest
         for person in people:
-            person.continuity = 1.0 if person.detection == len(detections) - 1 else 0.0
+            person.continuity = 1.0 if person.match == first else 0.0
         identity.anyone = False
     chosen = _weigh(identity, people, detections, track)
     leader = people[chosen]
@@ -131,7 +132,7 @@ def follow_target(
         return
 
     _settle(people, leader, seconds)
-    found = detections[leader.detection]
+    found = detections[leader.match]
     _copy_motion(track, leader)
     copy_box(track.box, found.box)
     track.has_depth = found.pixels > 0
@@ -160,17 +161,16 @@ def _weigh(identity: Identity, people: np.ndarray, detections: np.ndarray, track
     hidden, total = 1.0, 0.0
     for person in people:
         person.belief = 0.0
-        if person.detection >= 0:
+        if person.match >= 0:
             returned = max(lost, SLIP) / rivals * (MISTAKEN if person.is_stranger else 1.0)
             gap = math.hypot(person.x - track.x, person.y - track.y)
             returned /= 1 + (gap / (LEAP + PACE * track.unseen)) ** 4
             if not track.detections:  # Who was never seen cannot come back.
                 returned = 0.0
             # Their look lately is steadier, and this sight tells if the match was a wrong one.
-            lately = likeness(identity, person)
-            now = likeness(identity, detections[person.detection])
-            resemblance = math.exp(min((lately + now) / 2, SAME_CLOTHES))
-            person.belief = (person.continuity + returned) * resemblance
+            lately = min(likeness(identity, person), SAME_CLOTHES)
+            now = min(likeness(identity, detections[person.match]), SAME_CLOTHES)
+            person.belief = (person.continuity + returned) * math.exp((lately + now) / 2)
             hidden -= person.continuity
             total += person.belief
     total += max(hidden, SLIP)
@@ -189,7 +189,7 @@ def _settle(people: np.ndarray, leader: Person, seconds: float) -> None:
     share = min(seconds / SETTLING, 1.0)
     for person in people:
         person.continuity *= 1 - share
-        if person.detection >= 0:
+        if person.match >= 0:
             person.is_stranger = True
     leader.continuity += share
     leader.is_stranger = False

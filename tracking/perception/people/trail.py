@@ -22,16 +22,18 @@ def extend_trail(
     memory: Trail, track: Track, position: np.ndarray, first: bool, seconds: float
 ) -> None:
     """At the start, it runs straight from the drone's `position` to the target."""
-    change = (complex(track.vx, track.vy) - memory.course) * min(seconds / COURSE_LAG, 1.0)
-    memory.course = 0j if first else memory.course + change * (not track.unseen)
+    if first:
+        memory.course = 0j
+    elif not track.unseen:
+        change = complex(track.vx, track.vy) - memory.course
+        memory.course += change * min(seconds / COURSE_LAG, 1.0)
     trail = memory.trail
     moved = math.hypot(track.x - trail[0, -1], track.y - trail[1, -1])
     for axis, place in enumerate((track.x, track.y)):
         if first:
             for crumb in range(CRUMBS):
-                trail[axis, crumb] = position[axis] + (place - position[axis]) * crumb / (
-                    CRUMBS - 1
-                )
+                share = crumb / (CRUMBS - 1)
+                trail[axis, crumb] = position[axis] + share * (place - position[axis])
         elif not track.unseen and moved > CRUMB:
             for crumb in range(CRUMBS - 1):
                 trail[axis, crumb] = trail[axis, crumb + 1]

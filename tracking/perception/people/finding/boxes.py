@@ -40,6 +40,7 @@ SIZE_ERROR = 0.1  # share by which a box's height differs from STATURE
 GROUND_ERROR, TILT_ERROR = 0.3, 0.02  # m and rad by which a box may miss the ground
 HEAD = 0.22  # m from the crown to the shirt
 UNSEEN = 0.04  # the support for a person of whom depth shows nothing
+IMPLAUSIBLE = 0.04  # below this `_plausibility`, a box is of nobody
 PAIR_GAP, PAIR_SHARE = 0.42, 0.2  # A second person is so many m aside, with this share of support.
 
 
@@ -78,10 +79,16 @@ class Body(NamedTuple):
 @kernel
 def find_in_boxes(found: np.ndarray, view: View, images: Images) -> int:
     """Fill the first of `found` with a DETECTION each, and count them."""
-    count = 0
-    for index in largest_first(images.boxes[:, 3]):  # The nearest first, as they hide the others.
-        if count + 2 <= MAX_PEOPLE:
-            count += find_in_box(found, count, images.boxes[index], view, images)
+    boxes, count = images.boxes, 0
+    order = largest_first(boxes[:, 3])  # The nearest first, as they hide the others.
+    for rank, index in enumerate(order):
+        if count + 2 > MAX_PEOPLE:
+            break
+        is_repeated = False
+        for earlier in order[:rank]:
+            is_repeated |= overlap(boxes[earlier], boxes[index]) > SAME_BOX
+        if not is_repeated:
+            count += find_in_box(found, count, boxes[index], view, images)
     return count
 
 
@@ -291,7 +298,7 @@ def _place_by_size(
 ) -> bool:
     """Returns whether that can be a person, and is no second box round one of the `nearer`."""
     distance = _range_by_size(outline)
-    if not distance > 0 or _plausibility(outline, distance, view) < UNSEEN:
+    if not distance > 0 or _plausibility(outline, distance, view) < IMPLAUSIBLE:
         return False
     clear(person)
     person.x = view.position[0] + distance * outline.north
@@ -305,7 +312,4 @@ def _place_by_size(
             add_pixel(person, _height(it, distance, view), weight, colour, it.at)
     finish_look(person)
     set_covariance(person, view, (SIZE_ERROR * distance) ** 2, (HALF_WIDTH / 3) ** 2)
-    for other in nearer:
-        if not other.pixels and overlap(other.box, person.box) > SAME_BOX:
-            return False
     return not _is_taken(person.x, person.y, nearer, 2 * HALF_WIDTH)

@@ -125,10 +125,42 @@ def test_a_ramp_is_an_obstacle():
     assert contact.object_name == "Ramp_0"
 
 
-def test_uneven_ground_is_refused():
-    hill = Obstacle("cone", (40, 40, 5), (0, 0), walkable=True)
-    with pytest.raises(InputError, match=r"obstacle\[1\] is walkable.*flat ground"):
-        Simulator(scene_of(box(9, 0, 1, 1), hill))
+def test_the_drone_starts_and_lands_on_raised_ground():
+    decks = box(0, 0, 6, 6, 2, walkable=True), box(20, 0, 6, 6, 1, walkable=True)
+    with connected(simulator := Simulator(scene_of(*decks))) as rpc:
+        hovering(rpc)
+        rpc.call("simSetKinematics", wire.Kinematics(wire.Vector(20, 0, -2)), True, "")
+        rpc.send("moveByVelocity", 0, 0, 1, 9, 0, STRAIGHT, "")
+        rpc.call("simContinueForTime", 6)
+        state = rpc.call("getMultirotorState", "")
+        contact = rpc.call("simGetCollisionInfo", "", returns=wire.Collision)
+
+    assert simulator.drone.home[2] == pytest.approx(-2.5, abs=0.01)  # Its radius is 0.5 m.
+    assert state["kinematics_estimated"]["position"]["z_val"] == pytest.approx(1)
+    assert (state["landed_state"], contact.object_name) == (0, "Box_1")
+
+
+@pytest.mark.parametrize("asset", ["1M_Cube", "1M_Cube_Chamfer"])
+def test_a_tilted_cube_is_seen_and_hit_on_its_edge(asset):
+    """A cube of 4 m, 10 m ahead and pitched by 45 degrees, has an edge at 10 - 2 sqrt(2) m."""
+    pose = wire.Pose.of((10, 0, -20.501), wire.rotation_of(0, math.pi / 4))
+    requests = [wire.ImageRequest("0", kind, kind == 1, False) for kind in (1, 0)]
+    with connected(Simulator(settings=STOCK, ground_level=0)) as rpc:
+        hovering(rpc)
+        name = rpc.call("simSpawnObject", "Gem", asset, pose, wire.Vector(4, 4, 4), False, False)
+        rpc.call("simContinueForTime", 0.01)
+        depth, colour = rpc.call("simGetImages", requests, "", False, returns=list[wire.Image])
+        turned = rpc.call("simGetObjectPose", name, returns=wire.Pose).orientation
+        rpc.send("moveByVelocityZ", 1, 0, -20, 20, 0, STRAIGHT, "")
+        rpc.call("simContinueForTime", 12)
+        contact = rpc.call("simGetCollisionInfo", "", returns=wire.Collision)
+
+    edge = 10 - 2 * math.sqrt(2)
+    assert depth.floats()[71:73, 128] == pytest.approx(edge - 0.46, abs=0.04)
+    assert (colour.rgb()[60, 128] != colour.rgb()[84, 128]).all()  # two faces
+    assert turned.matrix() == pytest.approx(pose.orientation.matrix(), abs=1e-5)
+    assert contact.object_name == name
+    assert contact.position.x_val == pytest.approx(edge - 0.5, abs=0.04)
 
 
 def test_a_detection_boxes_what_was_asked_for_and_shows():

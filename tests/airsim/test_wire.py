@@ -162,8 +162,14 @@ LAYOUT_ONLY = [
 
 
 def test_our_server_answers_the_recorded_requests_with_the_recorded_bytes():
+    async def as_recorded(simulator, arguments, assets):
+        """The recording's level was not Blocks, and lacked its two cubes."""
+        return [it for it in assets if not it.startswith("1M_")]
+
     settings = captures(*[(image_type, 8, 6, 90) for image_type in (0, 1, 5)]) | {"ClockSpeed": 4}
-    simulator = Simulator(scene_of(box(50, 50, 1, 1)), settings, ground_level=0)
+    simulator = Simulator(
+        scene_of(box(50, 50, 1, 1)), settings, ground_level=0, simListAssets=as_recorded
+    )
     replies, framer = {}, msgpack.Unpacker()
 
     with (

@@ -14,8 +14,9 @@ import numpy as np
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.vehicle import TICK
-from unreal_blocks.bodies import move_all
+from unreal_blocks.bodies import ground_at, move_all
 from unreal_blocks.builtin.flight import DRONE, fly_one
+from unreal_blocks.kernels.vectors import Vector
 from unreal_blocks.scene import DRONE_RADIUS, Drone
 from unreal_blocks.server.level import GROUND, Level
 from unreal_blocks.server.transport import Thrown
@@ -25,7 +26,7 @@ CONTROL_TICKS = 7  # between looks at the move in force
 HOLD_DELAY = 0.06  # s after the last move, it starts to hold its position [OffboardApi.hpp:47]
 MAX_SPEED, MAX_YAW_RATE = 25.0, 6.0  # m/s on each axis, rad/s
 POSITION_GAIN, YAW_GAIN = 0.6, 2.0  # 1/s
-RESTING_Z = -DRONE_RADIUS - 0.001
+RESTING_HEIGHT = DRONE_RADIUS + 0.001  # m: of its centre
 
 Order = tuple[np.ndarray, float]  # velocity (m/s, world) and yaw rate (rad/s)
 Steer = Callable[[], Order | None]  # None once it has arrived
@@ -43,7 +44,8 @@ class StandInDrone:
     def __init__(self, level: Level, start: Drone, name: str, clock_speed: float) -> None:
         self.name = name
         self._level, self._start, self.clock_speed = level, start, clock_speed
-        self.home = np.array([*start.position, RESTING_Z])  # the origin of its own frame
+        # The origin of its own frame.
+        self.home = np.array([*start.position, self._resting_z(*start.position)])
         self.state = np.zeros(1, DRONE)[0]
         self.paused, self._caught_up = False, time.monotonic()
         self._epoch, self._ticks = time.time_ns(), 0
@@ -173,33 +175,52 @@ class StandInDrone:
             self._held = self.state["position"].copy() if self._held is None else self._held
             self._order = self.toward(self._held, MAX_SPEED), 0.0
 
+    def _resting_z(self, north: float, east: float) -> float:
+        return -ground_at(self._level.bodies, float(north), float(east)) - RESTING_HEIGHT
+
     def _fly(self, ticks: int) -> None:
         state, level = self.state, self._level
         velocity, yaw_rate = self._order if self.armed else (np.array([0, 0, 5.0]), 0.0)
-        on_ground = state["position"][2] >= RESTING_Z and velocity[2] > -0.01
+        resting_z = self._resting_z(*state["position"][:2])
+        on_ground = state["position"][2] >= resting_z and velocity[2] > -0.01
         self._ticks += ticks
         if on_ground:
-            state["position"][2] = RESTING_Z
+            state["position"][2] = resting_z
             state["velocity"] = state["thrust"] = state["yaw_rate"] = 0
             state["time"], state["collided"] = self.seconds, not self.landed
             move_all(level.bodies, level.routes, self.seconds)
         else:
             rate = min(max(float(yaw_rate), -MAX_YAW_RATE), MAX_YAW_RATE)
-            command = tuple(velocity.tolist())
-            fly_one(state, AIRSIM, command, rate, ticks * TICK, level.bodies, level.routes)
+            self._fly_freely(tuple(velocity.tolist()), rate, ticks * TICK)
         self.landed = bool(on_ground)
         if state["collided"]:
-            name = GROUND if on_ground else level.nearest(tuple(state["position"].tolist()))
+            name = level.nearest(tuple(state["position"].tolist()))
             where = wire.Vector.of(state["position"] - self.home)
             self._contact = wire.Collision(
                 has_collided=True,
                 time_stamp=self.timestamp,
-                normal=wire.Vector(z_val=-float(name == GROUND)),
+                normal=wire.Vector(z_val=-float(on_ground or name == GROUND)),
                 impact_point=where,
                 position=where,
                 object_name=name,
                 object_id=max(level.ids[name], 0),
             )
+
+    def _fly_freely(self, velocity: Vector, yaw_rate: float, seconds: float) -> None:
+        state, level = self.state, self._level
+        if not (tilted := level.tilted().values()):
+            fly_one(state, AIRSIM, velocity, yaw_rate, seconds, level.bodies, level.routes)
+            return
+        before, upright = state["position"].copy(), level.upright()
+        bodies = level.bodies[upright]
+        fly_one(state, AIRSIM, velocity, yaw_rate, seconds, bodies, level.routes)
+        level.bodies[upright] = bodies
+        gap = min(box.distance_to(state["position"]) for box in tilted)
+        if gap <= AIRSIM.radius:
+            state["collided"] = True
+            # As with other solids, it may leave, but go no deeper.
+            if gap < min(box.distance_to(before) for box in tilted) <= AIRSIM.radius:
+                state["position"], state["velocity"] = before, 0
 
     def read_collision(self) -> wire.Collision:
         """The flag stays up until it is read, and the rest after that. [PawnSimApi.cpp:362]"""

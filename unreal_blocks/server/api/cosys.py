@@ -1,5 +1,9 @@
-"""The methods that Cosys-AirSim has changed. Brackets cite its source, of January 2026."""
+"""The methods that Cosys-AirSim has changed. Brackets cite its source, of January 2026.
 
+Spawned objects are segmented as in version 3.5. [its pull request 153]
+"""
+
+import itertools
 import re
 from typing import Any
 
@@ -9,6 +13,7 @@ from unreal_blocks.server.api.detection import DetectionApi
 from unreal_blocks.server.api.objects import ObjectsApi
 from unreal_blocks.server.cameras import CameraRig
 from unreal_blocks.server.level import GROUND, Level, matching
+from unreal_blocks.server.transport import Crash
 
 VERSION = 4  # [RpcLibServerBase.cpp:96]
 COLOURS = 2_744_000  # [docs/instance_segmentation.md]
@@ -27,12 +32,31 @@ class CosysApi:
     ) -> None:
         self._level, self._rig, self._cameras = level, rig, cameras
         self._objects, self._detection = objects, detection
-        # Each mesh gets an id of its own at the start [ObjectAnnotator.cpp:870], and a spawned
-        # one never does [WorldSimApi.cpp:91]. A mesh's name holds its actor's [:107,129].
         self._actors: dict[str, str] = {}  # by mesh
+        self._numbers = itertools.count()
         for number, actor in enumerate([*level.names, GROUND]):
-            asset = "" if number < level.people else f"{actor.partition('_')[0]}_0_"
-            self._actors[f"{asset}{actor}_{number}"], level.ids[actor] = actor, number
+            self._register(actor, "" if number < level.people else actor.partition("_")[0])
+
+    def _register(self, actor: str, asset: str) -> None:
+        """Each mesh gets an id of its own, and a name that holds its actor's.
+
+        [ObjectAnnotator.cpp:510,107,129]
+        """
+        number = self._level.ids[actor] = next(self._numbers)
+        self._actors[f"{asset}_0_{actor}_{number}" if asset else f"{actor}_{number}"] = actor
+
+    def simSpawnObject(
+        self,
+        name: str,
+        asset: str,
+        pose: wire.Pose,
+        scale: wire.Vector,
+        physics: bool,
+        blueprint: bool,
+    ) -> str:
+        name = self._objects.simSpawnObject(name, asset, pose, scale, physics, blueprint)
+        self._register(name, asset)
+        return name
 
     def getServerVersion(self) -> int:
         return VERSION
@@ -44,9 +68,15 @@ class CosysApi:
         return list(self._actors)
 
     def simSetSegmentationObjectID(self, mesh: str, segment: int, is_regex: bool) -> bool:
-        """It knows meshes, not actors. [SimModeBase.cpp:820]"""
-        known = [name for name, actor in self._actors.items() if actor in self._level.ids]
+        """It knows meshes, not actors. [SimModeBase.cpp:820]
+
+        It goes on listing a destroyed one [WorldSimApi.cpp:62], and then uses its stale pointer.
+        [ObjectAnnotator.cpp:1139]
+        """
+        known = list(self._actors)
         meshes = matching(mesh, known, re.IGNORECASE) if is_regex else {mesh} & {*known}
+        if any(self._actors[name] not in self._level.ids for name in meshes):
+            raise Crash(f"{mesh} names the mesh of a destroyed object")
         self._level.ids.update({self._actors[name]: segment % COLOURS for name in meshes})
         return bool(meshes)
 

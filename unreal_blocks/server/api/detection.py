@@ -15,7 +15,7 @@ from unreal_blocks.kernels.rays import View
 from unreal_blocks.server.api.sensors import geo_point
 from unreal_blocks.server.cameras import CameraRig, MountedCamera
 from unreal_blocks.server.drone import StandInDrone
-from unreal_blocks.server.level import Level, pose_of
+from unreal_blocks.server.level import Level
 
 CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
@@ -61,13 +61,13 @@ class DetectionApi:
             self._detection(seen, view)
             for seen in self._level.visible(view)
             if any(fnmatch.fnmatchcase(seen.lower(), pattern) for pattern in wanted.patterns)
-            and math.dist(pose_of(self._level.body(seen))[0], view.position) <= wanted.radius
+            and math.dist(self._level.pose_of(seen)[0], view.position) <= wanted.radius
         ]
 
     def _detection(self, name: str, view: View) -> dict[str, Any]:
         """The box holds the corners of its bounds in world axes. [DetectionComponent.cpp:91]"""
         body, to_camera = self._level.body(name), np.array(view.axes)
-        centre, rotation = pose_of(body)
+        centre, rotation = self._level.pose_of(name)
         corners = (centre + CORNERS * (abs(rotation) @ size_of(body)) - view.position) @ to_camera.T
         size = np.array([view.width, view.height])
         pixels = size / 2 + view.focal * corners[:, 1:] / corners[:, :1].clip(min=0.01)

@@ -8,15 +8,7 @@ import numpy as np
 from unreal_blocks.airsim import wire
 from unreal_blocks.bodies import size_of
 from unreal_blocks.server.drone import StandInDrone
-from unreal_blocks.server.level import (
-    ASSETS,
-    GROUND,
-    Level,
-    matching,
-    place,
-    pose_of,
-    resize,
-)
+from unreal_blocks.server.level import ASSETS, GROUND, Level, matching, resize
 from unreal_blocks.server.transport import UncheckedPose, check_finite
 
 NOWHERE = wire.Pose(wire.Vector(*[math.nan] * 3), wire.Quaternion(*[math.nan] * 4))
@@ -61,18 +53,18 @@ class ObjectsApi:
             position, rotation = self._drone.drawn
         elif name == GROUND:
             position, rotation = np.zeros(3), np.eye(3)
-        elif (body := self._level.body(name)) is not None:
-            position, rotation = pose_of(body)
+        elif self._level.body(name) is not None:
+            position, rotation = self._level.pose_of(name)
         else:
             return NOWHERE
         return wire.Pose.of(position - self._origin, rotation)
 
     def simSetObjectPose(self, name: str, pose: UncheckedPose, teleport: bool) -> bool:
         """An unknown name answers false, whatever the pose. [WorldSimApi.cpp:393]"""
-        if (body := self._level.body(name)) is not None:
+        if found := self._level.body(name) is not None:
             check_finite(pose)
-            place(body, pose.position.array() + self._origin, pose.orientation)
-        return body is not None
+            self._level.place(name, pose.position.array() + self._origin, pose.orientation.matrix())
+        return found
 
     def simGetObjectScale(self, name: str) -> wire.Vector:
         body = self._level.body(name)

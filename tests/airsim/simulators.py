@@ -78,9 +78,10 @@ def connected(simulator, timeout=5):
 
 
 @contextlib.contextmanager
-def world_in(simulator, **settings):
+def world_in(simulator, wanted=None, **settings):
+    """`wanted` is the policy's camera."""
     with simulator.serving(0) as address:
-        world = AirSimWorld([address], AirSimSettings(**settings), Camera(), 0.25)
+        world = AirSimWorld([address], AirSimSettings(**settings), wanted or Camera(), 0.25)
         with contextlib.closing(world):
             yield world
 

@@ -59,12 +59,48 @@ def start_yaw(world, seed):
     return world.sense()[0].drone.yaw[0]
 
 
-def test_staging_is_refused_before_anything_changes():
-    simulator = Simulator(cosys=True, simListAssets=answering(["Cube"]))
-    with pytest.raises(InputError, match=r"cannot stage scenes.*--target"):
+def test_a_staged_scene_looks_as_in_airsim_and_no_destroyed_mesh_is_touched():
+    scene = scene_of(
+        standing(4, 0), standing(5, 2, False), standing(7, -3, False), box(6, -3, 1, 3)
+    )
+
+    def second_episode(simulator):
+        with world_in(simulator) as world:
+            for _ in range(2):
+                world.reset([0], [scene], [0])
+            return world.sense()
+
+    simulator = Simulator(WALKER, cosys=True)
+    ids = dict(simulator.level.ids)
+    (ours, our_truth), (airsims, truth) = second_episode(simulator), second_episode(Simulator())
+
+    assert 20 < our_truth.target_pixels[0] == truth.target_pixels[0] < ours.people.sum()
+    assert np.array_equal(ours.people, airsims.people)
+    assert simulator.level.ids == ids
+    assert simulator.is_left_clean()
+
+
+def test_before_version_3_5_staging_is_refused_and_the_probe_is_removed():
+    async def only_the_levels(simulator, arguments, meshes):
+        return [name for name in meshes if "TrackingDrone" not in name]
+
+    simulator = Simulator(cosys=True, simListInstanceSegmentationObjects=only_the_levels)
+    with pytest.raises(InputError, match=r"cannot stage scenes.*3\.5 or later.*--target"):
         evaluate(simulator)
 
-    assert simulator.calls == ["ping", "getServerVersion", "simGetVehiclePose"]
+    assert simulator.is_left_clean()
+
+
+def test_a_character_who_takes_an_id_but_stays_grey_gets_the_materials_remedy():
+    async def stay_grey(simulator, arguments, found):
+        simulator.level.ids["Person"] = 84
+        return found
+
+    simulator = Simulator(WALKER, cosys=True, simSetSegmentationObjectID=stay_grey)
+    with pytest.raises(AirSimError, match=r"missing from the mask.*Used with Skeletal") as raised:
+        evaluate(simulator, target="Person")
+
+    assert "Name the actor" not in str(raised.value)
 
 
 def test_a_segmentation_that_was_turned_off_is_named():

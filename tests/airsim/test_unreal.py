@@ -178,6 +178,25 @@ def test_every_shape_is_staged_as_itself(settings):
         assert world.notes == []
 
 
+@pytest.mark.parametrize(
+    ("missing", "cube", "notes"),
+    [
+        ([], "1M_Cube", []),
+        (["1M_Cube"], "Cube", []),
+        (["1M_Cube", "Cube"], "1M_Cube_Chamfer", ["bevelled"]),
+    ],
+)
+def test_the_best_cube_that_is_listed_is_used(missing, cube, notes):
+    async def without(simulator, arguments, assets):
+        return [it for it in assets if it not in missing]
+
+    with world_in(simulator := Simulator(simListAssets=without)) as world:
+        assert_sees_the_wall_where_it_is(first_frames(world))
+
+        assert set(simulator.level.spawned.values()) == {cube, "Cylinder"}
+        assert all(word in note for word, note in zip(notes, world.notes, strict=True))
+
+
 @pytest.mark.parametrize("flaw", ["too large", "too narrow", "pivot at its base", "a box"])
 def test_an_asset_that_is_not_what_its_name_says_is_not_used(flaw):
     async def spoil(simulator, arguments, name):

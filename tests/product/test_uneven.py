@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from helpers import SCENE_FILE, scene_of, standing
 from PIL import Image
-from simulators import Simulator
 
 import tracking
 from tracking.config.merge import configure
@@ -127,16 +126,6 @@ def test_a_start_inside_a_hill_that_is_not_walkable_says_so(command, tmp_path):
 
     assert status == 2
     assert "inside obstacle[0], which is not walkable" in " ".join(said.split())
-
-
-@pytest.mark.parametrize(
-    ("things", "changes", "words"),
-    [((RAMP,), {}, "cannot be staged"), ((), {"camera.bolted": True}, "always held level")],
-)
-def test_airsim_refuses_what_it_cannot_show(tmp_path, things, changes, words):
-    file = saved(scene_of(standing(4, 0), *things), tmp_path)
-    with Simulator().serving(0) as address, pytest.raises(ValueError, match=words):
-        tracking.evaluate("hover", changes, scenes=file, airsim=address, steps=2)
 
 
 def test_a_clips_map_shows_the_field_of_view_over_raised_ground(tmp_path):

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from unreal_blocks.airsim import wire
@@ -23,6 +24,9 @@ from unreal_blocks.world import MAX_DEPTH
 IMAGE_TYPES = DEPTH_PLANAR, SEGMENTATION, SCENE
 MAX_AIM_ERROR = 0.01  # rad, and m for each metre from the drone
 PROBE = 100.0  # m that the camera is moved, to measure its mount's scale
+NOSE = 0.46  # m ahead of the centre, where AirSim's own camera sits, clear of the rotors
+OWN_DEPTH = 1.0  # m: high in the air, whatever is nearer is the drone itself
+OWN_PIXELS = 0.002  # the share that may be so near, as depth is not always clean
 
 Pose = tuple[np.ndarray, np.ndarray]  # (3,) m and (3, 3)
 
@@ -63,6 +67,7 @@ class AirSimCamera:
         """It only checks the settings. `calibrate` comes next."""
         self._vehicle, self._name, self._wanted = vehicle, name, wanted
         self.last_images: list[np.ndarray] = []  # depth, segmentation and perhaps colour
+        self.notes: set[str] = set()  # how its view differs from the one wanted
         self._found: Pose | None = None  # on the body
         self._scale = np.ones(3)  # of the mount
         names = [*BUILT_IN_CAMERAS, *vehicle.settings.vehicle(vehicle.name).cameras]
@@ -74,8 +79,7 @@ class AirSimCamera:
         self._section = section = vehicle.settings.camera(vehicle.name, name)
         if section.gimbal and section.gimbal.stabilization > 0:
             raise AirSimError(
-                'a gimbal would fight our levelling of the camera. Remove "Gimbal" from '
-                "settings.json."
+                'a gimbal would fight our aiming of the camera. Remove "Gimbal" from settings.json.'
             )
         if any(section.capture(it).projection_mode.lower() == "orthographic" for it in IMAGE_TYPES):
             raise AirSimError(
@@ -107,6 +111,18 @@ class AirSimCamera:
         self._set_pose(wire.Pose(wire.Vector(PROBE, PROBE, PROBE)))
         self._scale = _relative(self._on_body(), self._mount)[0] / PROBE
 
+    def avoid_own_body(self) -> None:
+        """While parked: move to the nose if the drone shows, as AirSim's cameras do not hide it."""
+        if self._wanted.offset >= NOSE:
+            return
+        depth = self.look_ahead().depth
+        if np.mean((depth > 0) & (depth < OWN_DEPTH)) > OWN_PIXELS:
+            self.notes.add(
+                f"The camera sat {NOSE:g} m ahead of the centre: from {self._wanted.offset:g} m "
+                "it sees AirSim's drone."
+            )
+            self._wanted = msgspec.structs.replace(self._wanted, offset=NOSE)
+
     def _fields_of_view(self) -> dict[int, float]:
         """Only the settings tell each image type's, unless simSetCameraFov has since set them all.
 
@@ -131,7 +147,7 @@ class AirSimCamera:
             self._place_on_body(self._found)
 
     def look_ahead(self, colour: bool = False) -> Picture:
-        """From the drone's nose, level however the drone tilts."""
+        """From the drone's nose. Unless it is bolted, it is level however the drone tilts."""
         return self._look(None, colour)
 
     def look_from(self, position: np.ndarray, rotation: np.ndarray) -> Picture:
@@ -139,9 +155,10 @@ class AirSimCamera:
         return self._look((position, rotation), colour=False)
 
     def _nose(self, body: Pose) -> Pose:
-        yaw, wanted = wire.yaw_of(body[1]), self._wanted
-        position = body[0] + wanted.offset * np.array([math.cos(yaw), math.sin(yaw), 0])
-        return position, wire.rotation_of(yaw, math.radians(wanted.pitch))
+        wanted = self._wanted
+        base = body[1] if wanted.bolted else wire.rotation_of(wire.yaw_of(body[1]))
+        rotation = base @ wire.rotation_of(0, math.radians(wanted.pitch))
+        return body[0] + wanted.offset * base[:, 0], rotation
 
     def _look(self, pose: Pose | None, colour: bool) -> Picture:
         """A frame that was under way at the pause can still move the drone. Then it aims again."""
@@ -181,7 +198,9 @@ class AirSimCamera:
         if colour:
             source = Camera(arrays[2].shape[1], arrays[2].shape[0], self._fovs[SCENE])
             scene = _resample(arrays[2], source, camera, max(round(source.focal / camera.focal), 1))
-        camera = Camera(camera.width, camera.height, camera.fov, wanted.pitch, wanted.offset)
+        camera = msgspec.structs.replace(
+            wanted, width=camera.width, height=camera.height, fov=camera.fov
+        )
         position = images[0].camera_position.array() + self._vehicle.origin
         rotation = images[0].camera_orientation.matrix()
         return Picture(camera, position, rotation, depth, segments, scene)

@@ -1,11 +1,13 @@
 """All that differs between AirSim and Cosys-AirSim. Brackets cite Cosys-AirSim's source."""
 
 import random
+from collections.abc import Sequence
 from typing import Any
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.rpc import SUPPORTED, Refusal, Rpc
 from unreal_blocks.airsim.settings import AirSimError
+from unreal_blocks.inputs import InputError
 
 
 class Dialect:
@@ -13,7 +15,8 @@ class Dialect:
 
     name = "AirSim 1.8.1"
     bgr = True  # the order of a raw image's channels
-    marks_everything = True  # whether every object, spawned ones too, can have a segmentation id
+    marks_everything = True  # whether every object can have a segmentation id
+    unmarked_remedy = "Name the actor that has the mesh, and that moves with it."
 
     def __init__(self, rpc: Rpc) -> None:
         self.rpc = rpc
@@ -28,6 +31,14 @@ class Dialect:
         """The names under which segmentation knows an actor."""
         return [actor]
 
+    def spawned_meshes(self, actors: Sequence[str]) -> list[str]:
+        """The same for actors that we have spawned, which have one each."""
+        return list(actors)
+
+    def make_opaque(self, prefix: str) -> None:
+        """Give an id to the spawned actors named so. Without one they hide nobody in the mask."""
+        self.rpc.call("simSetSegmentationObjectID", f"{prefix}.*", 0, True)
+
     def reserve_ids(self) -> range:
         """Three segmentation ids: one for the background, then two that nothing has."""
         self.rpc.call("simSetSegmentationObjectID", ".*", 0, True)
@@ -40,7 +51,12 @@ class Dialect:
 class Cosys(Dialect):
     name = "Cosys-AirSim"
     bgr = False  # [RenderRequest.cpp:118]
-    marks_everything = False  # [WorldSimApi.cpp:91, docs/instance_segmentation.md]
+    marks_everything = False  # [docs/instance_segmentation.md]
+    unmarked_remedy = (  # [AnnotationComponent.cpp:193; its issue 43]
+        "Cosys-AirSim probably draws every skeletal mesh grey there, whatever its id. In the "
+        'Unreal editor, tick "Used with Skeletal Mesh" on its AnnotationMaterial, and save that. '
+        "Or follow a static mesh, or leave out --target to fly staged scenes."
+    )
 
     def __init__(self, rpc: Rpc) -> None:
         super().__init__(rpc)
@@ -58,11 +74,7 @@ class Cosys(Dialect):
         [ObjectAnnotator.cpp:70]
         """
         actors = set(self.rpc.call("simListSceneObjects", ".*", returns=list[str]))
-        meshes = self.rpc.call("simListInstanceSegmentationObjects", returns=list[str])
-        if not meshes:  # [SimModeBase.cpp:237]
-            raise AirSimError(
-                'it segments nothing. Remove "InitialInstanceSegmentation" from settings.json.'
-            )
+        meshes = self._meshes()
 
         def owner(name: str) -> str:
             while name and name not in actors:
@@ -75,6 +87,29 @@ class Cosys(Dialect):
         for mesh in own:
             self._first_ids[mesh] = self.rpc.call("simGetSegmentationObjectID", mesh, returns=int)
         return own
+
+    def spawned_meshes(self, actors: Sequence[str]) -> list[str]:
+        """Only this tells version 3.5 from older ones, which list none. [its pull request 153]"""
+        meshes = self._meshes()
+        found = [next((mesh for mesh in meshes if actor in mesh), "") for actor in actors]
+        if not all(found):
+            raise InputError(
+                "target: this Cosys-AirSim leaves spawned objects out of its segmentation, so we "
+                "cannot stage scenes in it. Use version 3.5 or later, or follow a character of "
+                "your level with --target NAME."
+            )
+        return found
+
+    def make_opaque(self, prefix: str) -> None:
+        """Each has an id already. A pattern could also match destroyed ones, and crash it."""
+
+    def _meshes(self) -> list[str]:
+        meshes = self.rpc.call("simListInstanceSegmentationObjects", returns=list[str])
+        if not meshes:  # [SimModeBase.cpp:237]
+            raise AirSimError(
+                'it segments nothing. Remove "InitialInstanceSegmentation" from settings.json.'
+            )
+        return meshes
 
     def reserve_ids(self) -> range:
         """Its meshes count up from 0, of 2.7 million. A killed run may have left any of ours."""

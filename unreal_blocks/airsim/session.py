@@ -19,13 +19,13 @@ from unreal_blocks.airsim.scenarios.segmentation import BYSTANDER, TARGET, Segme
 from unreal_blocks.airsim.settings import AirSimError, AirSimSettings
 from unreal_blocks.airsim.vehicle import Vehicle
 from unreal_blocks.camera import Camera
-from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Placement, Scene
 from unreal_blocks.world import DroneState, Frames, Truth
 
 MAX_DISAGREEMENT = 1.0  # m between the target's pose and where the images show it
 PATIENCE = 4  # steps in a row for which the two may disagree
 CLEAN_UP_TIMEOUT = 5.0  # s
+CHEST = 1.1  # m above the feet
 TIMED_STEPS = 3
 WARNING = "Warning"  # in place of a check's name
 OPEN_PORT = (
@@ -49,6 +49,11 @@ class Session:
         self._wanted, self._placement = camera, placement
         self._undo: list[Callable[[], None]] = []
         self._rpc: Rpc | None = None
+        self._origin = np.zeros(3)  # m, level: of the world frame
+
+    @property
+    def notes(self) -> set[str]:
+        return self.scenario.notes | self._camera.notes
 
     def prepare(self) -> Iterator[tuple[str, str]]:
         """Set up all that a flight depends on. Yields each check that passes, and its finding."""
@@ -59,6 +64,7 @@ class Session:
         self._vehicle.command(np.zeros(3), 0.0)
         for _ in range(TIMED_STEPS):
             self._vehicle.advance(self._step_seconds)
+            self.scenario.ground(self._vehicle.motion()[0] - self._origin)
             self._camera.look_ahead()
         self.step_time = (time.perf_counter() - began) / TIMED_STEPS  # s on the wall clock
 
@@ -71,11 +77,6 @@ class Session:
         yield "Connection", self.name
         self._dialect = dialect = find_dialect(rpc)
         yield "Protocol", f"{dialect.name}'s"
-        if not (settings.target or dialect.marks_everything):
-            raise InputError(
-                f"target: {dialect.name} leaves spawned objects out of its segmentation, so we "
-                "cannot stage scenes in it. Follow one of its level's people, with --target NAME."
-            )
 
         self._vehicle = vehicle = Vehicle(dialect, settings.vehicle)
         self.backend = "airsim-stand-in" if vehicle.settings.stand_in else "airsim"
@@ -103,10 +104,12 @@ class Session:
         yield "Clock", f"steps while paused, at ClockSpeed {vehicle.clock_speed:g}"
         self._undo.append(camera.restore)
         camera.calibrate()
+        camera.avoid_own_body()
         vehicle.check_response()
         yield "Flight", "moves and turns as told"
         model = camera.look_ahead().camera
-        yield "Camera", f"{model.width} x {model.height}, {model.fov:g} degrees, stays level"
+        mount = "tilts with the drone" if model.bolted else "stays level"
+        yield "Camera", f"{model.width} x {model.height}, {model.fov:g} degrees, {mount}"
 
     def _find_people(self) -> Iterator[tuple[str, str]]:
         vehicle, camera, target = self._vehicle, self._camera, self._settings.target
@@ -115,10 +118,10 @@ class Session:
         self.scenario: Scenario
         if target:
             self.scenario = Character(vehicle, camera, segmentation, target, self._placement)
-            self.scenario.begin(None, seed=0)
+            self._origin = self.scenario.begin(None, seed=0).origin
             yield "Target", f"{target} has a pose, shows in the mask, and has room"
             return
-        self.scenario = stage = staging.Stage(vehicle.rpc, camera, segmentation, vehicle.origin)
+        self.scenario = stage = staging.Stage(self._dialect, camera, segmentation, vehicle.origin)
         stage.try_assets()
         yield "Assets", f"{', '.join(stage.assets.values())} show in depth and segmentation"
         stage.find_height()
@@ -143,10 +146,12 @@ class Session:
 
     def sense(self, colour: bool) -> tuple[Frames, Truth]:
         """Of a batch of one."""
+        position, *rest = self._vehicle.motion()
+        ground = self.scenario.ground(position - self._origin)  # First, as it may turn the camera.
         picture, people = self._camera.look_ahead(colour), self.scenario.people()
         target = self._segmentation.mask(picture, TARGET)
         if self._has_target:
-            chest = self._origin + np.append(people[0], -1.1)
+            chest = self._origin + people[0] - (0, 0, CHEST)
             if not self._dialect.marks_everything:  # The mask sees through foliage and terrain.
                 ahead = (chest - picture.position) @ picture.rotation[:, 0]
                 target &= picture.depth > ahead - MAX_DISAGREEMENT
@@ -154,7 +159,6 @@ class Session:
         rows, columns = np.flatnonzero(target.any(axis=1)), np.flatnonzero(target.any(axis=0))
         box = (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1) if len(rows) else (0, 0, 0, 0)
 
-        position, *rest = self._vehicle.motion()
         frames = Frames(
             picture.camera,
             (picture.position - self._origin)[None],
@@ -167,11 +171,11 @@ class Session:
         pixels = np.array([np.count_nonzero(target)])
         truth = Truth(
             collided=np.array([self._collided]),
-            people=people[None],
+            people=people[None, :, :2].copy(),
             target_pixels=pixels,
             target_box=np.array([box]),
-            ground=np.zeros(1),
-            people_ground=0 * people[None, :, 0],
+            ground=np.array([ground]),
+            people_ground=0 - people[None, :, 2],
             tilt=np.array([self._vehicle.tilt()]),
         )
         return frames, truth

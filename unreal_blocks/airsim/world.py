@@ -34,11 +34,6 @@ class AirSimWorld:
         placement: Placement = Placement(),  # noqa: B008 - immutable
         report: Callable[[str, str], None] = lambda check, finding: None,
     ) -> None:
-        if camera.bolted:
-            raise InputError(
-                "camera.bolted: in AirSim the camera is always held level. "
-                "Set it to false, or fly in the built-in world."
-            )
         self.batch_size = len(endpoints)
         self.capabilities = settings.capabilities._replace(copies=len(endpoints))
         self._sessions = [
@@ -67,7 +62,7 @@ class AirSimWorld:
 
     @property
     def notes(self) -> list[str]:
-        return sorted(self._notes.union(*(session.scenario.notes for session in self._sessions)))
+        return sorted(self._notes.union(*(session.notes for session in self._sessions)))
 
     def _each(self, members: Iterable[int], work: Callable[[int], Result]) -> list[Result]:
         def named(member: int) -> Result:
@@ -118,9 +113,10 @@ class AirSimWorld:
 
 
 def _with_people(truth: Truth, count: int) -> Truth:
-    people = np.full((1, count, 2), np.nan)
+    people, grounds = np.full((1, count, 2), np.nan), np.full((1, count), np.nan)
     people[:, : truth.people.shape[1]] = truth.people
-    return dataclasses.replace(truth, people=people, people_ground=0 * people[..., 0])
+    grounds[:, : truth.people.shape[1]] = truth.people_ground
+    return dataclasses.replace(truth, people=people, people_ground=grounds)
 
 
 def _join(records: Sequence[Any]) -> Any:

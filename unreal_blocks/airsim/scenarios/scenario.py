@@ -8,7 +8,7 @@ from unreal_blocks.scene import Scene
 
 
 class Start(NamedTuple):
-    origin: np.ndarray  # (3,) m, level: where the world frame's origin lies, on the ground
+    origin: np.ndarray  # (3,) m, level: where the world frame's origin lies
     position: np.ndarray  # (3,) m, world: the drone's
     yaw: float  # rad
 
@@ -25,7 +25,10 @@ class Scenario(Protocol):
         """The episode has reached this time."""
 
     def people(self) -> np.ndarray:
-        """(P, 2) m, world: the target first."""
+        """(P, 3) m, world: their feet. The target is first, and one who is absent is NaN."""
+
+    def ground(self, drone: np.ndarray) -> float:
+        """m above the world's 0: the ground beneath the drone, at (3,) m in the world frame."""
 
     def check_contact(self, name: str) -> None:
         """Raise if touching this object says nothing about the pilot."""

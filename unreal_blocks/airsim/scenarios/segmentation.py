@@ -16,10 +16,10 @@ class Segmentation:
         self._rpc, self._ids = dialect.rpc, dialect.reserve_ids()
         self._colours: dict[int, np.ndarray] = {}  # by role
 
-    def mark(self, meshes: Sequence[str], role: int, is_regex: bool = False) -> bool:
+    def mark(self, meshes: Sequence[str], role: int) -> bool:
         """False unless each name was found."""
         method, segment = "simSetSegmentationObjectID", self._ids[role]
-        return all(self._rpc.call(method, mesh, segment, is_regex) for mesh in meshes)
+        return all(self._rpc.call(method, mesh, segment, False) for mesh in meshes)
 
     def learn_colour(self, meshes: Sequence[str], role: int, look: Callable[[], Picture]) -> bool:
         """Mark the meshes, and see which new colour appears. Builds disagree on the palette.

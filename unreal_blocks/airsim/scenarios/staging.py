@@ -10,33 +10,43 @@ import numpy as np
 
 from unreal_blocks.airsim import wire
 from unreal_blocks.airsim.camera import AirSimCamera, Picture
+from unreal_blocks.airsim.dialect import Dialect
 from unreal_blocks.airsim.rpc import Rpc
+from unreal_blocks.airsim.scenarios.ramps import Piece, ramp_pieces
 from unreal_blocks.airsim.scenarios.scenario import Start
-from unreal_blocks.airsim.scenarios.segmentation import BACKGROUND, BYSTANDER, TARGET, Segmentation
+from unreal_blocks.airsim.scenarios.segmentation import BYSTANDER, TARGET, Segmentation
 from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.bodies import (
+    BODY,
     BOX,
     CONE,
     CYLINDER,
     PERSON,
+    RAMP,
     SPHERE,
+    WALKABLE,
     Body,
     distance_to,
+    ground_at,
     layout_of,
     move_all,
     size_of,
+    start_of,
+    underside_of,
 )
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Drone, Obstacle, Scene, Shape
 
 PREFIX = "TrackingDrone_"  # of all that we spawn
+CHAMFERED = "1M_Cube_Chamfer"
 ASSETS = {  # Unreal's basic shapes and Blocks' own, best first. Each should be 1 m each way.
-    BOX: ("1M_Cube", "Cube", "1M_Cube_Chamfer"),
+    BOX: ("1M_Cube", "Cube", CHAMFERED),
     CYLINDER: ("Cylinder",),
     CONE: ("Cone",),
     SPHERE: ("Sphere",),
 }
 WALKER_SIZE = (0.45, 0.45, 1.75)  # m
+RAISED = 0.01  # m above the floor, from which the underside of a ramp can show
 HEIGHTS = 250.0, 500.0, 1000.0  # m above the drone's home, to try for the floor
 FLOOR_MARGIN = 500.0  # m of floor round a scene
 CLEAR_RADIUS = 100.0  # m round the floor's centre, in which none of the level may show above it
@@ -54,12 +64,14 @@ class Stage:
     """See `Scenario`. `home` (3,) is where the drone spawned, in metres in the level's frame."""
 
     def __init__(
-        self, rpc: Rpc, camera: AirSimCamera, segmentation: Segmentation, home: np.ndarray
+        self, dialect: Dialect, camera: AirSimCamera, segmentation: Segmentation, home: np.ndarray
     ) -> None:
         self.notes: set[str] = set()
         self.assets: dict[int, str] = {}  # by shape
         self.height = HEIGHTS[0]  # m: the floor's, above home
-        self._rpc, self._camera, self._segmentation, self._home = rpc, camera, segmentation, home
+        self._dialect, self._rpc, self._home = dialect, dialect.rpc, home
+        self._camera, self._segmentation = camera, segmentation
+        self._bodies = np.zeros(0, BODY)
         # Unreal refuses a name that it has seen, even once that object is gone.
         run = secrets.token_hex(3)
         self._names = (f"{PREFIX}{run}_{number}_" for number in itertools.count())
@@ -76,6 +88,8 @@ class Stage:
                     f"{', '.join(names)}). Add one to the Unreal project, or follow a character "
                     "of the level with --target."
                 )
+        if self.assets[BOX] == CHAMFERED:
+            self.notes.add("Boxes were staged with bevelled edges, for want of a plain cube.")
 
     def _fits(self, asset: str, shape: int) -> bool:
         """It also learns the segmentation's colours, and proves the fields of view."""
@@ -83,7 +97,8 @@ class Stage:
         name = self._spawn(asset, wire.Pose(wire.Vector.of(centre)), (PROBE_SIZE,) * 3)
         facing = wire.rotation_of(math.radians(45), math.radians(-30))  # It shows three sides.
         look = functools.partial(self._camera.look_from, centre - 6 * facing[:, 0], facing)
-        seen = all(self._segmentation.learn_colour([name], it, look) for it in (BYSTANDER, TARGET))
+        meshes = self._dialect.spawned_meshes([name])
+        seen = all(self._segmentation.learn_colour(meshes, it, look) for it in (BYSTANDER, TARGET))
         picture = look()
         self._rpc.call("simDestroyObject", name)
         points = picture.points(self._segmentation.mask(picture, TARGET)) - centre
@@ -125,55 +140,67 @@ class Stage:
 
     def begin(self, scene: Scene | None, seed: int) -> Start:
         assert scene is not None
-        if any(it.walkable or it.shape == "ramp" for it in scene.obstacles):
-            raise InputError(
-                "airsim: ramps and walkable solids cannot be staged there. "
-                "Choose a flat level, or fly in the built-in world."
-            )
         clear(self._rpc)
         self._layout, self._bodies = layout_of(scene), layout_of(scene).bodies.copy()
         low, high = _bounds(scene)
         self._origin = self._centre - np.append((low + high) / 2, 0)
         self._spawn_floor(high - low)
         self._actors = [self._add(body) for body in self._bodies]
-        # Without an id of its own, an obstacle would hide nobody in the mask.
-        self._segmentation.mark([f"{PREFIX}.*"], BACKGROUND, is_regex=True)
-        for index, name in enumerate(self._actors[: self._layout.people]):
+        self._dialect.make_opaque(PREFIX)
+        walkers = [name for actors in self._actors[: self._layout.people] for name in actors]
+        for index, mesh in enumerate(self._dialect.spawned_meshes(walkers)):
             is_target = index == 0 and self._layout.has_target
-            if not self._segmentation.mark([name], TARGET if is_target else BYSTANDER):
+            if not self._segmentation.mark([mesh], TARGET if is_target else BYSTANDER):
                 raise AirSimError("a spawned walker takes no segmentation id. Restart it.")
         if not np.isnan(self._layout.clothes).all():
             self.notes.add("People were staged without their clothes: AirSim cannot paint them.")
-        drone = scene.drone
-        position = np.array([*drone.position, -drone.height])
-        return Start(self._origin, position, math.radians(drone.heading))
+        return Start(self._origin, np.array(start_of(scene)), math.radians(scene.drone.heading))
 
-    def _add(self, body: Body) -> str:
-        shape, size = body["kind"], tuple(size_of(body))
+    def _add(self, body: Body) -> dict[str, Piece]:
+        """Spawn it. Returns its pieces, by their actors' names."""
+        shape, (length, width, height) = body["kind"], size_of(body).tolist()
+        pieces = [Piece((length, width, height))]
         if shape == PERSON:
-            shape, size = CYLINDER, WALKER_SIZE
+            shape, pieces = CYLINDER, [Piece(WALKER_SIZE)]
+        elif shape == RAMP:
+            shape, (pieces, fits) = BOX, ramp_pieces(length, width, height)
+            if not fits or underside_of(body) > RAISED:
+                self.notes.add("A raised or very steep ramp was staged larger than it is.")
         if shape not in self.assets:
             name = (*get_args(Shape), "walker")[body["kind"]]
+            if body["footing"] == WALKABLE:  # Its bounding box would bury those who walk on it.
+                raise InputError(
+                    f"airsim: the scene has a walkable {name}, and this simulator has no usable "
+                    f"asset {ASSETS[shape][0]}. Add Unreal's basic shapes to its project, or "
+                    "choose a scene whose ground is boxes and ramps."
+                )
             self.notes.add(f"Each {name} was staged as its bounding box, for want of an asset.")
-        return self._spawn(self.assets.get(shape, self.assets[BOX]), self._pose(body), size)
+        asset = self.assets.get(shape, self.assets[BOX])
+        return {self._spawn(asset, self._pose(body, it), it.size): it for it in pieces}
 
-    def _pose(self, body: Body) -> wire.Pose:
-        position = self._origin + np.array([body["x"], body["y"], body["z"]])
-        return wire.Pose.of(position, wire.rotation_of(math.atan2(body["sin"], body["cos"])))
+    def _pose(self, body: Body, piece: Piece) -> wire.Pose:
+        centre = self._origin + np.array([body["x"], body["y"], body["z"]])
+        offset = piece.ahead * body["cos"], piece.ahead * body["sin"], -piece.up
+        heading = math.atan2(body["sin"], body["cos"])
+        return wire.Pose.of(centre + offset, wire.rotation_of(heading, piece.pitch))
 
     def advance(self, seconds: float) -> None:
         move_all(self._bodies, self._layout.routes, seconds)
         calls = [
-            self._rpc.send("simSetObjectPose", self._actors[i], self._pose(self._bodies[i]), True)
+            self._rpc.send("simSetObjectPose", name, self._pose(self._bodies[i], piece), True)
             for i in self._bodies["speed"].nonzero()[0]
+            for name, piece in self._actors[i].items()
         ]
         for call in calls:
             self._rpc.wait(call)
 
     def people(self) -> np.ndarray:
         people = self._bodies[: self._layout.people]
-        places = np.column_stack([people["x"], people["y"]])
-        return np.where(people["z"][:, None] < 0, places, np.nan)
+        feet = np.column_stack([people["x"], people["y"], -underside_of(people)])
+        return np.where(people["z"][:, None] < 0, feet, np.nan)
+
+    def ground(self, drone: np.ndarray) -> float:
+        return ground_at(self._bodies, float(drone[0]), float(drone[1]))
 
     def check_contact(self, name: str) -> None:
         if name and not name.startswith(PREFIX):

@@ -1,4 +1,4 @@
-# Every target first creates .venv, with the versions in constraints.txt.
+# Every target but `gazebo` first creates .venv, with the versions in constraints.txt.
 BIN := .venv/bin
 PIP := bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 INSTALLED := .venv/.installed
@@ -8,14 +8,18 @@ PYENV_ROOT ?= $(HOME)/.pyenv
 CANDIDATES := python3 python python3.13 python3.12 python3.11 python3.10 "$(PYENV_ROOT)"/versions/3.1[0-3]*/bin/python
 PYTHON ?= $(shell for p in $(CANDIDATES); do \
 	"$$p" -c '$(SUITABLE)' 2>/dev/null && echo "$$p" && break; done)
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+GAZEBO := python=3.11 gz-sim=10.1.0 gz-transport-python gz-msgs-python gz-math-python sdformat-python
 
-.PHONY: demo install notebook test test-airsim-client lint bench
+.PHONY: demo install gazebo notebook test test-airsim-client lint bench
 
 # It compiles only what it needs itself, and so starts sooner.
 demo: $(INSTALLED)
 	@$(BIN)/tracking-drone demo
 
 install: $(COMPILED)
+
+gazebo: .gazebo/.installed
 
 notebook: install
 	$(BIN)/jupyter lab notebooks
@@ -47,6 +51,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 $(COMPILED): $(INSTALLED)
 	@echo "Compiling what Follower, evaluate and train use. This takes about two minutes, once."
 	$(BIN)/python -m tracking.experiments.precompile
+	@touch $@
+
+.gazebo/.installed:
+	$(if $(CONDA),,$(error Gazebo comes from conda-forge: install micromamba, mamba or conda first))
+	@echo "Installing Gazebo in .gazebo. This takes a few minutes and 3 GB, once."
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.gazebo" --override-channels --channel conda-forge $(GAZEBO)
 	@touch $@
 
 # Its setup.py imports the package, hence the two steps.

@@ -10,7 +10,7 @@ import json
 from pathlib import Path
 
 import tracking
-from tracking.config.rules import rules_of
+from tracking.rules import rules_of
 from tracking.tasks.scores import Score
 
 WILD = ["jog", "hide", "park", "indoor", "team"]

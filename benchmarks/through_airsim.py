@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import tracking
-from tracking.config.rules import Rules
+from tracking.rules import Rules
 from unreal_blocks.airsim.settings import settings_json
 from unreal_blocks.camera import Camera
 from unreal_blocks.levels import draw_scene

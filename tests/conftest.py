@@ -1,6 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
 from hypothesis import settings
 
 import tracking  # noqa: F401 - before any test imports TensorFlow
 
+ROOT = Path(__file__).parents[1]
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def gazebo():
+    """Where Gazebo is. If TEST_GAZEBO says so, its tests are never skipped."""
+    usual = ROOT / ".gazebo"
+    if "TEST_GAZEBO" not in os.environ and not usual.exists():
+        pytest.skip("It needs `make gazebo`.")
+    return str(ROOT / os.environ.get("TEST_GAZEBO", usual))

@@ -16,7 +16,6 @@ from tracking.common.outputs import output_path
 from tracking.common.plugins import import_named
 from tracking.common.progress import announce, announce_duration, progress_bar
 from tracking.config.merge import configure
-from tracking.config.rules import rules_of
 from tracking.config.saved import resumed_config, training_config
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource, option_changes
@@ -27,6 +26,7 @@ from tracking.pilots.flights import fly_scenes
 from tracking.pilots.pilot import PolicyPilot
 from tracking.pilots.teacher import Teacher, load_teacher
 from tracking.pilots.trained import PolicyName, find_policy, open_learner
+from tracking.rules import rules_of
 from tracking.tasks.step import SUCCESS
 from tracking.worlds import open_world, world_for_episodes
 from unreal_blocks.inputs import InputError
@@ -55,6 +55,7 @@ def train(
     start_from: PolicyName | None = None,
     teacher: PolicyName | None = None,
     airsim: AirSims = None,
+    gazebo: str | Path | None = None,
     target: str | None = None,
     resume: bool = False,
     allow_code: bool = False,
@@ -70,7 +71,7 @@ def train(
     check_framework()
     options: dict[str, Any] = {"agent": agent, "task": task, "level": level, "scenes": scenes}
     options |= {"observation": observation, "seed": seed, "epochs": epochs, "minutes": minutes}
-    options |= {"airsim": airsim, "target": target, "noisy": noisy}
+    options |= {"airsim": airsim, "gazebo": gazebo, "target": target, "noisy": noisy}
     if not isinstance(teacher, str | os.PathLike | None):
         raise InputError("teacher: a run keeps it by name. Give a folder, a name or module:name.")
     options |= {"teacher": teacher and os.fspath(teacher)}

@@ -23,21 +23,27 @@ def open_world(
     colour_scale: int = 1,
     report: Callable[[str, str], None] = lambda check, finding: None,
 ) -> World:
-    """In AirSim, the batch is no larger than the number of simulators.
+    """The batch is no larger than the backend has `copies`.
 
     `airsim` is what the user passed, and may hold clients, which a configuration cannot.
     """
-    camera, seconds = config.camera, config.control.step_seconds
+    camera, seconds, vehicle = config.camera, config.control.step_seconds, config.vehicle.model
+    size = min(batch_size, config.capabilities.copies or batch_size)
+    staging = camera, seconds, colour_scale, vehicle, config.scenes.clothes
     world: World
-    if endpoints := (endpoints_of(airsim) or config.airsim.addresses)[:batch_size]:
-        from unreal_blocks.airsim.world import AirSimWorld  # Its libraries are slow to load.
+    # The simulators' libraries are slow to load, so they wait until they are needed.
+    if config.backend == "airsim":
+        from unreal_blocks.airsim.world import AirSimWorld
 
+        endpoints = (endpoints_of(airsim) or config.airsim.addresses)[:size]
         placement = config.task_class.placement(config)
-        world = AirSimWorld(endpoints, config.airsim, camera, seconds, placement, report)
+        world = AirSimWorld(endpoints, config.airsim, camera, seconds, placement, report, vehicle)
+    elif config.backend == "gazebo":
+        from unreal_blocks.gazebo.world import GazeboWorld
+
+        world = GazeboWorld(size, config.gazebo, *staging)
     else:
-        world = BuiltinWorld(
-            batch_size, camera, seconds, colour_scale, config.vehicle.model, config.scenes.clothes
-        )
+        world = BuiltinWorld(size, *staging)
     if config.sensor == Sensor():
         return world
     usual = [HARDWARE[config.hardware].get(f"sensor.{key}", 0.0) for key in DETECTOR_FAULTS]

@@ -1,5 +1,6 @@
-"""What every `World` promises. It runs on both backends, and on worlds broken on purpose."""
+"""What every `World` promises. It runs on every backend, and on worlds broken on purpose."""
 
+import contextlib
 import dataclasses
 
 import numpy as np
@@ -9,6 +10,8 @@ from simulators import Simulator, world_in
 
 from unreal_blocks.builtin.world import BuiltinWorld
 from unreal_blocks.camera import Camera
+from unreal_blocks.gazebo.settings import GazeboSettings
+from unreal_blocks.gazebo.world import GazeboWorld
 from unreal_blocks.scene import Person
 from unreal_blocks.world import Command
 
@@ -93,10 +96,15 @@ CONTRACT = [
 ]
 
 
-@pytest.fixture(scope="module", params=["builtin", "airsim"])
+@pytest.fixture(scope="module", params=["builtin", "airsim", "gazebo"])
 def world(request):
     if request.param == "builtin":
         yield BuiltinWorld(1, Camera(), 0.25)
+        return
+    if request.param == "gazebo":
+        settings = GazeboSettings(request.getfixturevalue("gazebo"))
+        with contextlib.closing(GazeboWorld(1, settings, Camera(), 0.25)) as world:
+            yield world
         return
     level = scene_of(box(20, -5, 10, 10, 12), at=(7, -4), heading=45)  # in the way, as in Blocks
     with world_in(Simulator(level)) as world:
@@ -104,7 +112,7 @@ def world(request):
 
 
 @pytest.mark.parametrize("promise", CONTRACT)
-def test_both_backends_keep_the_contract(world, promise):
+def test_every_backend_keeps_the_contract(world, promise):
     promise(world)
 
 

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 import tracking
 from agents.runs.run import Run
 from tracking.config.merge import configure
-from tracking.config.rules import level_notes, rules_of, rules_of_run
 from tracking.config.saved import flying_config, training_config
 from tracking.config.schema import differences, flatten
 from tracking.config.sources import saved_source
+from tracking.rules import level_notes, rules_of, rules_of_run
 from tracking.worlds import open_world
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError

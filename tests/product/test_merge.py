@@ -11,11 +11,11 @@ from msgspec.structs import replace
 import tracking
 from agents.runs.run import Run
 from tracking.config.merge import configure
-from tracking.config.rules import rules_of_run
 from tracking.config.saved import flying_config, resumed_config, training_config
 from tracking.config.schema import in_effect
 from tracking.config.sources import read_sources, saved_source
 from tracking.control.settings import ControlSettings
+from tracking.rules import rules_of_run
 from tracking.tasks.follow import Follow
 from unreal_blocks.inputs import InputError
 

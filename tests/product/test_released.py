@@ -10,8 +10,8 @@ from helpers import DATA
 
 import tracking
 from agents.runs.run import Run, load_arrays
-from tracking.config.rules import rules_of, rules_of_run
 from tracking.config.schema import differences, flatten
+from tracking.rules import rules_of, rules_of_run
 from unreal_blocks.inputs import read_toml
 from unreal_blocks.vehicle import VehicleSettings
 

@@ -25,6 +25,7 @@ from tracking.cli.options import (
     ConfigFile,
     Episodes,
     Epochs,
+    Gazebo,
     Levels,
     NewFolder,
     Noisy,
@@ -38,8 +39,8 @@ from tracking.cli.options import (
     sources,
 )
 from tracking.common.outputs import output_path, release_unused
-from unreal_blocks.airsim.settings import AirSimError
 from unreal_blocks.inputs import InputError
+from unreal_blocks.world import WorldError
 
 
 class _Commands(TyperGroup):
@@ -105,6 +106,7 @@ def train(
         Option(metavar="POLICY", help="First imitate this: planner, pretrained or a run."),
     ] = None,
     airsim: AirSim = None,
+    gazebo: Gazebo = None,
     target: Target = None,
     allow_code: AllowCode = False,
     config: ConfigFile = None,
@@ -122,6 +124,7 @@ def train(
         noisy=noisy,
         seed=seed,
         airsim=airsim,
+        gazebo=gazebo,
         target=target,
         allow_code=allow_code,
         epochs=epochs,
@@ -152,6 +155,7 @@ def evaluate(
     figures: Annotated[str, Option(help="Save the figures as png, pdf or svg.")] = "png",
     seed: Seed = None,
     airsim: AirSim = None,
+    gazebo: Gazebo = None,
     target: Target = None,
     allow_code: AllowCode = False,
     config: ConfigFile = None,
@@ -177,6 +181,7 @@ def evaluate(
         steps=steps,
         seed=seed,
         airsim=airsim,
+        gazebo=gazebo,
         target=target,
         allow_code=allow_code,
     )
@@ -206,13 +211,14 @@ def watch(
     steps: Steps = None,
     seed: Seed = None,
     airsim: AirSim = None,
+    gazebo: Gazebo = None,
     target: Target = None,
     allow_code: AllowCode = False,
     config: ConfigFile = None,
     changes: Changes = None,
 ) -> None:
     """Film an episode: from the drone's camera, from behind it, or on a map."""
-    from tracking.config.rules import level_notes, rules_of
+    from tracking.rules import level_notes, rules_of
 
     loaded = tracking.load(
         policy,
@@ -224,6 +230,7 @@ def watch(
         steps=steps,
         seed=seed,
         airsim=airsim,
+        gazebo=gazebo,
         target=target,
         allow_code=allow_code,
     )
@@ -276,7 +283,7 @@ def main() -> None:
     except (InputError, RunError, NotInstalledError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    except (AirSimError, DivergedError, ExportError, OSError, MemoryError) as error:
+    except (WorldError, DivergedError, ExportError, OSError, MemoryError) as error:
         full = getattr(error, "errno", None) == errno.ENOSPC
         remedy = ". Free some, then repeat the command; `train` needs --resume." if full else ""
         print(f"Error: {error}{remedy}", file=sys.stderr)

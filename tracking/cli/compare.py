@@ -14,6 +14,7 @@ from tracking.cli.options import (
     Changes,
     Episodes,
     Epochs,
+    Gazebo,
     Levels,
     Noisy,
     Observation,
@@ -49,6 +50,7 @@ def compare(
     episodes: Episodes = None,
     steps: Steps = None,
     airsim: AirSim = None,
+    gazebo: Gazebo = None,
     target: Target = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Train on this Dask cluster.")
@@ -59,7 +61,8 @@ def compare(
 ) -> None:
     """Train agents or settings with several seeds, and tabulate their tests with intervals.
 
-    --episodes, --steps, --airsim and --target are for the tests alone. --noisy is for both.
+    --episodes, --steps, --airsim, --gazebo and --target are for the tests alone.
+    --noisy is for both.
     """
     comparison = tracking.compare(
         sources(None, changes),
@@ -79,6 +82,7 @@ def compare(
         episodes=episodes,
         steps=steps,
         airsim=airsim,
+        gazebo=gazebo,
         target=target,
         scheduler=scheduler,
         workers=workers,

@@ -41,13 +41,21 @@ Noisy = Annotated[
 Observation = Annotated[str | None, Option(help="vector (the default) or pixels.")]
 Seed = Annotated[int | None, Option(help="Decides all that is random. Default: 0.")]
 Epochs = Annotated[int | None, Option(help="How many epochs to train for.")]
-Episodes = Annotated[int | None, Option(help="Test scenes. Default: 100, or a few in AirSim.")]
+Episodes = Annotated[
+    int | None, Option(help="Test scenes. Default: 100, or a few in AirSim or Gazebo.")
+]
 Task = Annotated[str | None, Option(help="follow (the default), escape, reach, or module:name.")]
 Steps = Annotated[int | None, Option(help="Steps in an episode. Default: 500 to follow, else 200.")]
 NewFolder = Annotated[Path | None, Option(help="A new folder. Default: one in runs/.")]
 AirSim = Annotated[
     list[str] | None,
     Option(metavar="HOST:PORT", help="Fly in a running AirSim. Repeat it for a batch."),
+]
+Gazebo = Annotated[
+    Path | None,
+    Option(
+        metavar="PATH", help="Fly in Gazebo: a Python that has it, or its environment's folder."
+    ),
 ]
 Target = Annotated[
     str | None, Option(metavar="NAME", help="With --airsim: follow this character of its level.")

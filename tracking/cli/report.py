@@ -7,8 +7,8 @@ from rich import box
 from rich.table import Table
 
 from tracking.cli.console import console, say
-from tracking.config.rules import Rules
 from tracking.experiments.reports import tables
+from tracking.rules import Rules
 from tracking.tasks import find_task
 from tracking.tasks.scores import CAUSES, SCORES, Score, conditions, scores_named
 

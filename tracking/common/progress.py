@@ -27,7 +27,7 @@ def announce_duration(world: World, episodes: int, steps: int, show: bool) -> No
         seconds = batches * (steps / episodes + STEPS_TO_START) * world.step_time
         unit, size = next((it for it in UNITS if seconds >= 2 * it[1]), UNITS[-1])
         announce(
-            f"AirSim flies up to {world.batch_size / world.step_time:,.1f} steps/s here. "
+            f"The simulator flies up to {world.batch_size / world.step_time:,.1f} steps/s here. "
             f"At that rate, {steps:,} steps take about {math.ceil(seconds / size)} {unit}.",
             show,
         )

@@ -1,13 +1,13 @@
 """Checks on settings that depend on each other. They come last: any source may settle them."""
 
 from agents.settings import DQNSettings, PPOSettings, ReplaySettings
+from tracking.config.backends import SIMULATORS
 from tracking.config.defaults import DQN_VARIANTS
-from tracking.config.schema import Config
+from tracking.config.schema import Config, flatten
 from tracking.control.actions import FORWARD
 from tracking.perception.observer import check_terms
 from tracking.tasks import TASKS
 from tracking.tasks.privileged import privileged_terms
-from unreal_blocks.airsim.settings import parse_address
 from unreal_blocks.inputs import InputError
 
 MAX_BATCH_PIXELS = 200_000_000  # 1 GB of depth and mask
@@ -21,13 +21,7 @@ def check_consistent(config: Config) -> Config:
     _check_task(config)
     if config.control.safety_filter:
         _check_filter(config)
-    airsim = config.airsim
-    if len(set(map(parse_address, airsim.addresses))) < len(airsim.addresses):
-        raise InputError("airsim: an address is given twice. Each needs a simulator of its own.")
-    if airsim.target and not airsim.addresses:
-        raise InputError("target: it names a character in AirSim. Add --airsim HOST:PORT.")
-    if airsim.target and config.scenes.path:
-        raise InputError("target, scenes: a character walks in its own level. Give only one.")
+    _check_backend(config)
     return config
 
 
@@ -57,6 +51,18 @@ def check_band(config: Config) -> None:
     """What must hold before anything asks for the actions."""
     if config.control.climbs and not config.task_class.follows:
         raise InputError(f"control.height: {config.task} has no band of heights. Give one height.")
+
+
+def _check_backend(config: Config) -> None:
+    values = flatten(config)
+    if len(named := [name for name, it in SIMULATORS.items() if values[it.where]]) > 1:
+        raise InputError(f"{', '.join(named)}: it flies in one simulator. Give only one of them.")
+    if config.character and config.capabilities.stages_scenes:
+        raise InputError("target: it names a character in AirSim. Add --airsim HOST:PORT.")
+    if config.character and config.scenes.path:
+        raise InputError("target, scenes: a character walks in its own level. Give only one.")
+    if config.simulator:
+        config.simulator.check()
 
 
 def _check_agent(config: Config) -> None:
@@ -90,7 +96,7 @@ def _check_task(config: Config) -> None:
             raise InputError(
                 f"level: {cause}. For {config.task}, choose from {', '.join(task.levels)}."
             )
-    if config.airsim.target and not task.follows:
+    if config.character and not task.follows:
         raise InputError(f"target: {config.task} stages its own rooms. Leave the target out.")
     check_band(config)
     if config.control.band[0] <= config.vehicle.radius:

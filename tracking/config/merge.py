@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tracking.common.plugins import is_code_name
+from tracking.config.backends import SIMULATORS
 from tracking.config.checks import check_consistent
 from tracking.config.defaults import HARDWARE, default_values, defaults_for
 from tracking.config.schema import CHOICES, Config, Layer, build, flatten, full_key
@@ -16,7 +17,8 @@ def configure(source: ConfigSource = None, *, allow_code: bool = False, **option
 
     A source is a `Config`, a TOML file, the name of a shipped one, a dict, or a list of them to
     apply in turn. An option is a top-level key, or a short name: level, test_level, scenes, airsim,
-    target, epochs, minutes, batch_size or steps. A run's file may name code only with `allow_code`.
+    gazebo, target, epochs, minutes, batch_size or steps. A run's file may name code only with
+    `allow_code`.
     """
     return check_consistent(merge(user=[source, option_changes(options)], allow_code=allow_code))
 
@@ -85,7 +87,7 @@ def _chosen_for(source: Source, observation: str) -> dict[str, Any]:
 
 
 def _check_trust(sources: Sequence[Source], allow_code: bool) -> None:
-    """A run may be a stranger's, and must not make us import code or connect somewhere."""
+    """A run may be a stranger's, and must not make us import code, run a program or connect."""
     own = {name for it in sources if not it.foreign for name in code_in(it.items())}
     for index, source in enumerate(sources):
         if not source.foreign:
@@ -93,11 +95,12 @@ def _check_trust(sources: Sequence[Source], allow_code: bool) -> None:
         overridden = {key for later in sources[index + 1 :] for key in later.chosen}
         # A task and terms are imported to read the file. A reward or a network only if it is used.
         used = [(key, it) for key, it in source.items() if "." not in key or key not in overridden]
-        if any(key == "airsim.addresses" and value for key, value in used):
-            raise InputError(
-                f"{source.name}: this run was trained in AirSim. Say where with --airsim, or add "
-                "--set airsim.addresses=[] for the built-in world."
-            )
+        for name, it in SIMULATORS.items():
+            if any(key == it.where and value for key, value in used):
+                raise InputError(
+                    f"{source.name}: this run was trained in {it.title}. Say where with --{name}, "
+                    f"or add --set {it.where}={it.nowhere} for the built-in world."
+                )
         if not allow_code and (names := sorted(code_in(used) - own)):
             raise InputError(
                 f"{source.name} names Python code to import: {', '.join(names)}. "

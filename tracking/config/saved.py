@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from agents.runs.run import Run
+from tracking.config.backends import BUILT_IN, CONNECTION, SIMULATORS, WHEREABOUTS
 from tracking.config.checks import check_band, check_consistent, check_trainable
 from tracking.config.merge import merge
 from tracking.config.schema import FAMILIES, Config, differences, flatten
@@ -12,10 +13,10 @@ from tracking.perception.terms import terms_of
 from unreal_blocks.inputs import InputError
 from unreal_blocks.sensors.noise import FAULTS
 
-# A test shares no seed or scene with training, and nobody connects to an address because a file
+# A test shares no seed or scene with training, and nobody uses a simulator because a file
 # names it. The sensor's faults go back to those of the policy's `hardware`.
 NOT_INHERITED = (
-    *("seed", "teacher", "scenes.path", "noisy", "airsim.addresses", "airsim.target"),
+    *("seed", "teacher", "scenes.path", "noisy", *BUILT_IN),
     *(f"sensor.{key}" for key in FAULTS),
 )
 
@@ -33,7 +34,7 @@ IN_REAL_TIME = flatten(  # At 4 steps/s, this is about 11 minutes.
         "sac": {"warm_up": 256, "minibatch": 64},
     }
 )
-MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", "airsim.addresses", "airsim.timeout")
+MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", *CONNECTION)
 
 
 def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config:
@@ -129,11 +130,12 @@ def resumed_config(run: Run, user: ConfigSource, allow_code: bool) -> Config:
             f"{run.config_file}: `train` did not write it, and resuming would overwrite it. "
             "Give it to --config, with a new folder as --out."
         )
-    kept = saved.without("airsim.addresses", "training.minutes")  # A time cap is for one sitting.
+    kept = saved.without(*WHEREABOUTS, "training.minutes")  # A time cap is for one sitting.
     config = check_consistent(merge(saved=kept, user=user, allow_code=allow_code))
     before = merge(saved=saved._replace(foreign=False))
-    if (copies := before.capabilities.copies) != config.capabilities.copies:
-        raise InputError(f"airsim: this run has {copies or 0} of them. Give --airsim that often.")
+    copies, simulator = before.capabilities.copies, SIMULATORS.get(before.backend)
+    if simulator and (config.backend, config.capabilities.copies) != (before.backend, copies):
+        raise InputError(f"{before.backend}: this run has {copies} of them. {simulator.copies}.")
     for key, value in differences(before, config).items():
         # A teacher may have moved, but a run neither gains nor loses one.
         moved = key == "teacher" and value and config.teacher

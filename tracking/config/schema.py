@@ -17,6 +17,7 @@ from agents.settings import (
     Share,
     TrainingSettings,
 )
+from tracking.config.backends import Backend, backend_after
 from tracking.control.actions import Actions
 from tracking.control.settings import StackConfig
 from tracking.tasks import TASKS, find_task
@@ -25,6 +26,7 @@ from tracking.tasks.goals import GoalSettings
 from tracking.tasks.task import Task
 from unreal_blocks.airsim.settings import AirSimSettings
 from unreal_blocks.builtin.paints import Wardrobe
+from unreal_blocks.gazebo.settings import GazeboSettings
 from unreal_blocks.inputs import InputError, convert
 from unreal_blocks.sensors.noise import Sensor
 from unreal_blocks.world import Capabilities
@@ -83,12 +85,14 @@ class Config(StackConfig, frozen=True, dict=True):
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     noisy: bool | Share = False  # the benchmark's noisy sensors, in all episodes or in a share
     hardware: Hardware = "ideal"  # It sets the defaults of the vehicle, camera and sensor.
+    backend: Backend = "builtin"  # Saying where a simulator is sets it too.
     scenes: SceneSettings = SceneSettings()
     sensor: Sensor = Sensor()
     follow: FollowSettings = FollowSettings()
     escape: GoalSettings = GoalSettings()
     reach: GoalSettings = GoalSettings()
     airsim: AirSimSettings = AirSimSettings()
+    gazebo: GazeboSettings = GazeboSettings()
     training: TrainingSettings = TrainingSettings()
     ppo: PPOSettings = PPOSettings()
     dqn: DQNSettings = DQNSettings()
@@ -137,9 +141,23 @@ class Config(StackConfig, frozen=True, dict=True):
         return self.scenes.test_levels or self.scenes.levels
 
     @property
+    def simulator(self) -> AirSimSettings | GazeboSettings | None:
+        """The backend's own table. The built-in world has none."""
+        return getattr(self, self.backend, None)
+
+    @property
     def capabilities(self) -> Capabilities:
         """Of the world that `open_world` gives for it."""
-        return self.airsim.capabilities if self.airsim.addresses else Capabilities()
+        return self.simulator.capabilities if self.simulator else Capabilities()
+
+    @property
+    def character(self) -> str:
+        """Whom it follows in a simulator's own level, if it stages no scenes."""
+        return self.airsim.target
+
+    @property
+    def hull(self) -> float:
+        return self.capabilities.hull
 
     @property
     def chosen(self) -> dict[str, Any]:
@@ -235,6 +253,7 @@ def build(layers: Sequence[Layer]) -> Config:
     for name, settings in layers:
         if settings:
             table = msgspec.to_builtins(config)
+            table["backend"] = backend_after(config.backend, settings)
             for key, value in settings.items():
                 _put(table, full_key(key, task), value)
             config = convert(table, type(config), name)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from agents.runs.run import Run
+from tracking.config.backends import SIMULATORS
 from tracking.config.migration import migrated
 from tracking.config.schema import FORMAT, Config, Stored, Writer, flatten
 from unreal_blocks.inputs import InputError, as_plain, convert, read_text, read_toml
@@ -17,7 +18,7 @@ Changes = Mapping[str, Any]  # nested like the file, or with dotted keys: {"ppo.
 AirSims = Any  # "HOST:PORT" or an official `MultirotorClient`, a list of them, or None
 
 _OPTION_KEYS = {
-    "airsim": "airsim.addresses",
+    **{name: it.where for name, it in SIMULATORS.items()},
     "target": "airsim.target",
     "level": "scenes.levels",
     "test_level": "scenes.test_levels",

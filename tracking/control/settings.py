@@ -73,6 +73,16 @@ class StackConfig(PerceptionConfig, frozen=True):
     def standoff(self) -> float:
         return Placement().distance
 
+    @property
+    def hull(self) -> float:
+        """m that the world's own drone reaches, if `vehicle.radius` cannot set that."""
+        return 0.0
+
+    @property
+    def margin(self) -> float:
+        """m that the safety filter keeps beyond `vehicle.radius`."""
+        return float(self.control.margin + max(self.hull - self.vehicle.radius, 0.0))
+
     def limits(self, count: int) -> np.ndarray:
         """(count,) LIMITS."""
         values = self.control.max_speed, *self.control.band, self.standoff, self.vehicle.model

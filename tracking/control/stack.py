@@ -51,7 +51,7 @@ class Stack:
         self.maps_heights = SPACE in needs
         self.max_climb = control.max_climb
         self.rules = Rules(
-            margin=float(control.margin),
+            margin=config.margin,
             lag_margin=float(control.lag_margin),
             step_seconds=float(control.step_seconds),
             max_climb=float(control.max_climb) if control.climbs else 0.0,
@@ -62,7 +62,7 @@ class Stack:
             needs,
             free=self.actions.free,
             step_seconds=control.step_seconds,
-            margin=control.margin,
+            margin=config.margin,
         )
 
     def state(self) -> list[np.ndarray]:

@@ -16,8 +16,8 @@ def training_loop(
 ) -> tuple[TaskLoop, RandomScenes]:
     settings = check_batch(configure(config, airsim=airsim, **options))
     size, copies = settings.training.batch_size, settings.capabilities.copies
-    if copies not in (None, size):
-        raise InputError(f"batch_size: each AirSim is one member. Make it {copies}.")
+    if copies is not None and size > copies:
+        raise InputError(f"batch_size: each simulator is one member. Make it {copies}.")
     scenes = RandomScenes(training_scenes(settings), settings.seed)
     world = open_world(settings, size, airsim)
     return TaskLoop(settings, world, scenes, skip_lone_clothes=True, varied=True), scenes

@@ -68,7 +68,7 @@ def evaluation_scenes(config: Config, episodes: int) -> Named:
     """Each of the user's files once, or `episodes` scenes of the levels' test stream."""
     levels = config.test_levels
     if not config.capabilities.stages_scenes:
-        return [(config.airsim.target, None)] * episodes
+        return [(config.character, None)] * episodes
     if config.scenes.path:
         return read_scenes(config.scenes.path, config)
     scenes = level_scenes(config, episodes, "test", config.seed)

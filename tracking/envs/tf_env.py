@@ -117,6 +117,7 @@ def make_env(
     actions: str | None = None,
     seed: int | None = None,
     airsim: AirSims = None,
+    gazebo: str | Path | None = None,
     target: str | None = None,
 ) -> TaskEnv:
     """An environment on training scenes: a batch of `batch_size`, or else a single one.
@@ -134,6 +135,7 @@ def make_env(
         actions=actions,
         seed=seed,
         airsim=airsim,
+        gazebo=gazebo,
         target=target,
     )
     return TaskEnv(loop, batched=batch_size is not None)

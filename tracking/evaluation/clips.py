@@ -9,7 +9,6 @@ import numpy as np
 
 from tracking.common.outputs import file_kind, output_path
 from tracking.common.progress import announce_duration, progress_bar
-from tracking.config.rules import Rules, rules_of
 from tracking.config.schema import Config
 from tracking.config.sources import AirSims, ConfigSource
 from tracking.envs.loop import TaskLoop
@@ -21,6 +20,7 @@ from tracking.pictures.video import ENCODERS, save_video
 from tracking.pilots.flights import episode_seed, fly
 from tracking.pilots.loading import AnyPolicy, load
 from tracking.pilots.pilot import Pilot
+from tracking.rules import Rules, rules_of
 from tracking.worlds import open_world
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Scene
@@ -46,6 +46,7 @@ def watch(
     steps: int | None = None,
     seed: int | None = None,
     airsim: AirSims = None,
+    gazebo: str | Path | None = None,
     target: str | None = None,
     allow_code: bool = False,
     progress: bool = True,
@@ -69,6 +70,7 @@ def watch(
         steps=steps,
         seed=seed,
         airsim=airsim,
+        gazebo=gazebo,
         target=target,
         allow_code=allow_code,
     )

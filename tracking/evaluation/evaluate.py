@@ -55,6 +55,7 @@ def evaluate(
     figures: str = "png",
     seed: int | None = None,
     airsim: AirSims = None,
+    gazebo: str | Path | None = None,
     target: str | None = None,
     allow_code: bool = False,
     progress: bool = True,
@@ -78,6 +79,7 @@ def evaluate(
         steps=steps,
         seed=seed,
         airsim=airsim,
+        gazebo=gazebo,
         target=target,
         allow_code=allow_code,
     )

@@ -9,7 +9,6 @@ import numpy as np
 from agents.parts import Observation
 from tracking.common.progress import progress_bar
 from tracking.config.merge import configure
-from tracking.config.rules import rules_of
 from tracking.config.schema import Config
 from tracking.control.actions import CLIMB
 from tracking.envs.scenes import Named
@@ -19,6 +18,7 @@ from tracking.evaluation.results import Evaluation
 from tracking.pictures.failures import failure_map
 from tracking.pictures.plots import save_figure
 from tracking.pilots.baselines import scripted
+from tracking.rules import rules_of
 
 SECONDS = 8.0
 MAX_FAILURES = 200  # that are pictured

@@ -15,7 +15,6 @@ from matplotlib.figure import Figure
 
 from tracking.common.ledger import Content
 from tracking.common.outputs import inert
-from tracking.config.rules import level_notes, rules_of
 from tracking.config.schema import Config
 from tracking.envs.scenes import Named
 from tracking.evaluation.files.folder import ResultsFolder
@@ -24,6 +23,7 @@ from tracking.evaluation.metrics import summarise
 from tracking.pictures.paths import MAPS, flights_chart, paths_chart
 from tracking.pictures.plots import figure_bytes, figure_kind, reward_chart, title_of
 from tracking.pilots.loading import Policy
+from tracking.rules import level_notes, rules_of
 from tracking.tasks.step import ENDINGS
 from unreal_blocks.inputs import InputError
 from unreal_blocks.world import World
@@ -112,7 +112,7 @@ def assess(
         "policy": policy.name,
         "task": config.task,
         "backend": world.backend,
-        "scenes": config.airsim.target or config.scenes.path or ", ".join(config.test_levels),
+        "scenes": config.character or config.scenes.path or ", ".join(config.test_levels),
         **rules_of(config)._asdict(),
         "clothes": config.scenes.clothes,
         "noisy": config.noisy,

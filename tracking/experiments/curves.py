@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from agents.runs.run import Run
-from tracking.config.rules import rules_of_run, title_and_labels
 from tracking.experiments.statistics import estimate
 from tracking.pictures.plots import CURVES, add_legend, add_title, curve_panels, style
+from tracking.rules import rules_of_run, title_and_labels
 
 MAX_POINTS = 100  # Beyond that, neighbouring epochs are averaged.
 

@@ -13,6 +13,7 @@ from agents.runs.files import drafts_in
 from agents.runs.run import Run
 from tracking.common.outputs import save
 from tracking.common.progress import announce_duration
+from tracking.config.backends import BUILT_IN
 from tracking.config.merge import code_in, configure, merge
 from tracking.config.schema import Config, differences, flatten, in_effect
 from tracking.config.sources import AirSims, config_source, run_source
@@ -29,7 +30,6 @@ from unreal_blocks.scene import scene_files
 Summary = dict[str, Any]
 
 PACKAGES = "agents", "tracking", "unreal_blocks"
-BUILT_IN = {"airsim.addresses": [], "airsim.target": ""}
 
 
 class Trial:
@@ -101,6 +101,7 @@ class Benchmark:
         steps: int | None,
         episodes: int | None,
         airsim: AirSims,
+        gazebo: str | Path | None,
         target: str | None,
         runs: int,
         progress: bool,
@@ -112,7 +113,8 @@ class Benchmark:
             "noisy": config.noisy == 1,  # A share of noisy episodes is for training alone.
             "steps": config.rules.steps if steps is None else steps,
             "airsim": airsim or config.airsim.addresses or None,
-            "target": target or config.airsim.target,
+            "gazebo": gazebo or config.gazebo.python or None,
+            "target": target or config.character,
         }
         training_only = {"seed": 0, "scenes.path": "", f"{config.task_class.name}.reward": ""}
         baseline = configure([config, training_only, BUILT_IN], **options)
@@ -125,7 +127,7 @@ class Benchmark:
 
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
-        shared = f"{self.config.task_class.name}.", "sensor.", "scenes.clothes"
+        shared = f"{self.config.task_class.name}.", "sensor.", "scenes.clothes", "gazebo."
         rules = {key: it for key, it in flatten(self.config).items() if key.startswith(shared)}
         if isinstance(policy, str):  # The filter is part of a pilot, and not of the test.
             unfiltered = config_source(self.config).without("control.safety_filter")

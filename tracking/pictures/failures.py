@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from tracking.config.rules import rules_of
 from tracking.config.schema import Config
 from tracking.pictures.maps import ALARM, DRONE, frame_map, outline_of, tint
 from tracking.pictures.paths import draw_flight
 from tracking.pictures.plots import add_legend, add_title
+from tracking.rules import rules_of
 from tracking.tasks.failures import culprit
 from tracking.tasks.scores import CAUSES
 from unreal_blocks.bodies import WALKABLE, Body, layout_of, underside_of

@@ -16,8 +16,8 @@ from matplotlib.ticker import MaxNLocator
 from agents.runs.episodes import TERM
 from agents.runs.run import Run
 from tracking.common.outputs import file_kind, output_path, save
-from tracking.config.rules import Rules, rules_of_run, title_and_labels
 from tracking.config.sources import run_source
+from tracking.rules import Rules, rules_of_run, title_and_labels
 from tracking.tasks import TASKS
 from tracking.tasks.scores import CURVES, Q_CURVES, place_of
 from tracking.tasks.step import ENDINGS

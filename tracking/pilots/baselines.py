@@ -86,5 +86,7 @@ def baseline_config(name: str, user: ConfigSource, allow_code: bool = False) -> 
         tasks = " or ".join(f"--task {it.name}" for it in TASKS.values() if name in it.baselines)
         raise InputError(f"{name}: does not fly {config.task}. Add {tasks}.")
     if name not in baselines_for(config):
-        raise InputError(f"{name}: plans in the built-in world's physics. Leave --airsim out.")
+        raise InputError(
+            f"{name}: plans in the built-in world's physics. Leave --{config.backend} out."
+        )
     return config

@@ -1,6 +1,5 @@
 """The AirSim `World`: one member for each simulator."""
 
-import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -9,9 +8,11 @@ import numpy as np
 
 from unreal_blocks.airsim.session import Session
 from unreal_blocks.airsim.settings import AirSimError, AirSimSettings
+from unreal_blocks.batches import joined
 from unreal_blocks.camera import Camera
 from unreal_blocks.inputs import InputError
 from unreal_blocks.scene import Placement, Scene
+from unreal_blocks.vehicle import AIRSIM, Vehicle
 from unreal_blocks.world import Command, Frames, Truth
 
 Result = TypeVar("Result")
@@ -22,7 +23,7 @@ class AirSimWorld:
 
     Opening it runs every check of `airsim doctor`, and tells `report` of each that passes.
     `camera` is the policy's: frames have the simulator's own size and field of view.
-    `placement` is where episodes without a scene start.
+    `placement` is where episodes without a scene start. `vehicle` is what the pilot expects.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class AirSimWorld:
         step_seconds: float,
         placement: Placement = Placement(),  # noqa: B008 - immutable
         report: Callable[[str, str], None] = lambda check, finding: None,
+        vehicle: Vehicle = AIRSIM,
     ) -> None:
         self.batch_size = len(endpoints)
         self.capabilities = settings.capabilities._replace(copies=len(endpoints))
@@ -40,6 +42,11 @@ class AirSimWorld:
             Session(it, settings, camera, step_seconds, placement) for it in endpoints
         ]
         self._notes: set[str] = set()
+        if vehicle._replace(radius=AIRSIM.radius) != AIRSIM:
+            self._notes.add(
+                "AirSim flew its own drone, and not the vehicle that the settings describe. "
+                "For its stock drone, add --set vehicle=airsim."
+            )
         # Official clients share one event loop, which only one thread may run.
         side_by_side = len(endpoints) > 1 and all(isinstance(it, str) for it in endpoints)
         self._threads = ThreadPoolExecutor(len(endpoints)) if side_by_side else None
@@ -99,31 +106,13 @@ class AirSimWorld:
     ) -> tuple[Frames, Truth]:
         """`clothes` would tell nothing: staged people look alike, and a character is alone."""
         sensed = self._each(range(self.batch_size), lambda i: self._sessions[i].sense(colour))
-        frames, truths = zip(*sensed, strict=True)
-        if len({(it.camera, np.shape(it.colour)) for it in frames}) > 1:
+        cameras = {(it.camera, getattr(it.colour, "shape", None)) for it, _ in sensed}
+        if len(cameras) > 1:
             raise AirSimError("The simulators' cameras differ. Give them all one settings.json.")
-        most = max(1, *(truth.people.shape[1] for truth in truths))
-        return _join(frames), _join([_with_people(truth, most) for truth in truths])
+        return joined(sensed)
 
     def close(self) -> None:
         if self._threads:
             self._threads.shutdown(cancel_futures=True)
         for session in self._sessions:
             session.close()
-
-
-def _with_people(truth: Truth, count: int) -> Truth:
-    people, grounds = np.full((1, count, 2), np.nan), np.full((1, count), np.nan)
-    people[:, : truth.people.shape[1]] = truth.people
-    grounds[:, : truth.people.shape[1]] = truth.people_ground
-    return dataclasses.replace(truth, people=people, people_ground=grounds)
-
-
-def _join(records: Sequence[Any]) -> Any:
-    """One batch from batches of one."""
-    first = records[0]
-    if isinstance(first, np.ndarray):
-        return np.concatenate(records)
-    if dataclasses.is_dataclass(first):
-        return type(first)(*(_join([vars(it)[name] for it in records]) for name in vars(first)))
-    return first

@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from agents.runs.run import Run
-from tracking.config.rules import Rules, level_notes, title_and_labels
 from tracking.config.schema import Config
 from tracking.envs.scenes import evaluation_scene
 from tracking.evaluation.results import read_flights
@@ -22,6 +21,7 @@ from tracking.experiments.statistics import Estimate, difference, estimate, verd
 from tracking.experiments.trials import Summary, Trial
 from tracking.pictures.paths import MAPS, paths_chart
 from tracking.pictures.plots import KINDS, figure_bytes
+from tracking.rules import Rules, level_notes, title_and_labels
 from tracking.tasks.scores import Score, conditions, scores_named
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tracking.common.outputs import inert
-from tracking.config.rules import Rules
+from tracking.rules import Rules
 
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}

@@ -84,7 +84,7 @@ def rules_of_run(run: Run) -> Rules | None:
 
 def level_notes(config: Config) -> list[str]:
     """Of levels that were made for other rules, by which their published scores were flown."""
-    if config.scenes.path or config.airsim.target:
+    if config.scenes.path or config.character:
         return []
     sets, flown = _sets_for(config.task), rules_of(config).rule_set.removeprefix(CHANGED)
     notes, settled = [], set(sets[flown].scenes.levels if sets else ())

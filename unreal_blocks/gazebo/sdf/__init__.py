@@ -1,0 +1,1 @@
+"""A scene and a vehicle as SDF. Only numbers and our own names go into it."""

@@ -1,0 +1,1 @@
+"""Two scripts that run in processes of their own. They import nothing of ours."""

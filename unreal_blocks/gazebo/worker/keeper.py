@@ -1,0 +1,90 @@
+"""Runs a command again and again, and sees that nothing of it outlives the caller.
+
+    python keeper.py SOCKET COMMAND...
+
+SOCKET is the number of an inherited socket, which the command inherits in turn. When its other end
+closes, for whatever reason, the command is killed and its folder is deleted. This also ends when
+the command fails, and with the same status.
+"""
+
+import ctypes
+import fcntl
+import os
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+# From Linux's headers.
+NEW_USER, NEW_NETWORK = 0x10000000, 0x40000000
+SET_FLAGS, UP, LOOPBACK, MULTICAST = 0x8914, 0x1, 0x8, 0x1000
+SIGNAL_ON_PARENTS_DEATH = 1
+LIBC = ctypes.CDLL(None)
+
+
+def leave_the_network() -> None:
+    """Move to one that has only loopback, where the system allows it.
+
+    GZ_IP keeps what Gazebo sends on loopback. Its discovery still listens on every interface.
+    """
+    user, group = os.getuid(), os.getgid()
+    if LIBC.unshare(NEW_USER | NEW_NETWORK):
+        return
+    Path("/proc/self/setgroups").write_text("deny")
+    Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+    Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    with socket.socket() as any_socket:
+        fcntl.ioctl(any_socket, SET_FLAGS, struct.pack("16sH22x", b"lo", UP | LOOPBACK | MULTICAST))
+
+
+def can_leave_the_network() -> bool:
+    """Some systems allow the move, and then forbid what makes it usable. So a copy tries first."""
+    if not (copy := os.fork()):
+        try:
+            leave_the_network()
+        except OSError:
+            os._exit(1)
+        os._exit(0)
+    return os.waitpid(copy, 0)[1] == 0
+
+
+def run_once(command: list[str], link: int, folder: str) -> int | None:
+    """The command's status, or None if the caller has gone."""
+    process = subprocess.Popen(
+        command,
+        cwd=folder,
+        env=os.environ | {"HOME": folder, "TMPDIR": folder, "XDG_CACHE_HOME": folder},
+        stdin=subprocess.PIPE,  # It shows when the command has ended.
+        pass_fds=[link],
+        preexec_fn=lambda: LIBC.prctl(SIGNAL_ON_PARENTS_DEATH, signal.SIGKILL),
+    )
+    with process:
+        assert process.stdin
+        hang_ups = select.poll()
+        hang_ups.register(link, 0)
+        hang_ups.register(process.stdin, 0)
+        try:
+            return None if link in dict(hang_ups.poll()) else process.wait()
+        finally:
+            process.kill()
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    if can_leave_the_network():
+        leave_the_network()
+    with tempfile.TemporaryDirectory(prefix="tracking-drone-gazebo-") as folder:
+        status: int | None = 0
+        while status == 0:
+            status = run_once(sys.argv[2:], int(sys.argv[1]), folder)
+    if status and status < 0:
+        sys.exit(f"It was ended by {signal.Signals(-status).name}.")
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

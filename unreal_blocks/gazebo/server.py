@@ -74,7 +74,7 @@ class Server:
         said = said and f" Its last lines were:{said}"
         if self._keeper.returncode == episode.MISSING:
             return InputError(f"gazebo: {self._python} lacks Gazebo's bindings. {INSTALLING}")
-        if re.search("EGL|Unable to create the rendering window", text):
+        if re.search("Rendering will not be possible|Unable to create the rendering window", text):
             return GazeboError(
                 "Gazebo cannot draw, as it finds no working EGL. On Debian or Ubuntu, install "
                 f"libegl1, libegl-mesa0 and libgl1-mesa-dri.{said}"

@@ -212,6 +212,16 @@ def test_pretrained_flies_a_noisy_crowd_and_the_result_says_what_noise_was_left_
     assert any("lags were not varied" in note for note in summary["notes"])
 
 
+@pytest.mark.parametrize(
+    ("changes", "is_noted"), [({"vehicle": "px4"}, True), ({"vehicle.radius": 0.3}, False)]
+)
+def test_the_result_says_if_airsim_flew_another_vehicle_than_the_settings(changes, is_noted):
+    with Simulator().serving(0) as address:
+        summary = tracking.evaluate("pid", changes, airsim=address, episodes=1, steps=1).summary
+
+    assert any("vehicle=airsim" in note for note in summary["notes"]) == is_noted
+
+
 @pytest.mark.parametrize("level", ["jog", "hide", "park", "indoor", "team"])
 def test_the_wild_levels_are_staged_and_flown_as_in_the_built_in_world(level):
     options = {"level": level, "episodes": 1, "steps": 24}

@@ -113,7 +113,8 @@ def film(
         loop = TaskLoop(
             config, world, lambda _: (scene, seed), colour=first_colour < 0, shaped=False
         )
-        panels = Panels(scene, loop.task, seed, views, size, rules.brief)
+        caption = f"{rules.brief}, {world.backend}" if config.simulator else rules.brief
+        panels = Panels(scene, loop.task, seed, views, size, caption)
 
         def pictures() -> Iterator[np.ndarray]:
             for number, step in enumerate(fly(pilot, loop, [seed])):

@@ -16,6 +16,6 @@ settings.load_profile("quick")
 def gazebo():
     """Where Gazebo is. If TEST_GAZEBO says so, its tests are never skipped."""
     usual = ROOT / ".gazebo"
-    if "TEST_GAZEBO" not in os.environ and not usual.exists():
+    if "TEST_GAZEBO" not in os.environ and not (usual / ".installed").exists():
         pytest.skip("It needs `make gazebo`.")
     return str(ROOT / os.environ.get("TEST_GAZEBO", usual))

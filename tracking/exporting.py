@@ -14,6 +14,7 @@ from agents.policy import NEXT_STATE, STATE
 from agents.runs.files import drafts_in
 from agents.runs.run import check_unused, load_arrays
 from tracking.common.outputs import output_path
+from tracking.config.backends import backend_after
 from tracking.config.merge import configure
 from tracking.config.saved import flying_config
 from tracking.config.schema import Config
@@ -112,7 +113,7 @@ def _describe(config: Config, saved: Source, weights_file: Path, state_size: int
             "task": config.task,
             "agent": config.agent,
             "seed": saved.get("seed"),
-            "trained_in_airsim": bool(saved.get("airsim.addresses")),
+            "backend": backend_after("builtin", dict(saved.items())),
             "tracking_drone": importlib.metadata.version("tracking-drone"),
         },
         "inputs": inputs,

@@ -37,6 +37,9 @@ def episodes_under(process):
         ([{"gazebo.python": "here"}, {"backend": "builtin"}], "builtin"),
         ([{"backend": "builtin"}, {"gazebo.python": "here"}], "gazebo"),
         ([{"gazebo.python": "here"}, {"gazebo.python": ""}], "builtin"),
+        ([{"gazebo.python": "here"}, {"airsim.addresses": ["127.0.0.1:1"]}], "airsim"),
+        ([{"airsim.addresses": ["127.0.0.1:1"]}, {"gazebo.python": "here"}], "gazebo"),
+        ([{"gazebo.python": "here", "backend": "builtin"}, {"backend": "gazebo"}], "gazebo"),
     ],
 )
 def test_saying_where_a_simulator_is_names_the_backend(sources, backend):
@@ -54,6 +57,8 @@ def test_saying_where_a_simulator_is_names_the_backend(sources, backend):
         ({"gazebo.python": "here", "airsim.target": "Bob"}, "character in AirSim"),
         ({"gazebo.python": "no such place"}, "make gazebo"),
         ({"gazebo.python": sys.executable}, "lacks Gazebo's bindings"),
+        ({"gazebo.python": "/bin/true"}, "lacks Gazebo's bindings"),
+        ({"gazebo.python": "~nobody-of-this-name/gazebo"}, "no Python"),
         ({"gazebo.python": __file__}, "no Python"),
         ({"gazebo.python": sys.executable, "control.step_seconds": 1 / 3}, "milliseconds"),
     ],
@@ -70,6 +75,23 @@ def test_a_strangers_run_cannot_name_a_program_to_run(tmp_path):
         configure(file)
     assert configure(file, gazebo="mine").gazebo.python == "mine"
     assert configure([file, {"gazebo.python": ""}]).backend == "builtin"
+    assert configure([file, {"backend": "builtin"}]).gazebo.python == ""
+    assert configure(file, airsim="127.0.0.1:1").backend == "airsim"
+    with pytest.raises(ValueError, match="say where Gazebo is"):
+        configure([file, {"backend": "gazebo"}])
+
+
+def test_compare_tests_in_gazebo_and_keeps_its_work_when_the_timeout_is_raised(gazebo, tmp_path):
+    tiny = {"training": {"epoch_steps": 64, "batch_size": 4, "epochs": 1}, "ppo.minibatch": 16}
+    tiny |= {"scenes": {"training": 2, "validation": 1, "levels": ["open"]}, "steps": 2}
+    tiny |= {"gazebo.python": gazebo, "gazebo.worlds": 1}
+    options = {"agent": "ppo", "seeds": 1, "episodes": 1, "out": tmp_path, "progress": False}
+    tracking.compare(tiny, **options)
+    before = {it: it.stat().st_mtime_ns for it in tmp_path.rglob("summary.json")}
+    tracking.compare(tiny | {"gazebo.timeout": 120}, **options)
+
+    assert {json.loads(it.read_text())["backend"] for it in before} == {"gazebo"}
+    assert {it: it.stat().st_mtime_ns for it in before} == before
 
 
 def test_a_missing_egl_is_named(gazebo, monkeypatch):

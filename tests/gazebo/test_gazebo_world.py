@@ -15,7 +15,7 @@ from unreal_blocks.gazebo.settings import GazeboSettings
 from unreal_blocks.gazebo.world import GazeboWorld
 from unreal_blocks.levels import draw_scene
 from unreal_blocks.scene import Obstacle, Person
-from unreal_blocks.vehicle import AIRSIM, PRESETS, VehicleSettings
+from unreal_blocks.vehicle import AIRSIM, ARDUCOPTER, PRESETS, VehicleSettings
 from unreal_blocks.world import Command
 
 PX4 = VehicleSettings(**PRESETS["px4"]).model
@@ -122,6 +122,18 @@ def test_it_answers_as_its_vehicle_says_and_leans_into_its_rotors_drag(world):
     assert drone.position[0, 0] == pytest.approx(4 * (4 - 1 / 1.8), abs=0.5)
     assert -truth.tilt[0, 1] == pytest.approx(np.arctan(0.35 * 4 / 9.81), abs=0.01)
     assert max(abs(frames.drone.position[0, 2] + 3) for frames, _ in flown) < 0.3
+
+
+def test_it_keeps_its_limit_on_acceleration_in_every_direction_and_its_height(gazebo):
+    settings, scene = GazeboSettings(gazebo), scene_of(standing(-9, 0))
+    with contextlib.closing(GazeboWorld(1, settings, BOLTED, 0.125, 1, ARDUCOPTER)) as world:
+        for north, east in (6, 0), (4.24, 4.24):
+            drones = [it.drone for it, _ in fly(world, scene, 4, north=north, east=east)]
+            speeds = [np.hypot(*it.velocity[0, :2]) for it in drones]
+
+            # Its lean trails the rotors' growing drag, 0.35 for each m/s, by its lag of 0.2 s.
+            assert speeds[13] - speeds[5] == pytest.approx(2.5 / (1 + 0.35 * 0.2), abs=0.08)
+            assert drones[-1].position[0, 2] == pytest.approx(-3, abs=0.15)
 
 
 def test_two_worlds_fly_apart_and_repeat_each_other(gazebo):

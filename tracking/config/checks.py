@@ -1,9 +1,8 @@
 """Checks on settings that depend on each other. They come last: any source may settle them."""
 
 from agents.settings import DQNSettings, PPOSettings, ReplaySettings
-from tracking.config.backends import SIMULATORS
 from tracking.config.defaults import DQN_VARIANTS
-from tracking.config.schema import Config, flatten
+from tracking.config.schema import Config
 from tracking.control.actions import FORWARD
 from tracking.perception.observer import check_terms
 from tracking.tasks import TASKS
@@ -54,9 +53,6 @@ def check_band(config: Config) -> None:
 
 
 def _check_backend(config: Config) -> None:
-    values = flatten(config)
-    if len(named := [name for name, it in SIMULATORS.items() if values[it.where]]) > 1:
-        raise InputError(f"{', '.join(named)}: it flies in one simulator. Give only one of them.")
     if config.character and config.capabilities.stages_scenes:
         raise InputError("target: it names a character in AirSim. Add --airsim HOST:PORT.")
     if config.character and config.scenes.path:

@@ -1,10 +1,10 @@
 """The one merge: the defaults, then what a policy saved, then what the user set."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tracking.common.plugins import is_code_name
-from tracking.config.backends import SIMULATORS
+from tracking.config.backends import SIMULATORS, WHEREABOUTS
 from tracking.config.checks import check_consistent
 from tracking.config.defaults import HARDWARE, default_values, defaults_for
 from tracking.config.schema import CHOICES, Config, Layer, build, flatten, full_key
@@ -39,7 +39,7 @@ def merge(
 
     The result has not been through `check_consistent`.
     """
-    sources = list(read_sources([saved, user]))
+    sources = list(_redirected(list(read_sources([saved, user]))))
     _check_trust(sources, allow_code)
     stored = next((it for it in sources if it.resolved), Source("", {}, {}))
     commands_own = ("defaults", flatten(defaults or {}))
@@ -54,7 +54,15 @@ def merge(
             *chosen,
         ]
     )
-    return config.with_chosen({full_key(key, config.task_class) for _, it in chosen for key in it})
+    keys = {full_key(key, config.task_class) for _, it in chosen for key in it}
+    return config.with_chosen(keys if keys.isdisjoint(WHEREABOUTS) else keys | {"backend"})
+
+
+def _redirected(sources: Sequence[Source]) -> Iterator[Source]:
+    """A run's own simulator is dropped once a later source says where to fly."""
+    for index, source in enumerate(sources):
+        is_said = any(key in it.chosen for it in sources[index + 1 :] for key in WHEREABOUTS)
+        yield source.without(*WHEREABOUTS) if source.foreign and is_said else source
 
 
 def _stored_choices(stored: Source) -> dict[str, Any]:
@@ -99,7 +107,7 @@ def _check_trust(sources: Sequence[Source], allow_code: bool) -> None:
             if any(key == it.where and value for key, value in used):
                 raise InputError(
                     f"{source.name}: this run was trained in {it.title}. Say where with --{name}, "
-                    f"or add --set {it.where}={it.nowhere} for the built-in world."
+                    "or add --set backend=builtin for the built-in world."
                 )
         if not allow_code and (names := sorted(code_in(used) - own)):
             raise InputError(

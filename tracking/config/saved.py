@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from agents.runs.run import Run
-from tracking.config.backends import BUILT_IN, CONNECTION, SIMULATORS, WHEREABOUTS
+from tracking.config.backends import BUILT_IN, SIMULATORS, TIMEOUTS, WHEREABOUTS
 from tracking.config.checks import check_band, check_consistent, check_trainable
 from tracking.config.merge import merge
 from tracking.config.schema import FAMILIES, Config, differences, flatten
@@ -34,7 +34,8 @@ IN_REAL_TIME = flatten(  # At 4 steps/s, this is about 11 minutes.
         "sac": {"warm_up": 256, "minibatch": 64},
     }
 )
-MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", *CONNECTION)
+TO_MOVE_A_RUN = "the run keeps this backend. To go on in another, start a new run with --from."
+MAY_CHANGE_ON_RESUME = ("training.epochs", "training.minutes", *WHEREABOUTS, *TIMEOUTS)
 
 
 def flying_config(saved: Source, user: ConfigSource, allow_code: bool) -> Config:
@@ -134,8 +135,9 @@ def resumed_config(run: Run, user: ConfigSource, allow_code: bool) -> Config:
     config = check_consistent(merge(saved=kept, user=user, allow_code=allow_code))
     before = merge(saved=saved._replace(foreign=False))
     copies, simulator = before.capabilities.copies, SIMULATORS.get(before.backend)
-    if simulator and (config.backend, config.capabilities.copies) != (before.backend, copies):
-        raise InputError(f"{before.backend}: this run has {copies} of them. {simulator.copies}.")
+    if (config.backend, config.capabilities.copies) != (before.backend, copies):
+        remedy = simulator.to_resume.format(copies) if simulator else TO_MOVE_A_RUN
+        raise InputError(f"{before.backend}: {remedy}")
     for key, value in differences(before, config).items():
         # A teacher may have moved, but a run neither gains nor loses one.
         moved = key == "teacher" and value and config.teacher

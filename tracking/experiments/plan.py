@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict
 
-from tracking.config.backends import SIMULATORS
+from tracking.config.backends import is_about_backend
 from tracking.config.checks import check_trainable
 from tracking.config.merge import configure, merge
 from tracking.config.schema import Config, in_effect
@@ -76,7 +76,7 @@ def _check_size(bases: int, sweep: Sweep, seeds: int) -> None:
     for key, values in sweep.items():
         if key == "agent":
             raise InputError("sweep: agents have an option of their own. Repeat --agent.")
-        if key in SHARED or key.startswith(("backend", *SIMULATORS, "scenes.test_levels")):
+        if key in SHARED or is_about_backend(key) or key == "scenes.test_levels":
             raise InputError(f"sweep: all combinations share {key}. Compare once for each value.")
         if isinstance(values, str) or not isinstance(values, Sized) or not len(values):
             raise InputError(f"sweep: {key} has no values. List them, as in KEY=VALUE,VALUE.")

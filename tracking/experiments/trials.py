@@ -13,7 +13,7 @@ from agents.runs.files import drafts_in
 from agents.runs.run import Run
 from tracking.common.outputs import save
 from tracking.common.progress import announce_duration
-from tracking.config.backends import BUILT_IN
+from tracking.config.backends import BUILT_IN, TIMEOUTS, is_about_backend
 from tracking.config.merge import code_in, configure, merge
 from tracking.config.schema import Config, differences, flatten, in_effect
 from tracking.config.sources import AirSims, config_source, run_source
@@ -51,7 +51,11 @@ class Trial:
         # Reading it imports its task and its terms, so those are compared as text first.
         ours = code_in(flatten(self._config).items())
         changed = [key for key, it in saved.items() if code_in([(key, it)]) - ours]
-        changed = changed or list(differences(merge(saved=saved, allow_code=True), self._config))
+        changed = changed or [
+            key
+            for key in differences(merge(saved=saved, allow_code=True), self._config)
+            if not is_about_backend(key)  # Those are for the tests alone.
+        ]
         copies = self._scenes and self.run.folder / "scenes"
         if not changed and _contents(self._scenes) != _contents(copies):
             changed = ["set of scenes"]
@@ -112,12 +116,12 @@ class Benchmark:
             "scenes": scenes,
             "noisy": config.noisy == 1,  # A share of noisy episodes is for training alone.
             "steps": config.rules.steps if steps is None else steps,
-            "airsim": airsim or config.airsim.addresses or None,
-            "gazebo": gazebo or config.gazebo.python or None,
-            "target": target or config.character,
+            "airsim": airsim or None,
+            "gazebo": gazebo,
+            "target": target,
         }
         training_only = {"seed": 0, "scenes.path": "", f"{config.task_class.name}.reward": ""}
-        baseline = configure([config, training_only, BUILT_IN], **options)
+        baseline = configure([config, training_only], **options)
         pilots = runs + len(baselines_for(baseline))
         count = check_episodes(episodes, baseline, pilots)
         flights = pilots * (len(scene_files(scenes)) if scenes else count)
@@ -127,16 +131,17 @@ class Benchmark:
 
     def summary(self, policy: Run | str, folder: Path) -> Summary:
         """From `folder`, if that holds this very test of this very policy."""
-        shared = f"{self.config.task_class.name}.", "sensor.", "scenes.clothes", "gazebo."
+        shared = f"{self.config.task_class.name}.", "sensor.", "scenes.clothes"
         rules = {key: it for key, it in flatten(self.config).items() if key.startswith(shared)}
+        where = {key: it for key, it in flatten(self.config).items() if is_about_backend(key)}
         if isinstance(policy, str):  # The filter is part of a pilot, and not of the test.
             unfiltered = config_source(self.config).without("control.safety_filter")
             loaded = load(policy, unfiltered, **self.options)
         else:  # Its code is the user's own: `is_trained` has checked that.
-            loaded = load(policy, **self.options, allow_code=True)
+            loaded = load(policy, where, **self.options, allow_code=True)
             # One set of rules scores every run, also one that was trained for others.
             loaded = dataclasses.replace(loaded, config=configure([loaded.config, rules]))
-        settings = in_effect(loaded.config)
+        settings = {key: it for key, it in in_effect(loaded.config).items() if key not in TIMEOUTS}
         asked = hashlib.sha256(repr((settings, self.episodes, self.backend)).encode())
         weights = [] if isinstance(policy, str) else [policy.best_file.read_bytes()]
         modules = {*PACKAGES, *(name.partition(":")[0] for name in code_in(settings.items()))}

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from unreal_blocks.bodies import PERSON, ground_of, layout_of, move_all
 from unreal_blocks.gazebo.sdf.elements import FLIP
-from unreal_blocks.gazebo.sdf.quadcopter import Autopilot
+from unreal_blocks.gazebo.sdf.quadcopter import autopilot
 from unreal_blocks.gazebo.sdf.scenery import TARGET, model_name, place_of
 from unreal_blocks.gazebo.sdf.stage import Stage, start_pose
 from unreal_blocks.scene import Scene
@@ -35,7 +35,7 @@ class Flight:
             "tick": stage.tick,
             "start": start_pose(self._scene),
             "mount": None if stage.camera.bolted else stage.camera.offset,
-            "autopilot": Autopilot.of(stage.vehicle)._asdict(),
+            "vehicle": autopilot(stage.vehicle),
         }
 
     def step(self, velocity: np.ndarray, yaw_rate: float) -> dict[str, Any]:
@@ -48,10 +48,10 @@ class Flight:
             stage.vehicle.radius + bodies["radius"] + (speed + bodies["speed"]) * stage.step / 1e3
         )
         near = moving & (np.hypot(bodies["x"] - north, bodies["y"] - east) < reach)
-        stride = int(MAX_SUBSTEP * 1e3 / stage.tick)
-        ticks = dict.fromkeys(range(stride, stage.ticks, stride) if near.any() else (), near)
+        stride = int(MAX_SUBSTEP * 1e3 / stage.tick) if near.any() else stage.ticks
         moves = {}
-        for tick, which in (ticks | {stage.ticks: moving}).items():
+        for tick in *range(stride, stage.ticks, stride), stage.ticks:
+            which = moving if tick == stage.ticks else near
             move_all(bodies, self._layout.routes, (self._milliseconds + tick * stage.tick) / 1e3)
             moves[tick] = [(model_name(it), *place_of(bodies[it])) for it in np.flatnonzero(which)]
         self._milliseconds += stage.step
@@ -66,9 +66,9 @@ class Flight:
         answer, camera = self.answer, self._stage.camera
         depth, labels, colour = self._images()
         position, (roll, pitch, yaw) = FLIP * answer["position"], FLIP * answer["angles"]
-        north, east, down = FLIP * answer["spin"]
+        velocity, (north, east, down) = FLIP * answer["velocity"], FLIP * answer["spin"]
         yaw_rate = down + np.tan(pitch) * (north * np.cos(yaw) + east * np.sin(yaw))
-        drone = DroneState(*_batched(position, FLIP * answer["velocity"], yaw, yaw_rate))
+        drone = DroneState(position[None], velocity[None], np.array([yaw]), np.array([yaw_rate]))
         holder = Rotation.from_euler("xyz", FLIP * answer["holder_angles"])
         eye = FLIP * answer["holder_position"] + holder.apply([camera.offset * camera.bolted, 0, 0])
         rotation = (holder * Rotation.from_euler("y", camera.pitch, degrees=True)).as_matrix()
@@ -78,17 +78,18 @@ class Flight:
         shown = (labels == TARGET).view(np.uint8)
         left, top, width, height = cv2.boundingRect(shown)
         people = self._bodies[self._bodies["kind"] == PERSON]
-        absent = np.where(people["z"] < 0, 0.0, np.nan)
-        truth = _batched(
-            answer["collided"],
-            np.column_stack([people["x"] + absent, people["y"] + absent]),
-            np.count_nonzero(shown),
-            (left, top, left + width, top + height),
-            ground_of(self._scene, (position[0], position[1])),
-            -people["z"] - people["half_height"] + absent,
-            (roll, pitch),
-        )
-        return frames, Truth(*truth)
+        is_present = people["z"] < 0  # The others wait underground.
+        places = np.column_stack([people["x"], people["y"]])
+        truth = {
+            "collided": answer["collided"],
+            "people": np.where(is_present[:, None], places, np.nan),
+            "people_ground": np.where(is_present, -people["z"] - people["half_height"], np.nan),
+            "target_pixels": np.count_nonzero(shown),
+            "target_box": (left, top, left + width, top + height),
+            "ground": ground_of(self._scene, (position[0], position[1])),
+            "tilt": (roll, pitch),
+        }
+        return frames, Truth(**{name: np.array([value]) for name, value in truth.items()})
 
     def _images(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         camera, scale = self._stage.camera, self._stage.colour_scale
@@ -98,7 +99,3 @@ class Flight:
         depth = np.frombuffer(depth, np.float32).reshape(shape).clip(0, MAX_DEPTH)
         labels = np.frombuffer(labels, np.uint8).reshape(*shape, 3)[..., 0]
         return depth, labels, np.frombuffer(colour, np.uint8).reshape(scale * shape[0], -1, 3)
-
-
-def _batched(*values: Any) -> list[np.ndarray]:
-    return [np.array([value]) for value in values]

@@ -31,9 +31,10 @@ class Server:
         ours, theirs = socket.socketpair()
         link = str(theirs.fileno())
         flying = [str(python), "-B", str(SCRIPTS / "episode.py"), link]
+        keeping = [sys.executable, "-I", "-S", str(SCRIPTS / "keeper.py"), link, str(episode.FLOWN)]
         with theirs:
             self._keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", SCRIPTS / "keeper.py", link, *flying],
+                [*keeping, *flying],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=subprocess.STDOUT,
@@ -64,7 +65,8 @@ class Server:
 
     def _failure(self, error: Exception) -> Exception:
         """It stops the server first, so that its output is whole."""
-        if not isinstance(error, TimeoutError):
+        has_hung = isinstance(error, TimeoutError)
+        if not has_hung:
             self._keeper.wait(self._timeout)
         self._stop()
         self._output.seek(0)
@@ -72,14 +74,14 @@ class Server:
         lines = [line for line in text.splitlines() if line.strip() and line[0] != "#"]
         said = "".join(f"\n  {line[:200]}" for line in lines[-LAST_LINES:])
         said = said and f" Its last lines were:{said}"
-        if self._keeper.returncode == episode.MISSING:
+        if self._keeper.returncode in (0, episode.MISSING) and not has_hung:
             return InputError(f"gazebo: {self._python} lacks Gazebo's bindings. {INSTALLING}")
         if re.search("Rendering will not be possible|Unable to create the rendering window", text):
             return GazeboError(
                 "Gazebo cannot draw, as it finds no working EGL. On Debian or Ubuntu, install "
                 f"libegl1, libegl-mesa0 and libgl1-mesa-dri.{said}"
             )
-        if isinstance(error, TimeoutError):
+        if has_hung:
             return GazeboError(
                 f"Gazebo did not answer in {self._timeout:g} s, and was stopped. If the scene is "
                 f"large or the machine is busy, raise gazebo.timeout.{said}"

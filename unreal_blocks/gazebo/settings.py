@@ -31,7 +31,7 @@ class GazeboSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError(f"backend: say where Gazebo is, with --gazebo PATH. {INSTALLING}")
 
     def interpreter(self) -> Path:
-        path = Path(self.python).expanduser().absolute()
+        path = Path(os.path.expanduser(self.python)).absolute()  # noqa: PTH111 - Path's may raise
         python = path / "bin" / "python" if path.is_dir() else path
         if not (python.is_file() and os.access(python, os.X_OK)):
             raise InputError(

@@ -4,7 +4,6 @@ The airframe is always the same. Its controller is tuned to answer as a `Vehicle
 """
 
 import math
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -25,17 +24,9 @@ STEEPEST, HARDEST_CLIMB = GRAVITY, GRAVITY / 2  # m/s^2 at most: level, and up o
 UNLIMITED = 1e3
 
 
-class Autopilot(NamedTuple):
-    """What is added to a command, as Gazebo's controller is only proportional."""
-
-    drag_share: float  # of the velocity, which cancels the rotors' drag as an integrator would
-    lift: float  # share of the speed error along the rotors' axis that it takes for a climb
-    lift_limit: float  # m/s of that error
-
-    @classmethod
-    def of(cls, vehicle: Vehicle) -> "Autopilot":
-        drag_share = vehicle.rotor_drag / vehicle.gain
-        return cls(drag_share, vehicle.climb_coupling * GRAVITY, vehicle.climb_saturation)
+def autopilot(vehicle: Vehicle) -> dict[str, float]:
+    """The vehicle for `worker/episode.py`. This drone accelerates only as far as it may lean."""
+    return vehicle._replace(acceleration=min(vehicle.acceleration, vehicle.tilt))._asdict()
 
 
 def quadcopter(vehicle: Vehicle, pose: list[float], sensors: list[Element]) -> Element:
@@ -100,7 +91,7 @@ def _rotor(number: int, vehicle: Vehicle) -> list[Element]:
 def _controller(vehicle: Vehicle) -> Element:
     frequency = 2 * DAMPING / vehicle.lag  # rad/s at which the tilt trails its goal by that lag
     stiffness, damping = frequency**2, 2 * DAMPING * frequency
-    level = min(vehicle.acceleration, vehicle.tilt, STEEPEST)
+    climb = min(vehicle.climb_acceleration, HARDEST_CLIMB)
     rotors = (
         tag(
             "rotor",
@@ -121,6 +112,6 @@ def _controller(vehicle: Vehicle) -> Element:
         velocityGain=MASS * np.array([vehicle.gain, vehicle.gain, 1 / vehicle.climb_lag]),
         attitudeGain=INERTIA * (stiffness, stiffness, 0),
         angularRateGain=INERTIA * (damping, damping, 1 / vehicle.yaw_lag),
-        maximumLinearAcceleration=(level, level, min(vehicle.climb_acceleration, HARDEST_CLIMB)),
+        maximumLinearAcceleration=(STEEPEST, STEEPEST, climb),
         maximumAngularVelocity=(0, 0, min(vehicle.yaw_rate, UNLIMITED)),
     )

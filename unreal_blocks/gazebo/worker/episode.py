@@ -19,8 +19,13 @@ from types import SimpleNamespace
 from typing import Any
 
 MISSING = 3  # the exit status without the bindings
-# Up to Ionic, each module carries its version. These are Jetty's and later, Ionic's and Harmonic's.
-RELEASES = ("", "", "", "", ""), ("6", "8", "11", "14", "9"), ("5", "7", "10", "13", "8")
+FLOWN = 64  # and after an episode. Any other program might end with 0.
+RELEASES = {  # Up to Ionic, each module's name ends with its version.
+    "Jetty or later": {"common": "", "math": "", "msgs": "", "transport": "", "sim": ""},
+    "Ionic": {"common": "6", "math": "8", "msgs": "11", "transport": "14", "sim": "9"},
+    "Harmonic": {"common": "5", "math": "7", "msgs": "10", "transport": "13", "sim": "8"},
+}
+GRAVITY = 9.81  # m/s^2
 SETTLING = 1.0  # s before an episode, in which the rotors come up to speed
 PATIENCE = 0.05  # s of waiting for the first picture, before another tick
 
@@ -29,11 +34,10 @@ Move = tuple[str, float, float, float, float]  # a model, its place (m) and its 
 
 
 def bindings() -> SimpleNamespace:
-    names = "common", "math", "msgs", "transport", "sim"
-    for versions in RELEASES:
+    for versions in RELEASES.values():
         try:
-            pairs = zip(names, versions, strict=True)
-            gz = SimpleNamespace(**{it: importlib.import_module(f"gz.{it}{n}") for it, n in pairs})
+            modules = {it: importlib.import_module(f"gz.{it}{n}") for it, n in versions.items()}
+            gz = SimpleNamespace(**modules)
             gz.Image = importlib.import_module(f"{gz.msgs.__name__}.image_pb2").Image
             gz.Twist = importlib.import_module(f"{gz.msgs.__name__}.twist_pb2").Twist
         except ModuleNotFoundError:
@@ -74,7 +78,7 @@ class Episode:
     """`files` has world.sdf. A step is so many `ticks`, each of `tick` milliseconds.
 
     `start` is the drone's pose. `mount` is how far (m) a level camera is ahead of the drone, or
-    None for a bolted one. `autopilot` has the fields of `quadcopter.Autopilot`.
+    None for a bolted one. `vehicle` has the fields of `Vehicle`.
     """
 
     def __init__(
@@ -86,12 +90,12 @@ class Episode:
         tick: int,
         start: list[float],
         mount: float | None,
-        autopilot: dict[str, float],
+        vehicle: dict[str, float],
     ) -> None:
         for name, text in files.items():
             Path(name).write_text(text, "utf-8")
         self._gz, self._ticks, self._tick, self._mount = gz, ticks, tick, mount
-        self._autopilot, self._now = SimpleNamespace(**autopilot), 0  # ticks
+        self._vehicle, self._now = SimpleNamespace(**vehicle), 0  # ticks
         self._start = gz.math.Pose3d(*start)
         self._fixture = gz.sim.TestFixture(str(Path("world.sdf").absolute()))
         self._fixture.on_pre_update(self._before_tick)
@@ -155,16 +159,27 @@ class Episode:
     def _command(self, ecm: Any) -> None:
         """The controller takes a velocity in the tilted body's axes, so this keeps turning it."""
         rotation, velocity = self._body.world_pose(ecm).rot(), self._body.world_linear_velocity(ecm)
-        vector, pilot = self._gz.math.Vector3d, self._autopilot
-        level = vector(velocity.x(), velocity.y(), 0)
-        error = vector(self._velocity.x(), self._velocity.y(), 0) - level
-        up = rotation.rotate_vector(vector(0, 0, 1))
-        lift = pilot.lift * error.dot(up) / up.z() / max(error.length() / pilot.lift_limit, 1)
-        wanted = self._velocity + level * pilot.drag_share + vector(0, 0, lift)
-        wanted, twist = rotation.rotate_vector_reverse(wanted), self._gz.Twist()
-        twist.linear.x, twist.linear.y, twist.linear.z = wanted.x(), wanted.y(), wanted.z()
+        axis = rotation.rotate_vector(self._gz.math.Vector3d(0, 0, 1))
+        wanted = rotation.rotate_vector_reverse(self._setpoint(velocity, axis))
+        twist = self._gz.Twist()
+        twist.linear.x, twist.linear.y, twist.linear.z = _numbers(wanted)
         twist.angular.z = self._yaw_rate
         self._twists.publish(twist)
+
+    def _setpoint(self, velocity: Any, axis: Any) -> Any:
+        """What an autopilot has and Gazebo's controller lacks. `axis` is that of the rotors."""
+        vector, vehicle = self._gz.math.Vector3d, self._vehicle
+        level = vector(velocity.x(), velocity.y(), 0)
+        error = vector(self._velocity.x(), self._velocity.y(), 0) - level
+        # Gazebo's own limit is on each axis apart, so the diagonal would be quicker.
+        goal = level + _shortened(error, vehicle.acceleration / vehicle.gain)
+        # An integrator would cancel the rotors' drag, which acts across their axis.
+        drag = (velocity - axis * velocity.dot(axis)) * vehicle.rotor_drag
+        goal += drag * vector(1 / vehicle.gain, 1 / vehicle.gain, vehicle.climb_lag)
+        # This is `unasked_climb` of vehicle.py.
+        push = axis * (GRAVITY / axis.z())
+        lift = vehicle.climb_coupling * _shortened(error, vehicle.climb_saturation).dot(push)
+        return goal + vector(0, 0, self._velocity.z() + lift)
 
     def _level_the_camera(self, ecm: Any, ahead: float) -> None:
         """It goes to where the drone will be after this tick."""
@@ -190,6 +205,10 @@ class Episode:
         }
 
 
+def _shortened(vector: Any, limit: float) -> Any:
+    return vector / max(vector.length() / limit, 1)
+
+
 def _numbers(vector: Any) -> Vector:
     return vector.x(), vector.y(), vector.z()
 
@@ -208,7 +227,7 @@ def main() -> None:
     while order := pickle.load(link):
         answer(episode.step(**order))
     answer(None)
-    os._exit(0)  # Gazebo's own shutdown is slow, and may crash.
+    os._exit(FLOWN)  # Gazebo's own shutdown is slow, and may crash.
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """Runs a command again and again, and sees that nothing of it outlives the caller.
 
-    python keeper.py SOCKET COMMAND...
+    python keeper.py SOCKET AGAIN COMMAND...
 
 SOCKET is the number of an inherited socket, which the command inherits in turn. When its other end
 closes, for whatever reason, the command is killed and its folder is deleted. This also ends when
-the command fails, and with the same status.
+the command's exit status is not AGAIN, and with that status.
 """
 
 import ctypes
@@ -74,13 +74,15 @@ def run_once(command: list[str], link: int, folder: str) -> int | None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    link, again = map(int, sys.argv[1:3])
+    for request in signal.SIGTERM, signal.SIGHUP:
+        signal.signal(request, lambda *_: sys.exit(1))
     if can_leave_the_network():
         leave_the_network()
     with tempfile.TemporaryDirectory(prefix="tracking-drone-gazebo-") as folder:
-        status: int | None = 0
-        while status == 0:
-            status = run_once(sys.argv[2:], int(sys.argv[1]), folder)
+        status: int | None = again
+        while status == again:
+            status = run_once(sys.argv[3:], link, folder)
     if status and status < 0:
         sys.exit(f"It was ended by {signal.Signals(-status).name}.")
     sys.exit(status)

@@ -10,7 +10,8 @@ from PIL import Image
 
 import tracking
 from agents.runs.run import Run
-from tracking.config import rules, sources
+from tracking import rules
+from tracking.config import sources
 from tracking.experiments.curves import learning_curves
 from tracking.pictures import panels
 from tracking.pictures.failures import failure_map

@@ -37,12 +37,12 @@ def cached(make: Callable[[bool], Any], name: str) -> Callable[..., Any]:
                 raise
             # Kernels touch no files. So this came from the cache, and the kernel has not run.
             _warn(f"{folder}: {error}")
-            if len(used.signatures) == known:  # It could not read. Otherwise it could not write.
+            if len(used.overloads) == known:  # It could not read. Otherwise it could not write.
                 dispatcher = make(False)
-            known = len(dispatcher.signatures)
+            known = len(dispatcher.overloads)
             return run(*arguments)
-        if len(used.signatures) != known:
-            known = len(used.signatures)
+        if len(used.overloads) != known:  # `signatures` would hash every type in each call.
+            known = len(used.overloads)
             _seal(used, name)
         return result
 

@@ -139,7 +139,7 @@ def flown(monkeypatch):
 def test_scores_of_another_backend_at_the_same_address_are_not_reused(tmp_path, flown):
     config = tracking.configure(steps=2, level="open")
     with Simulator().serving(0) as address:
-        benchmark = Benchmark.like(config, None, None, None, 1, address, None, 1, False)
+        benchmark = Benchmark.like(config, episodes=1, airsim=address)
         dataclasses.replace(benchmark, backend="airsim").summary("hover", tmp_path)
 
         assert (
@@ -151,9 +151,7 @@ def test_scores_of_another_backend_at_the_same_address_are_not_reused(tmp_path, 
 
 
 def test_scores_of_another_version_of_the_code_are_not_reused(tmp_path, monkeypatch, flown):
-    benchmark = Benchmark.like(
-        tracking.configure(steps=2), None, None, None, 1, None, None, 1, False
-    )
+    benchmark = Benchmark.like(tracking.configure(steps=2), episodes=1)
     benchmark.summary("hover", tmp_path)
     assert benchmark.summary("hover", tmp_path)["episodes"] == 1
     assert flown == [tmp_path]
@@ -259,9 +257,7 @@ def test_a_sweep_wins_over_options_and_applies_only_where_it_is_read():
 def test_one_set_of_rules_scores_all(first):
     run = Run(next(first[0].glob("out/runs/*/seed-0")))
     _, referee = make_plan({"follow.standoff": 7}, (), (), {"follow.standoff": [1, 2]}, seeds=1)
-    summary = Benchmark.like(referee, None, None, 5, 1, None, None, 1, False).summary(
-        run, first[0] / "other"
-    )
+    summary = Benchmark.like(referee, steps=5, episodes=1).summary(run, first[0] / "other")
 
     assert (summary["rules"]["follow"]["standoff"], summary["steps"]) == (7, 5)
 

@@ -170,8 +170,9 @@ def inputs(step, **changes):
     } | changes
 
 
-def test_the_follower_commands_what_training_would(exported):
-    policy = tracking.load(exported[1])
+@pytest.mark.parametrize("clothes", [True, False])
+def test_the_follower_commands_what_training_would(exported, clothes):
+    policy = tracking.load(exported[1], {"perception.clothes": clothes})
     task = task_of(draw_scene("clutter"), **msgspec.to_builtins(policy.config))
     step = task.reset()
     follower = tracking.Follower(exported[1], step.truth.target_box[0])
@@ -179,8 +180,9 @@ def test_the_follower_commands_what_training_would(exported):
         action = policy.act(step.observation)
         sticks = policy.config.action_space.to_sticks(action)
         expected = policy.config.action_space.to_command(sticks, step.frames.drone)
+        given = inputs(step, colour=step.frames.colour[0] if clothes else None)
 
-        assert follower.step(**inputs(step)) == (*expected.velocity[0], expected.yaw_rate[0])
+        assert follower.step(**given) == (*expected.velocity[0], expected.yaw_rate[0])
         step = task.step(action)
 
 

@@ -79,9 +79,7 @@ def test_a_loaded_policy_is_refused_another_task():
 
 
 def test_in_a_comparison_only_the_planner_has_the_filter(tmp_path):
-    benchmark = Benchmark.like(
-        configure("pretrained"), "clutter", None, 100, 6, None, None, 1, False
-    )
+    benchmark = Benchmark.like(configure("pretrained"), level="clutter", steps=100, episodes=6)
     found = {name: benchmark.summary(name, tmp_path / name) for name in ("pid", "planner")}
 
     assert [it["rules"]["control"]["safety_filter"] for it in found.values()] == [False, True]

@@ -73,15 +73,15 @@ def compare(
     )
     test = Benchmark.like(
         first,
-        test_level,
-        test_scenes,
-        steps,
-        episodes,
-        airsim,
-        gazebo,
-        target,
-        seeds * len(chosen),
-        progress,
+        level=test_level,
+        scenes=test_scenes,
+        steps=steps,
+        episodes=episodes,
+        airsim=airsim,
+        gazebo=gazebo,
+        target=target,
+        runs=seeds * len(chosen),
+        progress=progress,
     )
     own_scenes = {
         path: scene_files_for_job(path, first)

@@ -100,15 +100,16 @@ class Benchmark:
     def like(
         cls,
         config: Config,
-        level: str | Sequence[str] | None,
-        scenes: str | Path | None,
-        steps: int | None,
-        episodes: int | None,
-        airsim: AirSims,
-        gazebo: str | Path | None,
-        target: str | None,
-        runs: int,
-        progress: bool,
+        *,
+        level: str | Sequence[str] | None = None,
+        scenes: str | Path | None = None,
+        steps: int | None = None,
+        episodes: int | None = None,
+        airsim: AirSims = None,
+        gazebo: str | Path | None = None,
+        target: str | None = None,
+        runs: int = 1,
+        progress: bool = False,
     ) -> "Benchmark":
         """What is not given comes from `config`. `runs` will take it, beside the baselines."""
         options = {

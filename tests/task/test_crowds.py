@@ -83,6 +83,19 @@ def test_a_target_in_plain_view_is_kept_when_the_light_changes_colour():
     assert found[-1] < 0.2  # It has learnt the new colours, and knows them after a gap.
 
 
+@pytest.mark.parametrize("gains", [(0.8, 1, 1.25), (1.25, 1, 0.8)], ids=["cooler", "warmer"])
+def test_the_target_is_known_again_if_the_white_balance_shifts_while_they_are_missed(gains):
+    def shifted(frames, step):
+        colour = (frames.colour * (gains if step >= 22 else 1)).clip(0, 255).astype(np.uint8)
+        return dataclasses.replace(
+            frames, colour=colour, people=frames.people & (not 19 < step < 23)
+        )
+
+    last = [errors(scene_of(standing(5, 0)), 32, seed, spoil=shifted)[-1] for seed in range(12)]
+
+    assert np.max(last) < 0.2
+
+
 def test_the_first_box_is_enough_when_the_first_mask_is_empty():
     def late_mask(frames, step):
         return dataclasses.replace(frames, people=frames.people & (step > 0))

@@ -22,8 +22,9 @@ CONVINCING = 12.0  # pixels of a garment
 
 # The log odds fall with the logarithm of the histograms' distance. These are fitted to real video.
 EVEN, CLOSEST, STEEPNESS = 0.3, 0.12, 6.5
-RELIT = 0.5  # log odds for a brighter or dimmer light
+RELIT = 0.5  # log odds for another light
 SHADOW = 0.5  # the standard deviation of the logarithm of its strength
+TINT = 0.2  # likewise of its hue, as when a camera's white balance goes from sun to shade
 RELIT_SPREAD = 0.15  # by which the garments' changes may differ
 
 _LOGARITHMS = np.log1p(np.arange(256) / MURK)
@@ -128,11 +129,11 @@ def likeness(a: Look, b: Look) -> float:
 
 @inline_kernel
 def _relit(a: Look, b: Look) -> float:
-    """The log odds for another light. That changes both garments alike, but not their hue."""
+    """The log odds for another light. That changes both garments alike."""
     misfit = 0.0
     for axis in range(3):
         shirt, trousers = a.means[0, axis] - b.means[0, axis], a.means[1, axis] - b.means[1, axis]
-        together = 2 * SHADOW if axis == 0 else RELIT_SPREAD
+        together = 2 * (SHADOW if axis == 0 else TINT)
         misfit += ((shirt - trousers) / RELIT_SPREAD) ** 2 + ((shirt + trousers) / together) ** 2
     return RELIT - misfit / 2
 

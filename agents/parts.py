@@ -10,10 +10,10 @@ Observation = Any  # np.ndarray | Arrays
 
 
 class Sight(NamedTuple):
-    """What an environment may give PPO as its observation. A policy gets only the first field."""
+    """What an environment may give a learner as its observation. A policy gets the first field."""
 
     observation: Observation
-    privileged: Any = ()  # a vector that the critic sees in place of the observation
+    privileged: Any = ()  # a vector for PPO's critic, and for a network to learn to guess
     teacher: Any = ()  # the action that a teacher would take now
 
     @classmethod

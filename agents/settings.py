@@ -11,6 +11,8 @@ Weight = Annotated[float, Meta(ge=0, le=1e6)]
 Minibatch = Annotated[int, Meta(ge=2, le=65_536)]
 CodeName = Annotated[str, Meta(pattern=r"^([\w.]+:[\w.]+)?$")]  # module:function, or empty
 Units = Annotated[int, Meta(ge=1, le=4096)]
+Memory = Annotated[int, Meta(ge=0, le=4096)]  # units of a GRU
+Steps = Annotated[int, Meta(ge=2, le=4096)]
 Layers = Annotated[tuple[Units, ...], Meta(max_length=16)]
 # Each has filters, a kernel size and a stride.
 Convolutions = Annotated[tuple[tuple[Units, Units, Units], ...], Meta(max_length=16)]
@@ -45,10 +47,10 @@ class PPOSettings(AgentSettings, frozen=True):
     gae_lambda: Share = 0.85
     clip: Positive = 0.2
     entropy: Weight = 0.01
-    rollout: Annotated[int, Meta(ge=2, le=4096)] = 16  # steps of each environment per update
+    rollout: Steps = 16  # of each environment per update
     passes: Annotated[int, Meta(ge=1, le=100)] = 3
-    memory: Annotated[int, Meta(ge=0, le=4096)] = 0  # units of the actor's GRU
-    sequence: Annotated[int, Meta(ge=2, le=4096)] = 16  # steps that memory is trained through
+    memory: Memory = 0  # the actor's
+    sequence: Steps = 16  # that memory is trained through
     auxiliary: Weight = 0.0  # the weight of the actor's guess at the privileged vector
     imitation: Share = 0.3  # of the run, if there is a teacher; reinforcement learning follows
 
@@ -69,6 +71,9 @@ class DQNSettings(ReplaySettings, frozen=True):
     dueling: bool = True
     branches: Annotated[int, Meta(ge=1, le=16)] = 1  # advantage heads; over 1 is Multi-Branch
     revise: Annotated[float, Meta(gt=0, le=1)] = 1.0  # Revise-Q's tau; 1 turns it off
+    memory: Memory = 0
+    sequence: Steps = 8  # that memory is trained through
+    auxiliary: Weight = 0.0  # the weight of the network's guess at the privileged vector
     epsilon: Share = 1.0
     final_epsilon: Share = 0.02
     exploration: Annotated[float, Meta(gt=0, le=1)] = 0.1  # share of the run in which it falls

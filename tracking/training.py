@@ -160,7 +160,7 @@ def _epochs(
     validation: Scenes,
 ) -> Iterator[Row]:
     from agents import training
-    from tracking.envs.tf_env import TaskEnv, TrainingEnv, sight_spec
+    from tracking.envs.tf_env import TrainingEnv, sight_spec
 
     task_class = config.task_class
     next_scene = RandomScenes(training_set, config.seed, start=_epochs_logged(run))
@@ -187,8 +187,6 @@ def _epochs(
             flights = [flight for _, flight in flown]
         return task_class.validation_score(flights, config)
 
-    if config.family != "ppo":
-        return training.train(learner, TaskEnv(loop), run, config.training, score)
     advise = Teacher(teacher, loop).advise if teacher else None
     env = TrainingEnv(loop, sight_spec(config, bool(teacher)), advise)
 

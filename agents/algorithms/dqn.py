@@ -1,7 +1,9 @@
 """The DQN family on TF-Agents' agent: plain (Mnih et al., 2015), double, dueling, with n-step
 returns, Multi-Branch and Revise-Q. docs/agents.md gives each target."""
 
+import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +12,17 @@ from agents.algorithms.learner import Setup
 from agents.algorithms.off_policy import OffPolicyLearner, update_seed
 from agents.framework import compiled, tf
 from agents.networks.encoders import Spec
-from agents.networks.heads import QNetwork, action_count, is_discrete
+from agents.networks.heads import QNetwork, action_count, guess_error, is_discrete
+from agents.networks.memory import Recurrence
+from agents.parts import Sight
 from agents.settings import DQNSettings
 
 # isort: split
 from tf_agents.agents.dqn.dqn_agent import DqnAgent
 from tf_agents.agents.tf_agent import LossInfo
 from tf_agents.trajectories import TimeStep, Transition
+
+Recall = Callable[[], Recurrence]  # Each pass through a network needs a new one.
 
 
 class Update(NamedTuple):
@@ -51,7 +57,11 @@ def revised(future: tf.Tensor, value: tf.Tensor, tau: float) -> tf.Tensor:
 
 
 class FamilyAgent(DqnAgent):
-    def __init__(self, settings: DQNSettings, seed: int, *arguments: Any, **options: Any) -> None:
+    """`guesser` is a layer for `guess_error`, or None."""
+
+    def __init__(
+        self, settings: DQNSettings, seed: int, guesser: Any, *arguments: Any, **options: Any
+    ) -> None:
         super().__init__(
             *arguments,
             target_update_tau=settings.target_tau,
@@ -59,21 +69,43 @@ class FamilyAgent(DqnAgent):
             train_step_counter=tf.Variable(0, dtype=tf.int64),
             **options,
         )
-        self._settings, self._seed = settings, seed
+        self._settings, self._seed, self._guesser = settings, seed, guesser
+        self.sequence = min(settings.sequence, settings.minibatch) if self._remembers else 1
 
-    def _loss(self, experience: Transition, *_: Any, **__: Any) -> LossInfo:
+    @property
+    def _remembers(self) -> bool:
+        return bool(self._q_network.state_size)
+
+    def _recurrences(self, experience: Transition) -> tuple[Recall, Recall]:
+        """For the starts of the transitions, and for their arrivals.
+
+        Each run of steps begins with the memory that was stored (Kapturowski et al., 2019).
+        """
+        if not self._remembers:
+            return Recurrence, Recurrence
+        now, acted, then = experience
+        at_start, on_arrival = acted.state
+        begins = tf.reshape(now.is_first(), (-1, self.sequence))
+        ends = tf.reshape(then.is_last(), (-1, self.sequence))  # Several steps arrive at one end.
+        return lambda: Recurrence(at_start, begins), lambda: Recurrence(on_arrival, begins | ends)
+
+    def _loss(self, experience: Transition, *unused: Any, **options: Any) -> LossInfo:
         settings, online, target = self._settings, self._q_network, self._target_q_network
         now, action, then = experience.time_step, experience.action_step.action, experience[2]
         seed = update_seed(self._seed, self.train_step_counter)
         branch = tf.random.stateless_uniform((), seed, 0, settings.branches, tf.int32)
 
-        judges = target.branch_values(then.observation)
-        chooser = online.branch_values(then.observation) if settings.double else judges
+        recall_now, recall_then = self._recurrences(experience)
+        judges, _ = target.branch_values(then.observation, recall_then())
+        chooser = judges
+        if settings.double:
+            chooser, _ = online.branch_values(then.observation, recall_then())
         future = bootstrap(chooser, judges, branch)
-        by_branch = online.branch_values(now.observation)
+        by_branch, features = online.branch_values(now.observation, recall_now())
         values, taken = tf.reduce_mean(by_branch, 0), tf.one_hot(action, by_branch.shape[-1])
         if settings.revise < 1:
-            lagging = tf.reduce_sum(target.action_values(now.observation) * taken, -1)
+            lagging, _ = target.branch_values(now.observation, recall_now())
+            lagging = tf.reduce_sum(tf.reduce_mean(lagging, 0) * taken, -1)
             greedy = tf.argmax(values, -1, action.dtype) == action
             future = tf.where(greedy, future, revised(future, lagging, settings.revise))
 
@@ -82,18 +114,22 @@ class FamilyAgent(DqnAgent):
         error = tf.where(now.is_last(), 0.0, error)
         # The stock Huber loss heads for the median, and so overlooks rare large penalties.
         loss = tf.reduce_mean(error**2) + sum(online.losses)
+        if self._guesser:
+            privileged = experience.action_step.info
+            loss += settings.auxiliary * guess_error(self._guesser, features, privileged)
         return LossInfo(loss, Update(error, values, branch))
 
     def _train(self, experience: Transition, weights: None) -> LossInfo:
         network = self._q_network
         with tf.GradientTape() as tape:
             info = self._loss(experience)
-        trained = network.trainable_weights
+        guessing = self._guesser.trainable_weights if self._guesser else []
+        trained = network.trainable_weights + guessing
         gradients = dict(zip(map(id, trained), tape.gradient(info.loss, trained), strict=True))
 
         def descend(branch: int) -> None:
             # Even on a gradient of 0, Adam's momentum would move the other branches.
-            chosen = network.branch_weights(branch)
+            chosen = network.branch_weights(branch) + guessing
             self._optimizer.apply_gradients([(gradients[id(it)], it) for it in chosen])
 
         steps = [functools.partial(descend, branch) for branch in range(self._settings.branches)]
@@ -122,32 +158,40 @@ class DQN(OffPolicyLearner):
             raise ValueError("DQN needs discrete actions.")
         self._epsilons = (0, settings.exploration), (settings.epsilon, settings.final_epsilon)
         self._actions = action_count(self.action_spec)
+        layers = dataclasses.replace(self._layers, memory=settings.memory)
         online, target = (
-            QNetwork(self._layers, self._actions, settings.dueling, settings.branches)
-            for _ in range(2)
+            QNetwork(layers, self._actions, settings.dueling, settings.branches) for _ in range(2)
         )
-        self.networks = {"q": online}
-        optimizer = self._new_optimizer(self._all_weights)
-        specs = self._time_step_spec, self.action_spec
-        self.agent = FamilyAgent(settings, seed, *specs, online, optimizer, target_q_network=target)
-        self.acting_network, self.tf_policy, self._targets = online, self.agent.policy, [target]
-        self._start()
+        self.networks, self.acting_network, self._targets = {"q": online}, online, [target]
+        self.agent = FamilyAgent(
+            settings,
+            seed,
+            self._add_guesser(settings.auxiliary),
+            self._time_step_spec,
+            self.action_spec,
+            online,
+            self._new_optimizer(self._all_weights),
+            target_q_network=target,
+        )
+        self.tf_policy = self.agent.policy
+        self._start(self.agent.sequence)
 
     def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
-        best = self._act(time_step.observation)[0]
+        observation = Sight.of(time_step.observation).observation
+        best, self._after = self._act(observation, self._recall(time_step))
         guess = self._random.integers(self._actions, size=len(best), dtype=best.dtype)
         exploring = self._random.random(len(best)) < np.interp(progress, *self._epsilons)
         return np.where(exploring, guess, best)
 
-    def action_values(self, observation: Any) -> np.ndarray:
+    def action_values(self, observation: Any, state: np.ndarray | None = None) -> np.ndarray:
         """(B, actions), in the units of the environment's reward."""
-        return self._values(observation).numpy() / self._settings.reward_scale
+        return self._values(observation, state).numpy() / self._settings.reward_scale
 
     @compiled
-    def _values(self, observation: Any) -> tf.Tensor:
-        return self.acting_network.action_values(observation)
+    def _values(self, observation: Any, state: Any) -> tf.Tensor:
+        return self.acting_network.head(self.acting_network.run(observation, state)[0])
 
     def _train(self, minibatch: Transition, *_: Any) -> list[tf.Tensor]:
         info = self.agent.train(minibatch)
         means, variances = tf.nn.moments(info.extra.values / self._settings.reward_scale, -1)
-        return [info.loss, tf.reduce_mean(means), tf.reduce_mean(variances)]
+        return [tf.reduce_mean(it) for it in (info.extra.td_error**2, means, variances)]

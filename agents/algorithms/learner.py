@@ -11,9 +11,10 @@ import numpy as np
 from agents.errors import RunError
 from agents.framework import compiled, tf
 from agents.networks.encoders import LayerFactory, MakeLayer, Spec
-from agents.networks.mirror import Symmetry, Twins
+from agents.networks.memory import Recurrence
+from agents.networks.mirror import Symmetry, Twins, layer_twins
 from agents.parts import Arrays, Sight
-from agents.policy import Policy
+from agents.policy import Policy, restarted
 from agents.settings import AgentSettings
 
 # isort: split
@@ -64,12 +65,23 @@ class Learner(ABC):
         self._symmetry = setup.symmetry if settings.mirror and self._layers.can_mirror else None
         self._rate_range = settings.learning_rate, settings.final_learning_rate
         self._optimizers: list[tuple[Any, Callable[[], list[tf.Variable]]]] = []
+        # The acting network's state before and after the last step that it explored.
+        self._before = self._after = np.zeros((0, 0), np.float32)
 
     def _new_optimizer(self, weights: Callable[[], list[tf.Variable]]) -> Any:
         """Adam, on the schedule of rates. `weights` gives what it trains, once they exist."""
         adam = tf.keras.optimizers.Adam(self._rate_range[0], epsilon=1e-5, jit_compile=False)
         self._optimizers.append((adam, weights))
         return adam
+
+    def _add_guesser(self, weight: float) -> Any:
+        """The layer for `guess_error`, if there is a privileged vector and the error has weight."""
+        if (spec := self._sight_spec.privileged) == () or not weight:
+            return None
+        guesser = self.networks["guesser"] = self._layers.dense(spec.shape[0], 0.1)
+        blank = tensor_spec.zero_spec_nest(self.observation_spec)
+        guesser(self.acting_network.features(blank, Recurrence()))  # This makes its variables.
+        return guesser
 
     def _all_weights(self) -> list[tf.Variable]:
         return [each for network in self.networks.values() for each in network.trainable_weights]
@@ -84,6 +96,13 @@ class Learner(ABC):
             return self._greedy(observation, None)[0].numpy(), state
         action, state = self._greedy(observation, state)
         return action.numpy(), state.numpy()
+
+    def _recall(self, time_step: TimeStep) -> np.ndarray:
+        """The acting network's state for exploring this step."""
+        first = time_step.is_first()
+        state = self._after if len(self._after) else self.policy.blank_state(len(first))
+        self._before = restarted(state, first)
+        return self._before
 
     @abstractmethod
     def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
@@ -101,7 +120,15 @@ class Learner(ABC):
 
     def _find_twins(self, symmetry: Symmetry) -> Twins:
         mirrors = symmetry.observation, symmetry.action
-        return [it for network in self.networks.values() for it in network.twins(*mirrors)]
+        networks = (it for name, it in self.networks.items() if name != "guesser")
+        twins = [it for network in networks for it in network.twins(*mirrors)]
+        return twins + self._guesser_twins(symmetry)
+
+    def _guesser_twins(self, symmetry: Symmetry) -> Twins:
+        if "guesser" not in self.networks or symmetry.privileged is None:
+            return []
+        features = self.acting_network.feature_twins(symmetry.observation)[1]
+        return layer_twins(self.networks["guesser"], features, symmetry.privileged)
 
     def weights(self) -> Arrays:
         return _read(self._network_variables())

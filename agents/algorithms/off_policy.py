@@ -3,7 +3,6 @@
 import numpy as np
 
 from agents.algorithms.learner import Learner, Setup, Variables, numbered
-from agents.errors import RunError
 from agents.framework import tf
 from agents.networks.encoders import Spec
 from agents.parts import Arrays
@@ -29,15 +28,14 @@ class OffPolicyLearner(Learner):
         setup: Setup,
     ) -> None:
         super().__init__(settings, observation_spec, action_spec, seed, setup)
-        self._settings = settings
-        self._replay = Replay(self.observation_spec, settings, setup.history)
+        self._settings, self._history = settings, setup.history
         self._samples_due = 0.0
 
     def learn(
         self, time_step: TimeStep, action: np.ndarray, next_time_step: TimeStep, progress: float
     ) -> list[np.ndarray]:
         settings = self._settings
-        self._replay.add(time_step, action)
+        self._replay.add(time_step, action, self._before)
         if self._replay.added < settings.warm_up or not self._replay.ready:
             return []
         self._samples_due += settings.replay_ratio * len(action)
@@ -56,9 +54,9 @@ class OffPolicyLearner(Learner):
         self._replay.set_state(state)
         self._samples_due = float(state["samples_due"])
 
-    def _start(self) -> None:
-        if self.acting_network.state_size:
-            raise RunError("network: it is recurrent, and only PPO has memory. Use --agent ppo.")
+    def _start(self, sequence: int = 1) -> None:
+        """`sequence` is the number of steps that memory is trained through."""
+        self._replay = Replay(self._sight_spec, self._settings, self._history, sequence)
         super()._start()
 
     def _variables(self) -> Variables:

@@ -9,10 +9,9 @@ from agents.algorithms.learner import Learner, Setup
 from agents.framework import compiled, tf
 from agents.networks.encoders import Spec
 from agents.networks.heads import ActorNetwork, ValueNetwork
-from agents.networks.mirror import Symmetry, Twins, flipped, layer_twins
+from agents.networks.mirror import Symmetry, Twins, flipped
 from agents.networks.reading import Moment, Reading
 from agents.parts import Sight
-from agents.policy import restarted
 from agents.settings import PPOSettings
 
 # isort: split
@@ -71,15 +70,12 @@ class PPO(Learner):
         self.networks = {"actor": actor, "critic": ValueNetwork(layers)}
         for network in self.networks.values():
             network.create_variables()
-        if self._privileged and settings.auxiliary:
-            self.networks["guesser"] = self._layers.dense(self._sight_spec.privileged.shape[0], 0.1)
+        guesser = self._add_guesser(settings.auxiliary)
         self.agent = self.agent_class(
             time_step_spec(moment),
             self.action_spec,
             self._new_optimizer(self._all_weights),
-            actor_net=Reading(
-                moment, actor, lambda moment: moment.sight.observation, self.networks.get("guesser")
-            ),
+            actor_net=Reading(moment, actor, lambda moment: moment.sight.observation, guesser),
             value_net=Reading(moment, self.networks["critic"], self._for_critic),
             importance_ratio_clipping=settings.clip,
             lambda_value=settings.gae_lambda,
@@ -102,7 +98,6 @@ class PPO(Learner):
         self.tf_policy = GreedyPolicy(
             ActorPolicy(self._time_step_spec, self.action_spec, actor, clip=False)
         )
-        self._state: np.ndarray | None = None  # the actor's, for the next step
         self._rollout: list[tuple[TimeStep, np.ndarray, np.ndarray]] = []
 
     def _for_critic(self, moment: Moment) -> Any:
@@ -113,23 +108,18 @@ class PPO(Learner):
         return (seen, moment.state) if self.acting_network.state_size else seen
 
     def _find_twins(self, symmetry: Symmetry) -> Twins:
-        actor, critic, *guessers = self.networks.values()
+        actor, critic = self.networks["actor"], self.networks["critic"]
         sight = Sight(symmetry.observation, symmetry.privileged)
         mirrors = self._for_critic(Moment(sight, flipped(actor.state_size)))
         twins = actor.twins(symmetry.observation, symmetry.action)
         if mirrors is None:  # A privileged term has no mirror image.
             return twins
-        for guesser in guessers:
-            twins += layer_twins(guesser, actor.feature_twins(symmetry.observation)[1], mirrors)
-        return twins + critic.twins(mirrors, symmetry.action)
+        return twins + self._guesser_twins(symmetry) + critic.twins(mirrors, symmetry.action)
 
     def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
-        actor, first = self.acting_network, time_step.step_type == StepType.FIRST
-        state = self.policy.blank_state(len(first)) if self._state is None else self._state
-        self._before = restarted(state, first)
-        given = Sight.of(time_step.observation).observation, self._before
-        found = self._sample(*given, actor.noise(self._random, len(first)))
-        action, self._outputs, self._state = (it.numpy() for it in found)
+        given = Sight.of(time_step.observation).observation, self._recall(time_step)
+        noise = self.acting_network.noise(self._random, len(time_step.step_type))
+        action, self._outputs, self._after = (it.numpy() for it in self._sample(*given, noise))
         return action
 
     def learn(
@@ -139,7 +129,7 @@ class PPO(Learner):
         if len(self._rollout) < self._settings.rollout:
             return []
         # The last row only gives the value to bootstrap from; its action is never read.
-        last = _with_state(next_time_step, self._state), action, self._outputs
+        last = _with_state(next_time_step, self._after), action, self._outputs
         rows, self._rollout = [*self._rollout, last], []
         steps, *acted = tf.nest.map_structure(lambda *row: np.stack(row, axis=1), *rows)
         passes = [self._shuffle(steps) for _ in range(self._settings.passes)]

@@ -7,9 +7,11 @@ import numpy as np
 
 from agents.algorithms.learner import Setup, Variables, numbered
 from agents.algorithms.off_policy import OffPolicyLearner, update_seed
+from agents.errors import RunError
 from agents.framework import compiled, tf
 from agents.networks.encoders import Spec
 from agents.networks.heads import CriticNetwork, SquashedActorNetwork, is_discrete
+from agents.parts import Sight
 from agents.settings import SACSettings
 
 # isort: split
@@ -48,6 +50,8 @@ class SAC(OffPolicyLearner):
         if is_discrete(self.action_spec) or self.action_spec.shape.rank != 1:
             raise ValueError("SAC needs a vector of continuous actions.")
         actor = SquashedActorNetwork(self._layers, self.action_spec)
+        if actor.state_size:
+            raise RunError("network: it is recurrent, and SAC has no memory. Use PPO or DQN.")
         first, second, *targets = (CriticNetwork(self._layers, self.action_spec) for _ in range(4))
         self.networks = {"actor": actor, "critic": first, "second_critic": second}
         self.agent = RepeatableAgent(
@@ -78,7 +82,7 @@ class SAC(OffPolicyLearner):
 
     def explore(self, time_step: TimeStep, progress: float) -> np.ndarray:
         seed = self._random.integers(2**31, size=2, dtype="i4")
-        return self._sample(time_step.observation, seed).numpy()
+        return self._sample(Sight.of(time_step.observation).observation, seed).numpy()
 
     @compiled
     def _sample(self, observation: Any, seed: tf.Tensor) -> tf.Tensor:

@@ -24,6 +24,15 @@ def action_count(action_spec: Spec) -> int:
     return int(action_spec.maximum) + 1
 
 
+def guess_error(guesser: Any, features: tf.Tensor, privileged: tf.Tensor) -> tf.Tensor:
+    """The mean squared distance by which a layer fails to read the vector off the features.
+
+    Training on it teaches an encoder what matters far sooner than rewards do.
+    """
+    guess = guesser(features)
+    return tf.reduce_mean(tf.reduce_sum((guess - tf.reshape(privileged, tf.shape(guess))) ** 2, 1))
+
+
 class Perceptron(Network):
     """An encoder and linear layers side by side, whose outputs a subclass interprets in `head`."""
 
@@ -41,11 +50,9 @@ class Perceptron(Network):
         outputs, state = self.run(observation, network_state)
         return self.head(outputs), state
 
-    def run(
-        self, observation: Any, state: Any = None, first: tf.Tensor | None = None
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The outputs and the next state. `Recurrence` explains the last two arguments."""
-        features = self.features(observation, recur := Recurrence(state, first))
+    def run(self, observation: Any, state: Any = None) -> tuple[tf.Tensor, tf.Tensor]:
+        """The outputs and the next state. A `state` of None is a blank one."""
+        features = self.features(observation, recur := Recurrence(state))
         return self.outputs(features, observation), recur.next_state
 
     def features(self, observation: Any, recur: Recurrence) -> tf.Tensor:
@@ -135,17 +142,15 @@ class QNetwork(Perceptron):
         value, heads = outputs[..., :1], tf.split(outputs[..., 1:], self._branches, -1)
         return [value + each - tf.reduce_mean(each, -1, keepdims=True) for each in heads]
 
-    def branch_values(self, observation: Any) -> tf.Tensor:
-        """(branches, B, actions)."""
-        return tf.stack(self._by_branch(self.run(observation)[0]))
+    def branch_values(self, observation: Any, recur: Recurrence) -> tuple[tf.Tensor, tf.Tensor]:
+        """(branches, B, actions), and the features that they are read from."""
+        features = self.features(observation, recur)
+        return tf.stack(self._by_branch(self.outputs(features, observation))), features
 
     def branch_weights(self, branch: int) -> list[tf.Variable]:
         """All that can be trained, but for the other branches' heads."""
         heads = [self._last[0], self._last[1 + branch]] if self._branches > 1 else self._last
         return [weight for layer in (self._encoder, *heads) for weight in layer.trainable_weights]
-
-    def action_values(self, observation: Any) -> tf.Tensor:
-        return self.head(self.run(observation)[0])
 
     def preferences(self, outputs: tf.Tensor) -> tf.Tensor:
         return self.head(outputs)

@@ -14,12 +14,13 @@ def cell_of(layer: Any) -> Any:
 class Recurrence:
     """One pass through a network. Each cell that it meets takes the next columns of the state.
 
-    `state` is (B, S), or None for zeros. With `first` (B, T), the network's rows are B sequences of
-    T steps, and a step that is marked starts from zeros. Without, they are one step each.
+    `state` (rows, S) is what the network remembered before each row, or None for zeros. With
+    `breaks` (B, T), the rows are B sequences of T steps, and the memory is carried through each.
+    Only a sequence's first step, and a step that is marked as a break, then read their `state`.
     """
 
-    def __init__(self, state: tf.Tensor | None = None, first: tf.Tensor | None = None) -> None:
-        self._state, self._first = state, first
+    def __init__(self, state: tf.Tensor | None = None, breaks: tf.Tensor | None = None) -> None:
+        self._state, self._breaks = state, breaks
         self._next: list[tf.Tensor] = []
 
     @property
@@ -43,14 +44,18 @@ class Recurrence:
             state = tf.zeros((tf.shape(inputs)[0], sum(sizes)))
         else:
             state = self._state[:, self.size : self.size + sum(sizes)]
-        if self._first is None:
+        if self._breaks is None:
             outputs, state = step(inputs, state)
         else:
-            keep = tf.transpose(tf.cast(~self._first, tf.float32))[..., None]
-            rows = tf.transpose(tf.reshape(inputs, [*self._first.shape, -1]), (1, 0, 2))
-            blank = tf.zeros((state.shape[0], getattr(cell, "output_size", sizes[0])))
+            rows, stored, breaks = (
+                tf.transpose(tf.reshape(it, [*self._breaks.shape, -1]), (1, 0, 2))
+                for it in (inputs, state, self._breaks)
+            )
+            blank = tf.zeros((self._breaks.shape[0], getattr(cell, "output_size", sizes[0])))
             outputs, states = tf.scan(
-                lambda before, now: step(now[0], before[1] * now[1]), (rows, keep), (blank, state)
+                lambda before, now: step(now[0], tf.where(now[2], now[1], before[1])),
+                (rows, stored, breaks),
+                (blank, stored[0]),
             )
             outputs = tf.reshape(tf.transpose(outputs, (1, 0, 2)), [-1, outputs.shape[-1]])
             state = states[-1]

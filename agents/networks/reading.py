@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from agents.framework import tf
-from agents.networks.heads import Perceptron
+from agents.networks.heads import Perceptron, guess_error
 from agents.networks.memory import Recurrence
 from agents.parts import Sight
 
@@ -24,11 +24,7 @@ class Moment(NamedTuple):
 
 
 class Reading(Network):
-    """`network` on its `part` of each moment.
-
-    A `guesser` is a layer that reads the privileged vector off the network's features. Training
-    on its error teaches an encoder what matters far sooner than rewards do.
-    """
+    """`network` on its `part` of each moment. A `guesser` is a layer for `guess_error`."""
 
     guess_error: tf.Tensor | float = 0.0  # in the last call: the mean squared distance
 
@@ -39,12 +35,11 @@ class Reading(Network):
         self._network, self._part, self._guesser = network, part, guesser
 
     def call(self, moment: Moment, step_type: Any, network_state: Any = (), **_: Any) -> Any:
-        network, seen, state, first = self._network, self._part(moment), moment.state, None
-        if state.shape.rank == 3:  # (sequences, time, size)
-            state, first = state[:, 0], step_type == StepType.FIRST
-        features = network.features(seen, Recurrence(state, first))
+        network, seen, state = self._network, self._part(moment), moment.state
+        recur = Recurrence(state)
+        if state.shape.rank == 3 and network.state_size:  # (sequences, time, size)
+            recur = Recurrence(tf.reshape(state, [-1, state.shape[2]]), step_type == StepType.FIRST)
+        features = network.features(seen, recur)
         if self._guesser:
-            guess = self._guesser(features)
-            error = guess - tf.reshape(moment.sight.privileged, tf.shape(guess))
-            self.guess_error = tf.reduce_mean(tf.reduce_sum(error**2, 1))
+            self.guess_error = guess_error(self._guesser, features, moment.sight.privileged)
         return network.head(network.outputs(features, seen)), network_state

@@ -6,7 +6,7 @@ import numpy as np
 
 from agents.framework import tf
 from agents.networks.encoders import Spec
-from agents.parts import Arrays
+from agents.parts import Arrays, Sight
 from agents.settings import ReplaySettings
 
 # isort: split
@@ -20,10 +20,17 @@ class Replay:
 
     With a `history` over 1, the first axis of each part of an observation stacks the last frames,
     oldest first, and an episode's first frame fills the places before it. Only the newest is kept.
+
+    With a `sequence` over 1, a sample is made of runs of that many steps, for an agent with memory.
+    A transition's `action_step.state` is then that memory at its start and on its arrival.
+    `action_step.info` is the privileged vector, if there is one.
     """
 
-    def __init__(self, observation_spec: Spec, settings: ReplaySettings, history: int = 1) -> None:
-        self._spec, self._history = observation_spec, history
+    def __init__(
+        self, sight_spec: Spec, settings: ReplaySettings, history: int = 1, sequence: int = 1
+    ) -> None:
+        self._spec, self._privileged_spec, _ = Sight.of(sight_spec)
+        self._history, self._sequence = history, sequence
         self._capacity, self._n_step = settings.replay, settings.n_step
         self._discount = settings.discount
         self._members = 0
@@ -31,11 +38,12 @@ class Replay:
 
     @property
     def ready(self) -> bool:
-        return self.added > self._n_step * self._members
+        return self.added >= (self._n_step + self._sequence) * self._members
 
-    def _allocate(self, members: int, rows: tuple[TimeStep, np.ndarray]) -> None:
+    def _allocate(self, members: int, rows: tuple[TimeStep, PolicyStep]) -> None:
         self._members = members
-        self._size = max(self._capacity // members, self._n_step + self._history) * members
+        least = self._n_step + self._history + self._sequence - 1
+        self._size = max(self._capacity // members, least) * members
         self._steps, self._actions = tf.nest.map_structure(
             lambda x: np.zeros((self._size, *x.shape[1:]), x.dtype), rows
         )
@@ -49,7 +57,8 @@ class Replay:
         """The newest row becomes a time limit, because the steps that followed it are gone."""
         self.added, members = state["replay.counts"].tolist()
         if self.added:
-            structure = TimeStep(0, 0, 0, self._spec), 0
+            acted = PolicyStep(0, self._kept(0), self._privileged_spec)
+            structure = TimeStep(0, 0, 0, self._spec), acted
             filled = [state[f"replay.{i}"] for i in range(len(tf.nest.flatten(structure)))]
             rows = tf.nest.pack_sequence_as(structure, filled)
             self._allocate(members, rows)
@@ -57,15 +66,21 @@ class Replay:
             newest = (self.added - members) % self._size
             self._steps.step_type[newest : newest + members] = StepType.LAST
 
-    def add(self, time_step: TimeStep, action: np.ndarray) -> None:
-        packed = tf.nest.map_structure(self._pack, time_step.observation, self._spec)
-        row = time_step._replace(observation=packed), action
+    def add(self, time_step: TimeStep, action: np.ndarray, memory: Any = ()) -> None:
+        """`memory` is the agent's state before it chose the action."""
+        seen, privileged, _ = Sight.of(time_step.observation)
+        packed = tf.nest.map_structure(self._pack, seen, self._spec)
+        acted = PolicyStep(action, self._kept(memory), privileged)
+        row = time_step._replace(observation=packed), acted
         if not self.added:
             self._allocate(len(action), row)
         self._write(self.added % self._size, row)
         self.added += self._members
 
-    def _write(self, start: int, rows: tuple[TimeStep, np.ndarray]) -> None:
+    def _kept(self, memory: Any) -> Any:
+        return memory if self._sequence > 1 else ()
+
+    def _write(self, start: int, rows: tuple[TimeStep, PolicyStep]) -> None:
         stores = tf.nest.flatten((self._steps, self._actions))
         for store, values in zip(stores, tf.nest.flatten(rows), strict=True):
             store[start : start + len(values)] = values
@@ -95,8 +110,11 @@ class Replay:
     def sample(self, shape: tuple[int, ...], random: np.random.Generator) -> Transition:
         overwritten = self.added - self._size
         oldest = overwritten + (self._history - 1) * self._members if overwritten > 0 else 0
-        complete = self.added - self._n_step * self._members
-        return self.transitions(random.integers(oldest, complete, shape))
+        complete = self.added - (self._n_step + self._sequence - 1) * self._members
+        runs = shape[-1] // self._sequence
+        firsts = random.integers(oldest, complete, (*shape[:-1], runs, 1))
+        starts = firsts + self._members * np.arange(self._sequence)
+        return self.transitions(starts.reshape(*shape[:-1], -1))
 
     def transitions(self, starts: np.ndarray) -> Transition:
         """From the steps with these serial numbers. Agents ignore those that start on LAST."""
@@ -115,7 +133,10 @@ class Replay:
             return TimeStep(*scalars, self._observations(serials))
 
         arrival = at(ends)._replace(reward=reward, discount=discount)
-        return Transition(at(starts), PolicyStep(self._actions[starts % size]), arrival)
+        acted = tf.nest.map_structure(lambda it: it.take(starts % size, axis=0), self._actions)
+        if self._sequence > 1:
+            acted = acted._replace(state=(acted.state, self._actions.state[ends % size]))
+        return Transition(at(starts), acted, arrival)
 
 
 def _is_mask(spec: Spec) -> bool:

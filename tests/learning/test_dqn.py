@@ -6,8 +6,12 @@ from agents.algorithms.dqn import DQN, bootstrap, revised
 from agents.framework import tf
 from agents.networks.encoders import LayerFactory
 from agents.networks.heads import QNetwork
+from agents.parts import Sight
 from agents.settings import DQNSettings
 from agents.storage.replay import Replay
+
+# isort: split
+from tf_agents.trajectories import TimeStep
 
 
 def replay_of(steps, n_step, capacity=100):
@@ -39,6 +43,26 @@ def test_a_full_ring_gives_only_whole_recent_windows():
 
     assert set(start.observation[:, 0]) == {8, 9, 10}
     assert (end.observation[:, 0] == start.observation[:, 0] + 2).all()
+
+
+def test_sequences_keep_to_one_member_and_bring_its_memory_through_a_checkpoint():
+    """Member m sees (step, m), remembers 100 m + step, and is told minus that."""
+    sight = Sight(tf.TensorSpec((2,)), tf.TensorSpec((1,)))
+    replay, reopened = (Replay(sight, DQNSettings(replay=20, n_step=2), sequence=4) for _ in "ab")
+    for step in range(25):
+        memory, ones = np.float32([[step], [100 + step]]), np.ones(2, np.float32)
+        seen = Sight(np.float32([[step, 0], [step, 1]]), -memory)
+        replay.add(TimeStep(np.int32([1, 1]), ones, ones, seen), np.int32([0, 0]), memory)
+    reopened.set_state(replay.state())
+    start, acted, _ = reopened.sample((50, 10), np.random.default_rng(0))
+    steps, members = start.observation.reshape(-1, 4, 2).transpose(2, 0, 1)
+    remembered = start.observation @ [[1], [100]]
+
+    assert set(steps[:, 0]) == {15, 16, 17, 18, 19}  # The last one's run arrives at step 24.
+    assert (np.diff(steps) == 1).all()
+    assert (np.diff(members) == 0).all()
+    assert (np.array(acted.state) == [remembered, remembered + 2]).all()
+    assert (acted.info == -remembered).all()
 
 
 def learner_with_tables(online, target, **settings):

@@ -56,6 +56,16 @@ def test_a_stored_run_resumes(tmp_path):
     assert 0 < max(moved) < 0.1
 
 
+def test_a_stored_dqn_on_pixels_resumes_without_the_memory_that_new_ones_get(tmp_path):
+    run = Run(shutil.copytree(STORED_2 / "dqn-pixels", tmp_path / "run"))
+    tracking.train(out=run.folder, resume=True, epochs=2)
+    config = tracking.load(run).config
+
+    assert run.read_log()["steps"].tolist() == [256, 512]
+    assert (config.dqn.memory, config.dqn.auxiliary, config.privileged_terms) == (0, 0, ())
+    assert (config.dqn.discount, config.follow.near_margin) == (0.9, 2)
+
+
 def test_a_stored_policy_keeps_its_terms_when_the_defaults_get_others(monkeypatch):
     task = tracking.Config().task_class
     monkeypatch.setitem(task.terms, "vector", ("climb_rate", *task.terms["vector"]))

@@ -38,6 +38,17 @@ def test_a_student_learns_to_follow_and_its_export_flies_the_same(student):
     assert export.flights[0]["x"] == pytest.approx(run.flights[0]["x"], abs=0.05)
 
 
+def test_dqn_on_pixels_resumes_with_its_memory_and_its_export_flies_the_same(tmp_path):
+    settings = [SMALL, {"training.epoch_steps": 2048, "dqn.warm_up": 1024, "follow.steps": 20}]
+    run = tracking.train(settings, agent="dqn", observation="pixels", epochs=1, out=tmp_path / "a")
+    tracking.train(out=run.folder, resume=True, epochs=2)
+    export = tracking.export(run, out=tmp_path / "export")
+    own, exported = (tracking.evaluate(it, episodes=3).flights for it in (run, export))
+
+    assert json.loads((export / "policy.json").read_text())["inputs"]["state"]["shape"][-1] == 64
+    assert np.concatenate(exported)["x"] == pytest.approx(np.concatenate(own)["x"], abs=0.05)
+
+
 def test_an_export_has_its_state_and_nothing_of_its_training(student):
     text = (student[1] / "policy.json").read_text()
     description = json.loads(text)

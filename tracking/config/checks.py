@@ -36,9 +36,14 @@ def check_batch(config: Config) -> Config:
 
 def check_trainable(config: Config) -> Config:
     """The limits that matter only to training."""
-    for key in "teacher", "privileged_terms":
-        if getattr(config, key) and config.family != "ppo":
-            raise InputError(f"{key}: only PPO can use it. Use --agent ppo, or leave it out.")
+    if config.teacher and config.family != "ppo":
+        raise InputError("teacher: only PPO can use it. Use --agent ppo, or leave it out.")
+    guesses = config.family == "dqn" and config.dqn.auxiliary
+    if config.privileged_terms and not (config.family == "ppo" or guesses):
+        raise InputError(
+            "privileged_terms: only PPO uses them, or DQN with dqn.auxiliary above 0. "
+            "Otherwise set privileged_terms = []."
+        )
     if config.variety.share and "limits" not in config.terms + config.extra_terms:
         raise InputError("variety: the policy must be told its limits. Add --config wild.")
     if config.observation == "pixels":

@@ -61,9 +61,9 @@ def fly_scenes(
         loop = TaskLoop(config, world, starts.__getitem__, shaped=shaped)
         flying = np.arange(size) < len(scenes) - start
         last, steps = start + flying.sum(), config.rules.steps
-        pairs = itertools.pairwise(fly(pilot, loop, seeds, on_step))
-        for age, (before, step) in enumerate(pairs, start=1):
-            row = record(before, step, loop, pilot)
+        after_the_start = itertools.islice(fly(pilot, loop, seeds, on_step), 1, None)
+        for age, step in enumerate(after_the_start, start=1):
+            row = record(step, loop, pilot)
             if age == 1:
                 rows = np.empty((size, steps), row.dtype)
             rows[:, age - 1] = row
@@ -73,7 +73,7 @@ def fly_scenes(
             report(last - flying.sum() * (1 - age / steps), "")
 
 
-def record(before: Step, step: Step, loop: TaskLoop, pilot: Pilot) -> np.ndarray:
+def record(step: Step, loop: TaskLoop, pilot: Pilot) -> np.ndarray:
     """(B,) rows of steps.csv. docs/files.md gives their units."""
     task = loop.task
     drone = step.frames.drone
@@ -101,7 +101,7 @@ def record(before: Step, step: Step, loop: TaskLoop, pilot: Pilot) -> np.ndarray
     if CLIMB in loop.stack.actions.controls.sticks:
         columns.setdefault("climb", step.sticks[:, CLIMB] * limits.max_climb)
     if isinstance(pilot, QPilot):
-        values = pilot.action_values(before.observation)  # what the action was chosen by
+        values = pilot.action_values
         columns |= {"q_mean": values.mean(axis=1), "q_variance": values.var(axis=1)}
     columns["end"] = step.end.astype(np.int8)  # an index into ENDINGS
     rows = np.empty(len(step.end), [(name, values.dtype) for name, values in columns.items()])

@@ -58,9 +58,15 @@ class StatelessPilot(PolicyPilot):
 class QPilot(PolicyPilot):
     """A pilot that also gives the Q-value of each discrete action."""
 
-    def __init__(self, policy: Policy, action_values: Callable[[Observation], np.ndarray]) -> None:
-        super().__init__(policy)
-        self.action_values = action_values
+    def __init__(
+        self, policy: Policy, values_of: Callable[[Observation, np.ndarray], np.ndarray]
+    ) -> None:
+        def step(observation: Observation, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            self.action_values = values_of(observation, state)
+            return policy.step(observation, state)
+
+        super().__init__(policy._replace(step=step))
+        self.action_values = np.zeros((0, 0))  # (B, actions), by which it last chose
 
 
 class MapPilot(ABC):

@@ -30,6 +30,11 @@ _IN_SPACE = (
     *("climb_rate", "headroom", "trail", "pace", "latency"),
     *("bystanders", "company", "limits", "vehicle"),
 )
+_WITH_MEMORY = {  # for an agent that learns from pixels what is beside and behind the drone
+    "privileged_terms": [*FEATURES, *TRUE_TERMS],
+    "pixels.frames": 1,
+    "rules.blind_penalty": 0.2,
+}
 
 
 class FollowSettings(TaskSettings, frozen=True):
@@ -124,16 +129,13 @@ class Follow(Task):
             "sac.discount": 0.9,
         },
         "dqn pixels": {
-            "perception.unknown_places": False,
-            "pixels.frames": 1,
-            "rules.near_margin": 2.0,
+            **_WITH_MEMORY,
             "training.epochs": 56,
-            "dqn": {"discount": 0.9, "learning_rate": 0.002, "target_tau": 0.03, "minibatch": 256},
+            "dqn": {"memory": 64, "minibatch": 256, "replay_ratio": 3.0, "n_step": 5}
+            | {"auxiliary": 0.03, "learning_rate": 0.002, "target_tau": 0.03},
         },
         "ppo pixels": {
-            "privileged_terms": [*FEATURES, *TRUE_TERMS],
-            "pixels.frames": 1,
-            "rules.blind_penalty": 0.2,
+            **_WITH_MEMORY,
             "training.epoch_steps": 65_536,
             "ppo": {"memory": 64, "auxiliary": 1.0, "rollout": 16, "minibatch": 512},
             "ppo.discount": 0.95,

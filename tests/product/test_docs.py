@@ -67,19 +67,32 @@ def test_the_drone_follows_the_walker_up_the_ramp_onto_the_deck():
 
 
 def causes_in_the_yard(config, **options):
-    Path("yard.toml").write_text(blocks("scenes.md", "toml")[0], "utf-8")
+    """From 64 starts that lie 1 mm apart, because luck decides a single flight."""
     Path("my-drone.toml").write_text(blocks("drone.md", "toml")[0], "utf-8")
-    return tracking.evaluate("pretrained", config, scenes="yard.toml", **options).causes
+    Path("yards").mkdir()
+    for mm in range(64):
+        yard = blocks("scenes.md", "toml")[0].replace("[0, 0]", f"[{-mm / 1000}, 0]")
+        Path(f"yards/{mm}.toml").write_text(yard, "utf-8")
+    return tracking.evaluate("pretrained", config, scenes="yards", **options).causes
 
 
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="In some flights `pretrained` stays above the carport's roof, and loses the jogger.",
+)
 @pytest.mark.parametrize("config", [None, "my-drone.toml"])
 def test_the_described_drone_follows_the_jogger_through_the_carport(config):
-    assert causes_in_the_yard(config) == [None]
+    assert causes_in_the_yard(config) == [None] * 64
 
 
 @pytest.mark.parametrize("config", [None, "my-drone.toml"])
 def test_the_described_drone_follows_the_jogger_out_and_back(config):
-    assert causes_in_the_yard(config, steps=200) == [None]
+    assert causes_in_the_yard(config, steps=200) == [None] * 64
+
+
+def test_under_a_low_ceiling_the_described_drone_follows_the_jogger_to_the_end():
+    assert causes_in_the_yard(["my-drone.toml", {"control.height": [1.2, 2.5]}]) == [None] * 64
 
 
 def notebook_flights():

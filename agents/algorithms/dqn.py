@@ -3,7 +3,6 @@ returns, Multi-Branch and Revise-Q. docs/agents.md gives each target."""
 
 import dataclasses
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +20,6 @@ from agents.settings import DQNSettings
 from tf_agents.agents.dqn.dqn_agent import DqnAgent
 from tf_agents.agents.tf_agent import LossInfo
 from tf_agents.trajectories import TimeStep, Transition
-
-Recall = Callable[[], Recurrence]  # Each pass through a network needs a new one.
 
 
 class Update(NamedTuple):
@@ -70,24 +67,14 @@ class FamilyAgent(DqnAgent):
             **options,
         )
         self._settings, self._seed, self._guesser = settings, seed, guesser
-        self.sequence = min(settings.sequence, settings.minibatch) if self._remembers else 1
+        remembers = self._q_network.state_size
+        self.sequence = min(settings.sequence, settings.minibatch) if remembers else 1
 
-    @property
-    def _remembers(self) -> bool:
-        return bool(self._q_network.state_size)
-
-    def _recurrences(self, experience: Transition) -> tuple[Recall, Recall]:
-        """For the starts of the transitions, and for their arrivals.
-
-        Each run of steps begins with the memory that was stored (Kapturowski et al., 2019).
-        """
-        if not self._remembers:
-            return Recurrence, Recurrence
-        now, acted, then = experience
-        at_start, on_arrival = acted.state
-        begins = tf.reshape(now.is_first(), (-1, self.sequence))
-        ends = tf.reshape(then.is_last(), (-1, self.sequence))  # Several steps arrive at one end.
-        return lambda: Recurrence(at_start, begins), lambda: Recurrence(on_arrival, begins | ends)
+    def _recur(self, stored: tf.Tensor, breaks: tf.Tensor) -> Recurrence:
+        """Each run of steps begins with the memory that was stored (Kapturowski et al., 2019)."""
+        if self.sequence == 1:
+            return Recurrence()
+        return Recurrence(stored, tf.reshape(breaks, (-1, self.sequence)))
 
     def _loss(self, experience: Transition, *unused: Any, **options: Any) -> LossInfo:
         settings, online, target = self._settings, self._q_network, self._target_q_network
@@ -95,16 +82,18 @@ class FamilyAgent(DqnAgent):
         seed = update_seed(self._seed, self.train_step_counter)
         branch = tf.random.stateless_uniform((), seed, 0, settings.branches, tf.int32)
 
-        recall_now, recall_then = self._recurrences(experience)
-        judges, _ = target.branch_values(then.observation, recall_then())
+        at_start, on_arrival = experience.action_step.state or (None, None)
+        begins = now.is_first()
+        jumps = begins | then.is_last()  # Several steps in a row arrive at one episode's end.
+        judges, _ = target.branch_values(then.observation, self._recur(on_arrival, jumps))
         chooser = judges
         if settings.double:
-            chooser, _ = online.branch_values(then.observation, recall_then())
+            chooser, _ = online.branch_values(then.observation, self._recur(on_arrival, jumps))
         future = bootstrap(chooser, judges, branch)
-        by_branch, features = online.branch_values(now.observation, recall_now())
+        by_branch, features = online.branch_values(now.observation, self._recur(at_start, begins))
         values, taken = tf.reduce_mean(by_branch, 0), tf.one_hot(action, by_branch.shape[-1])
         if settings.revise < 1:
-            lagging, _ = target.branch_values(now.observation, recall_now())
+            lagging, _ = target.branch_values(now.observation, self._recur(at_start, begins))
             lagging = tf.reduce_sum(tf.reduce_mean(lagging, 0) * taken, -1)
             greedy = tf.argmax(values, -1, action.dtype) == action
             future = tf.where(greedy, future, revised(future, lagging, settings.revise))
@@ -166,7 +155,7 @@ class DQN(OffPolicyLearner):
         self.agent = FamilyAgent(
             settings,
             seed,
-            self._add_guesser(settings.auxiliary),
+            self._add_guesser(),
             self._time_step_spec,
             self.action_spec,
             online,

@@ -74,9 +74,9 @@ class Learner(ABC):
         self._optimizers.append((adam, weights))
         return adam
 
-    def _add_guesser(self, weight: float) -> Any:
-        """The layer for `guess_error`, if there is a privileged vector and the error has weight."""
-        if (spec := self._sight_spec.privileged) == () or not weight:
+    def _add_guesser(self) -> Any:
+        """The layer for `guess_error`, if there is a privileged vector. Otherwise None."""
+        if (spec := self._sight_spec.privileged) == ():
             return None
         guesser = self.networks["guesser"] = self._layers.dense(spec.shape[0], 0.1)
         blank = tensor_spec.zero_spec_nest(self.observation_spec)

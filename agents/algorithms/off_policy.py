@@ -39,10 +39,10 @@ class OffPolicyLearner(Learner):
         if self._replay.added < settings.warm_up or not self._replay.ready:
             return []
         self._samples_due += settings.replay_ratio * len(action)
-        rounds, self._samples_due = divmod(self._samples_due, UPDATES_AT_ONCE * settings.minibatch)
+        rounds, self._samples_due = divmod(self._samples_due, UPDATES_AT_ONCE * self._minibatch)
         losses = []
         for _ in range(int(rounds)):
-            minibatches = self._replay.sample((UPDATES_AT_ONCE, settings.minibatch), self._random)
+            minibatches = self._replay.sample((UPDATES_AT_ONCE, self._minibatch), self._random)
             losses += self._update(minibatches, progress)
         return losses
 
@@ -57,6 +57,7 @@ class OffPolicyLearner(Learner):
     def _start(self, sequence: int = 1) -> None:
         """`sequence` is the number of steps that memory is trained through."""
         self._replay = Replay(self._sight_spec, self._settings, self._history, sequence)
+        self._minibatch = self._settings.minibatch // sequence * sequence
         super()._start()
 
     def _variables(self) -> Variables:

@@ -70,7 +70,7 @@ class PPO(Learner):
         self.networks = {"actor": actor, "critic": ValueNetwork(layers)}
         for network in self.networks.values():
             network.create_variables()
-        guesser = self._add_guesser(settings.auxiliary)
+        guesser = self._add_guesser() if settings.auxiliary else None
         self.agent = self.agent_class(
             time_step_spec(moment),
             self.action_spec,

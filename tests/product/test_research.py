@@ -42,6 +42,7 @@ def test_dqn_on_pixels_resumes_with_its_memory_and_its_export_flies_the_same(tmp
     settings = [SMALL, {"training.epoch_steps": 2048, "dqn.warm_up": 1024, "follow.steps": 20}]
     run = tracking.train(settings, agent="dqn", observation="pixels", epochs=1, out=tmp_path / "a")
     tracking.train(out=run.folder, resume=True, epochs=2)
+    tracking.train([settings, {"dqn.auxiliary": 0}], start_from=run, epochs=1, out=tmp_path / "b")
     export = tracking.export(run, out=tmp_path / "export")
     own, exported = (tracking.evaluate(it, episodes=3).flights for it in (run, export))
 

@@ -39,10 +39,11 @@ def check_trainable(config: Config) -> Config:
     if config.teacher and config.family != "ppo":
         raise InputError("teacher: only PPO can use it. Use --agent ppo, or leave it out.")
     guesses = config.family == "dqn" and config.dqn.auxiliary
-    if config.privileged_terms and not (config.family == "ppo" or guesses):
+    uses_them = config.family == "ppo" or guesses
+    if config.privileged_terms and "privileged_terms" in config.chosen and not uses_them:
         raise InputError(
             "privileged_terms: only PPO uses them, or DQN with dqn.auxiliary above 0. "
-            "Otherwise set privileged_terms = []."
+            "Otherwise leave them out."
         )
     if config.variety.share and "limits" not in config.terms + config.extra_terms:
         raise InputError("variety: the policy must be told its limits. Add --config wild.")

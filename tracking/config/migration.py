@@ -37,7 +37,7 @@ _ABSENT_FROM_1 = {
     **{f"{family}.mirror": False for family in FAMILIES},
     **{f"{task}.near_penalty": 0.0 for task, _ in _TERMS_1},
 }
-_ABSENT_FROM_3 = {"dqn.memory": 0, "dqn.auxiliary": 0.0}
+_ABSENT_BEFORE_4 = {"dqn.memory": 0, "dqn.auxiliary": 0.0}
 
 
 class _Notes(msgspec.Struct):
@@ -74,7 +74,7 @@ def migrated(
     if version < 3 and _has_airsims_old_acceleration(values, notes, choices):
         del values["vehicle.acceleration"]
     chosen = _guess_chosen(name, values, notes, choices)
-    resolved = _ABSENT_FROM_3 | values | choices
+    resolved = _ABSENT_BEFORE_4 | values | choices
     if version == 1 and of_policy:
         resolved = _implied_by_format_1(values) | resolved
     return msgspec.structs.asdict(Stored(FORMAT, written_by, chosen, resolved))

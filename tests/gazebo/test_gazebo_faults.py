@@ -17,14 +17,14 @@ import tracking
 from tracking.config.merge import configure
 from unreal_blocks.camera import Camera
 from unreal_blocks.gazebo.settings import GazeboError, GazeboSettings
-from unreal_blocks.gazebo.world import GazeboWorld
+from unreal_blocks.gazebo.world import GazeboWorld, shared_out
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Gazebo's backend needs Linux.")
 
 
 def episodes_under(process):
-    """The processes in which Gazebo's server runs."""
-    children = process.children(recursive=True)
+    """The processes in which Gazebo's server runs: the one that flies, and the one that is next."""
+    children = sorted(process.children(recursive=True), key=lambda it: (it.create_time(), it.pid))
     return [it for it in children if it.cmdline()[1:2] == ["-B"] and "episode" in it.cmdline()[2]]
 
 
@@ -101,16 +101,22 @@ def test_a_missing_egl_is_named(gazebo, monkeypatch):
         tracking.evaluate("pid", gazebo=gazebo, episodes=1)
 
 
+def test_each_world_has_cores_of_its_own_if_there_are_enough():
+    assert shared_out([0, 1, 4, 5, 6], 2) == [[0, 4, 6], [1, 5]]
+    assert shared_out([2, 3], 3) == [[2, 3]] * 3
+
+
 def test_a_hang_ends_in_an_error_and_leaves_no_process(gazebo):
     with contextlib.closing(GazeboWorld(1, GazeboSettings(gazebo), Camera(), 0.25)) as world:
         world.reset([0], [scene_of(standing(4, 0))], [0])
-        (episode,) = episodes_under(psutil.Process())
+        episode, following = episodes_under(psutil.Process())
         episode.suspend()
         world._servers[0]._socket.settimeout(1)  # So short a limit would not let it start.
         with pytest.raises(GazeboError, match=r"did not answer.*gazebo\.timeout"):
             world.step(command())
 
         assert not episode.is_running()
+        assert not following.is_running()
 
 
 def test_a_crash_keeps_the_episodes_so_far(gazebo, tmp_path):

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import uuid
 import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ WITHHELD = "DISPLAY", "WAYLAND_DISPLAY", "GZ_RELAY", "GZ_TRANSPORT_IMPLEMENTATIO
 class Server:
     """`python` has Gazebo's bindings. Each `send` must be followed by a `receive`."""
 
-    def __init__(self, python: Path, timeout: float) -> None:
+    def __init__(self, python: Path, timeout: float, cores: Iterable[int]) -> None:
         self._python, self._timeout = python, timeout
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it
         ours, theirs = socket.socketpair()
@@ -34,7 +35,7 @@ class Server:
         keeping = [sys.executable, "-I", "-S", str(SCRIPTS / "keeper.py"), link, str(episode.FLOWN)]
         with theirs:
             self._keeper = subprocess.Popen(
-                [*keeping, *flying],
+                [*keeping, ",".join(map(str, cores)), *flying],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=subprocess.STDOUT,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -22,6 +23,11 @@ from unreal_blocks.vehicle import AIRSIM, Vehicle
 from unreal_blocks.world import Command, Frames, Truth
 
 TIMED_STEPS = 4
+
+
+def shared_out(cores: list[int], worlds: int) -> list[list[int]]:
+    """Each world's own cores. If there are too few, the system moves all worlds among all."""
+    return [cores[i::worlds] if worlds <= len(cores) else cores for i in range(worlds)]
 
 
 class GazeboWorld:
@@ -56,7 +62,8 @@ class GazeboWorld:
             )
         self._is_in_step = True  # whether every message has had its answer
         python = settings.interpreter()
-        self._servers = [Server(python, settings.timeout) for _ in range(batch_size)]
+        shares = shared_out(sorted(os.sched_getaffinity(0)), batch_size)
+        self._servers = [Server(python, settings.timeout, cores) for cores in shares]
         try:
             self.step_time = self._time_a_step()
         except BaseException:

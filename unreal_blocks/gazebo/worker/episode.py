@@ -84,6 +84,7 @@ class Episode:
     def __init__(
         self,
         gz: Any,
+        node: Any,
         files: dict[str, str],
         topics: list[str],
         ticks: int,
@@ -101,11 +102,10 @@ class Episode:
         self._fixture.on_pre_update(self._before_tick)
         self._fixture.on_post_update(self._after_tick)
         self._fixture.finalize()
-        self._node = gz.transport.Node()
-        self._twists = self._node.advertise("/drone/twist", gz.Twist)
-        self._cameras = Cameras(gz, self._node, topics)
+        self._twists = node.advertise("/drone/twist", gz.Twist)
+        self._cameras = Cameras(gz, node, topics)
         options = gz.transport.SubscribeOptions()
-        self._node.subscribe_raw("/contacts", self._touch, "gz.msgs.Contacts", options)
+        node.subscribe_raw("/contacts", self._touch, "gz.msgs.Contacts", options)
         self._models: dict[str, Any] = {}
         self._moves: dict[int, list[Move]] = {}
         self._settled = 0  # ticks
@@ -216,13 +216,17 @@ def _numbers(vector: Any) -> Vector:
 def main() -> None:
     if (ogre := Path(sys.prefix, "lib", "OGRE-Next")).is_dir():  # as conda's activation would
         os.environ["OGRE2_RESOURCE_PATH"] = str(ogre)
+    os.environ["GZ_PARTITION"] += f"-{os.getpid()}"  # The last episode may still be flying.
     gz, link = bindings(), socket.socket(fileno=int(sys.argv[1])).makefile("rwb")
 
     def answer(message: Any) -> None:
         pickle.dump(message, link, protocol=4)
         link.flush()
 
-    episode = Episode(gz, **pickle.load(link))
+    # A server waits until the process has listened for others for 2 s. The first node starts that.
+    node = gz.transport.Node()
+    sys.stdin.readline()  # See keeper.py.
+    episode = Episode(gz, node, **pickle.load(link))
     answer(episode.settle())
     while order := pickle.load(link):
         answer(episode.step(**order))

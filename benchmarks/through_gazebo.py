@@ -54,10 +54,12 @@ def steps_per_second(worlds: int, options: argparse.Namespace) -> float:
 
 def speed(options: argparse.Namespace) -> None:
     tracking.evaluate("pretrained", episodes=1, steps=1, progress=False)  # Load the libraries.
-    rounds = [[steps_per_second(worlds, options) for worlds in (1, 2)] for _ in range(ROUNDS)]
-    for one, two in rounds:
+    ratios = []
+    for _ in range(ROUNDS):
+        one, two = (steps_per_second(worlds, options) for worlds in (1, 2))
+        ratios.append(two / one)
         print(f"One world: {one:.1f} steps/s. Two: {two:.1f}, or {two / one:.2f} times that.")
-    print(f"The median ratio is {statistics.median(two / one for one, two in rounds):.2f}.")
+    print(f"The median ratio is {statistics.median(ratios):.2f}.")
 
 
 if __name__ == "__main__":

@@ -73,9 +73,10 @@ assert "tensorflow_probability" not in sys.modules
 from tf_agents.trajectories import time_step
 import tensorflow_probability
 policy = tf.saved_model.load("policy")
+parts.pop("state", None)
 observation = tf.nest.map_structure(tf.constant, parts.get("observation", parts))
 step = time_step.restart(observation, 40)
-found["policy"] = {"action": policy.action(step).action}
+found["policy"] = {"action": policy.action(step, policy.get_initial_state(40)).action}
 np.savez("actions.npz", **{form: np.asarray(it["action"]) for form, it in found.items()})
 print(sum(v.shape.num_elements() for v in policy.model_variables))
 """
@@ -93,7 +94,9 @@ def test_every_form_gives_the_policys_actions_in_a_fresh_process(exported):
         return np.concatenate([part, random.uniform(*it.bounds, part.shape).astype(it.dtype)])
 
     observation = map_parts(with_wild_ones, real, observation_space(policy.config))
-    np.savez(folder / "observation.npz", **named_parts(observation))
+    memory = getattr(policy.config.agent_settings, "memory", 0)
+    blank = {"state": np.zeros((40, memory), np.float32)} if memory else {}
+    np.savez(folder / "observation.npz", **named_parts(observation), **blank)
     result = python("-c", LOAD_EVERY_FORM, cwd=folder)
     assert result.returncode == 0, result.stderr
 

@@ -25,7 +25,7 @@ notebook: install
 	$(BIN)/jupyter lab notebooks
 
 test: install
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 # Each official client has an environment of its own: their old tornado would break Jupyter.
 test-airsim-client: install .venv-airsim/.installed .venv-cosys/.installed

@@ -1,8 +1,6 @@
 """The commands."""
 
-import atexit
 import errno
-import gc
 import signal
 import sys
 from pathlib import Path
@@ -38,6 +36,7 @@ from tracking.cli.options import (
     Task,
     sources,
 )
+from tracking.common.garbage import collect_seldom
 from tracking.common.outputs import output_path, release_unused
 from unreal_blocks.inputs import InputError
 from unreal_blocks.world import WorldError
@@ -276,8 +275,7 @@ def export(
 def main() -> None:
     """Exit with 0 when done, 2 on bad input, and 1 on any other failure."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up, as for Ctrl-C.
-    gc.set_threshold(100_000)  # By default it searches TensorFlow's modules for garbage, often.
-    atexit.register(gc.freeze)  # One more search, as Python ends, would take a third of a second.
+    collect_seldom()
     try:
         app(prog_name="tracking-drone")
     except (InputError, RunError, NotInstalledError) as error:

@@ -12,6 +12,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
+from tracking.common.garbage import collect_seldom
 from tracking.common.outputs import save
 
 Files = dict[str, bytes]  # by relative path
@@ -73,6 +74,7 @@ def stop_jobs(owner: str) -> None:
 
 
 def _train_here() -> None:
+    collect_seldom()
     scratch = Path.cwd()  # The user's own code may move to another folder.
 
     def die_with_parent(pipe: int) -> None:

@@ -225,7 +225,8 @@ def main() -> None:
 
     # A server waits until the process has listened for others for 2 s. The first node starts that.
     node = gz.transport.Node()
-    sys.stdin.readline()  # See keeper.py.
+    if not sys.stdin.readline():  # The keeper gives it its turn, unless that has been killed.
+        os._exit(1)
     episode = Episode(gz, node, **pickle.load(link))
     answer(episode.settle())
     while order := pickle.load(link):

@@ -102,8 +102,9 @@ def run_in_turns(command: list[str], link: int, folder: str, again: int) -> int 
 def main() -> None:
     link, again = map(int, sys.argv[1:3])
     # Gazebo's threads wake each other in every tick. That costs least on one core, and in turns.
-    os.sched_setaffinity(0, map(int, sys.argv[3].split(",")))
-    os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    with contextlib.suppress(OSError):  # A sandbox may refuse, and it is then only slower.
+        os.sched_setaffinity(0, map(int, sys.argv[3].split(",")))
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     for request in signal.SIGTERM, signal.SIGHUP:
         signal.signal(request, lambda *_: sys.exit(1))
     if can_leave_the_network():

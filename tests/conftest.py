@@ -1,5 +1,4 @@
 import os
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -10,17 +9,12 @@ from tracking.common.garbage import collect_seldom
 
 ROOT = Path(__file__).parents[1]
 
+collect_seldom()
+# Tests build many networks and train each briefly, so optimising their code would not pay.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
-
-
-def pytest_configure(config):
-    """Many tests build the same networks, so all of a run's processes share what XLA compiles."""
-    collect_seldom()
-    if "TF_XLA_FLAGS" not in os.environ:
-        folder = tempfile.TemporaryDirectory()
-        config.add_cleanup(folder.cleanup)
-        os.environ["TF_XLA_FLAGS"] = f'--tf_xla_persistent_cache_directory="{folder.name}"'
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,4 @@
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -100,7 +99,7 @@ sac = {warm_up = 100, minibatch = 32}
 
 def python(*arguments, **options):
     # Without the variables that importing the package has set in this process.
-    clean = {name: it for name, it in os.environ.items() if not re.match("TF_(?!XLA)", name)}
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
     return subprocess.run(
         [sys.executable, *arguments], capture_output=True, text=True, env=clean, **options
     )

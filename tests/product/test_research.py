@@ -188,7 +188,7 @@ def test_a_recording_replays_to_the_same_frames_and_rewards(command, tmp_path):
         task = task_of(draw_scene("dense", "test", 0, number), steps=150)
         steps = [task.reset(), *(task.step(action[None]) for action in episode["action"])]
         depth = np.array([it.frames.depth[0] for it in steps])
-        np.testing.assert_allclose(episode["depth"], depth, rtol=1e-6, strict=True)
+        np.testing.assert_allclose(episode["depth"], depth, rtol=1e-6, equal_nan=False, strict=True)
         assert episode["reward"] == pytest.approx([it.reward[0] for it in steps[1:]])
         assert np.flatnonzero(episode["terminated"] | episode["truncated"]) == len(steps) - 2
         assert abs(episode["box"][0] - episode["true_box"][0]).max() <= 1

@@ -8,7 +8,6 @@ Stable-Baselines3 and SBX get our vector environment, and our settings with the 
 
 import contextlib
 import functools
-import gc
 import json
 import sys
 import tempfile
@@ -18,6 +17,7 @@ from collections.abc import Callable
 import numpy as np
 
 import tracking
+from tracking.common.garbage import collect_seldom
 from tracking.envs.loop import TaskLoop
 from tracking.pilots.flights import fly_scenes
 from tracking.pilots.pilot import Pilot, PolicyPilot, StatelessPilot
@@ -104,7 +104,7 @@ def ours(config: tracking.Config, referee: Referee) -> None:
 
 
 def peer(name: str, config: tracking.Config, referee: Referee) -> None:
-    gc.set_threshold(100_000)  # as our command does
+    collect_seldom()  # as our command does
     if name == "sbx":
         import sbx as library
         from flax.linen import relu
